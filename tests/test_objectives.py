@@ -6,7 +6,7 @@ import pytest
 torch = pytest.importorskip("torch")
 
 from clearfringe.denoising import Kind  # noqa: E402
-from clearfringe.learn import networks  # noqa: E402
+from clearfringe.networks import architectures  # noqa: E402
 from clearfringe.learn.batches import Batch  # noqa: E402
 from clearfringe.learn.objectives import LABEL_FREE, OBJECTIVES  # noqa: E402
 from clearfringe.learn.objectives.neighbours import focal_frequency, sub_sampler  # noqa: E402
@@ -127,19 +127,19 @@ def test_only_opposed_noise_keeps_push_pull_from_copying_the_inputs_noise():
 
 
 def test_wavelet_down_sampling_is_the_papers_slices_and_spans_haars_transform():
-    down, x = networks.WaveletDown(3, 5), torch.randn(1, 3, 8, 8)
+    down, x = architectures.WaveletDown(3, 5), torch.randn(1, 3, 8, 8)
     bands = torch.stack([x[..., y::2, z::2] for y in (0, 1) for z in (0, 1)], dim=2).flatten(1, 2)
     torch.testing.assert_close(
         down(x), torch.nn.functional.conv2d(bands, down.weight.flatten(1)[..., None, None], down.bias)
     )
-    haar = networks.WaveletDown(1, 4)
+    haar = architectures.WaveletDown(1, 4)
     haar.weight.data = torch.tensor([[1, 1, 1, 1], [1, -1, 1, -1], [1, 1, -1, -1], [1, -1, -1, 1]]).view(4, 1, 2, 2) / 2
     haar.bias.data.zero_()
     assert haar(x[:, :1]).norm().item() == pytest.approx(x[:, :1].norm().item())
 
 
 def test_the_papers_u_net_starts_from_kaiming_weights():
-    weight = networks.build(Kind.IMAGE, {"name": "unet", "widths": [48, 48]}).encode[1][0].weight
+    weight = architectures.build(Kind.IMAGE, {"name": "unet", "widths": [48, 48]}).encode[1][0].weight
     assert weight.std().item() == pytest.approx((2 / weight[0].numel()) ** 0.5, rel=0.03)
 
 
@@ -156,7 +156,7 @@ def test_the_papers_u_net_starts_from_kaiming_weights():
 def test_any_objective_descends_with_any_network(name, architecture, kind):
     clean = torch.ones(2, kind.signals, 16, 16)
     network, batch = (
-        networks.build(kind, architecture),
+        architectures.build(kind, architecture),
         noisy(clean, kind, clean if name in ("clean", "noise2noise") else None),
     )
     torch.manual_seed(1)

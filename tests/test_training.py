@@ -20,9 +20,9 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from clearfringe.learn import assessment, material, recipes  # noqa: E402
 from clearfringe.learn.batches import from_list  # noqa: E402
-from clearfringe.learn.model_files import from_onnx, to_onnx  # noqa: E402
-from clearfringe.learn.networks import build  # noqa: E402
 from clearfringe.learn.trainer import Trainer  # noqa: E402
+from clearfringe.networks.architectures import build  # noqa: E402
+from clearfringe.networks.files import from_onnx, to_onnx  # noqa: E402
 
 CLEAN = 255 * part().light([0.0])[0]
 IMAGES = [record(part(period=period).light([0.0]), 25, period)[0] for period in (21, 30, 45)]
@@ -60,9 +60,9 @@ def test_a_run_that_is_cut_short_resumes_to_the_same_weights(tmp_path):
         trainer(replace(TINY, rate=1), tmp_path)
 
 
-@pytest.mark.parametrize("mixed_precision", [False, True])
-def test_noisy_images_alone_teach_a_network_to_denoise(mixed_precision):
-    run = trainer(mixed_precision=mixed_precision)
+@pytest.mark.parametrize("device", ["cpu", "torch-cpu"])
+def test_noisy_images_alone_teach_a_network_to_denoise(device):
+    run = trainer(device=device)
     finished(run)
     known = material.example(material.Look(np.float32(record(CLEAN[None] / 255, 25)[0])), CLEAN)
     assert rms(assessment.runner(run.network)(known[:2])[0] - known[2]) < 0.6 * rms(known[0] - known[2])
@@ -82,14 +82,14 @@ def test_the_presets_hold_the_papers_settings():
 def test_a_model_file_is_the_same_network_in_onnx_runtime_and_pytorch(source, tmp_path):
     if isinstance(source, Kind):
         model = load_model(source)
-        network = from_onnx(model)
+        network = from_onnx(model.content)
     else:
         run = trainer(replace(TINY, architecture=source, steps=10))
         finished(run)
         (tmp_path / "model.onnx").write_bytes(to_onnx(network := run.network, {}))
         model = load_model(Kind.IMAGE, tmp_path / "model.onnx")
     planes = torch.rand(model.kind.inputs, 48, 80).numpy()
-    for twin in (network, from_onnx(model)):
+    for twin in (network, from_onnx(model.content)):
         np.testing.assert_allclose(model(planes), assessment.runner(twin)(planes), atol=2e-4)
     assert b".py" not in model.content  # no trace of where it was made
 

@@ -10,11 +10,11 @@ from clearfringe.denoising import Kind
 from clearfringe.io.folder import write_whole
 from clearfringe.learn.batches import from_list
 from clearfringe.learn.material import Look, example
-from clearfringe.learn.model_files import to_onnx
-from clearfringe.learn.networks import build
 from clearfringe.learn.objectives import OBJECTIVES
 from clearfringe.learn.recipes import Recipe
 from clearfringe.learn.trainer import Trainer
+from clearfringe.networks.architectures import build
+from clearfringe.networks.files import to_onnx
 
 FOLDER = Path("runs/papers")
 SEEDS = (42, 100, 2026)

@@ -1,56 +1,170 @@
 """The stages in order."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import cache, partial
 from os import PathLike
 
+import numpy as np
 from numpy.typing import ArrayLike
 
-from clearfringe.demodulation import Steps, demodulate
+from clearfringe.analysis import subtract_error
+from clearfringe.demodulation import Steps, demodulate, demodulate_groups
 from clearfringe.denoising import Kind, Model, denoise_phasor, load_model
 from clearfringe.denoising.model import ModelFile
-from clearfringe.results import Measurement, Phasor
-from clearfringe.unwrapping import unwrap
+from clearfringe.geometry import Rig
+from clearfringe.geometry.rig import require_direction
+from clearfringe.numerics.arrays import as_levels
+from clearfringe.results import Capture, CaptureError, Coding, Flag, Measurement, Phasor, Sequence, View
+from clearfringe.unwrapping import is_absolute, unwrap, unwrap_coded
+
+Progress = Callable[[str], object]
 
 
 def measure(
-    frames: ArrayLike,
+    frames: ArrayLike | Capture,
     *,
     steps: Steps = "auto",
+    fringes: Iterable[float] | None = None,
+    sequence: Sequence | None = None,
     mask: ArrayLike | None = None,
     denoise: bool | ModelFile = True,
     flip: bool = False,
     saturation: float | None = None,
-    progress: Callable[[str], object] = lambda stage: None,
+    rig: Rig | None = None,
+    reference: ArrayLike | Capture | Measurement | None = None,
+    subtract: Measurement | None = None,
+    device: str = "cpu",
+    progress: Progress = lambda stage: None,
 ) -> Measurement:
-    """Demodulate, denoise and unwrap phase-shifted frames (N, H, W).
+    """Demodulate, denoise and unwrap phase-shifted frames (N, H, W), and with a rig turn them into a surface.
 
     Args:
+        fringes: For frames in equal groups, each group's count of fringes across the projected pattern.
+        sequence: What was projected, from `read_sequence`. A capture from `read_capture` brings its own.
         denoise: True for the shipped model, False for none, or the path of a model.
+        rig: From `read_rig` or a calibration.
+        reference: The reference plane's frames or measurement, where the rig needs one.
+        subtract: A result that holds the system's own error.
+        device: "cpu", or "cuda" to run the network on a GPU.
         progress: Called with the name of each stage as it starts.
 
     The other arguments are those of `demodulate`.
 
     Raises:
-        CaptureError: The frames do not determine a phase.
+        CaptureError: The frames do not determine a phase, or the phase no length.
     """
-    denoiser(denoise)  # a wrong model is refused before any work is done
-    progress("Demodulating")
-    raw = demodulate(frames, steps=steps, mask=mask, flip=flip, saturation=saturation)
-    return finish(raw, denoise=denoise, progress=progress)
+    model = denoiser(denoise, device)  # whatever can be refused is refused before any work is done
+    check_reference(rig, reference is not None)
+
+    def phase_of(source: ArrayLike | Capture) -> Measurement:
+        capture = source if isinstance(source, Capture) else None
+        stack = as_levels(capture.frames if capture else source, "frames", "N, H, W")  # type: ignore[arg-type]
+        view = capture.view if capture else View.whole(stack.shape)
+        if rig:
+            rig.check(view)
+        codings = _codings(len(stack), steps, fringes, sequence or (capture.sequence if capture else None))
+        progress("Demodulating")
+        if not codings:
+            return _in_space(
+                demodulate(stack, steps=steps, mask=mask, flip=flip, saturation=saturation), view, model, progress
+            )
+        groups = partial(demodulate_groups, stack, flip=flip, mask=mask, saturation=saturation)
+        first, *rows = (_in_time(stack, coding, groups(coding.groups), view, model, progress) for coding in codings)
+        return replace(first, rows=rows[0]) if rows else first
+
+    result = phase_of(frames)
+    if not isinstance(reference, Measurement | None):
+        try:
+            reference = phase_of(reference)
+        except CaptureError as error:
+            raise CaptureError(f"In the reference: {error}") from None
+    return _in_millimetres(result, rig, reference, subtract, progress)
 
 
 def finish(
-    raw: Phasor, *, denoise: bool | ModelFile = True, progress: Callable[[str], object] = lambda stage: None
+    raw: Phasor,
+    *,
+    denoise: bool | ModelFile = True,
+    rig: Rig | None = None,
+    reference: Measurement | None = None,
+    subtract: Measurement | None = None,
+    device: str = "cpu",
+    progress: Progress = lambda stage: None,
 ) -> Measurement:
-    """Denoise and unwrap the result of `demodulate` or of `IncrementalPCA`, as `measure` does."""
-    phasor, model = raw, denoiser(denoise)
-    if model:
-        progress("Denoising")
-        phasor = denoise_phasor(raw, model)
+    """Take the result of `demodulate` or of `IncrementalPCA` the rest of the way, as `measure` does."""
+    view = View.whole(raw.flags.shape)
+    check_reference(rig, reference is not None)
+    if rig:
+        rig.check(view)
+    return _in_millimetres(
+        _in_space(raw, view, denoiser(denoise, device), progress), rig, reference, subtract, progress
+    )
+
+
+def denoiser(choice: bool | ModelFile, device: str = "cpu") -> Model | None:
+    return load_model(Kind.PHASOR, choice if isinstance(choice, str | PathLike) else None, device) if choice else None
+
+
+def check_reference(rig: Rig | None, given: bool) -> None:
+    if given != bool(rig and rig.needs_reference):
+        raise CaptureError(
+            "Only a crossed-axes rig takes a reference. Give that rig, or leave the reference out."
+            if given
+            else "This rig needs a capture of the bare reference plane: give --reference (reference= in Python)."
+        )
+
+
+def _codings(count: int, steps: Steps, fringes: Iterable[float] | None, sequence: Sequence | None) -> list[Coding]:
+    if sequence is None:
+        return [] if fringes is None else [Coding.of_equal_groups(count, fringes, steps)]
+    if fringes is not None or not (isinstance(steps, str) and steps == "auto"):
+        raise CaptureError("The sequence file already gives the fringes and the steps. Leave those options out.")
+    if sequence.frames != count:
+        raise CaptureError(f"The sequence describes {sequence.frames} frames, but there are {count}.")
+    return sequence.codings()
+
+
+def _denoised(raw: Phasor, model: Model | None, progress: Progress) -> Phasor:
+    if not model:
+        return raw
+    progress("Denoising")
+    return denoise_phasor(raw, model)
+
+
+def _in_space(raw: Phasor, view: View, model: Model | None, progress: Progress) -> Measurement:
+    """One frequency, unwrapped from pixel to pixel."""
+    phasor = _denoised(raw, model, progress)
     progress("Unwrapping")
     unwrapped = unwrap(phasor.wrapped, sigma=phasor.sigma)
-    return Measurement(**vars(phasor), **vars(unwrapped), raw=raw, model=model.version if model else None)
+    return Measurement(**vars(phasor), **vars(unwrapped), view=view, raw=raw, model=model.version if model else None)
 
 
-def denoiser(choice: bool | ModelFile) -> Model | None:
-    return load_model(Kind.PHASOR, choice if isinstance(choice, str | PathLike) else None) if choice else None
+def _in_time(
+    frames: np.ndarray, coding: Coding, raw: list[Phasor], view: View, model: Model | None, progress: Progress
+) -> Measurement:
+    """The finest frequency, unwrapped by the other patterns."""
+    denoised = cache(lambda n: _denoised(raw[n], model, progress))
+    unwrapped = unwrap_coded(frames, coding, raw, denoised)
+    return Measurement(
+        **vars(denoised(coding.finest)),
+        **vars(unwrapped),
+        view=view,
+        raw=raw[coding.finest],
+        model=model.version if model else None,
+        coding=coding,
+        groups=tuple(group.diagnosis for group in raw),
+        absolute=is_absolute(coding),
+    ).within(unwrapped.regions > 0, Flag.ORDER_IN_DOUBT)
+
+
+def _in_millimetres(
+    result: Measurement, rig: Rig | None, reference: Measurement | None, error: Measurement | None, progress: Progress
+) -> Measurement:
+    if rig:
+        progress("Finding heights")
+        surface = rig.surface(result, reference)
+        result = replace(result, surface=surface).within(surface.valid, Flag.NO_HEIGHT)
+    elif error:
+        require_direction(result)
+    return subtract_error(result, error) if error else result

@@ -5,15 +5,21 @@ from typing import Annotated
 import typer
 
 from clearfringe import __version__
+from clearfringe.cli.analyse import analyse, export
+from clearfringe.cli.average import average
+from clearfringe.cli.batch import batch
+from clearfringe.cli.calibrate import calibrate
 from clearfringe.cli.demo import demo
 from clearfringe.cli.denoise import denoise
 from clearfringe.cli.measure import measure
+from clearfringe.cli.patterns import patterns
 from clearfringe.cli.train import train
 from clearfringe.cli.watch import watch
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (measure, watch, demo, denoise, train):
+for command in (demo, measure, batch, watch, patterns, analyse, average, export, denoise, train):
     app.command()(command)
+app.add_typer(calibrate, name="calibrate")
 
 
 def _show_version(asked: bool) -> None:
@@ -26,4 +32,4 @@ def _show_version(asked: bool) -> None:
 def _main(
     version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
 ) -> None:
-    """Turn noisy phase-shifted fringe images into a denoised, unwrapped phase map with error bars."""
+    """Turn noisy phase-shifted fringe images into a denoised surface with error bars."""

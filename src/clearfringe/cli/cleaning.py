@@ -9,6 +9,7 @@ import numpy as np
 
 from clearfringe.denoising import denoise, denoise_phase
 from clearfringe.io import stored
+from clearfringe.io.folder import check_new
 from clearfringe.io.formats import IMAGE_SUFFIXES
 from clearfringe.io.listing import every_file
 from clearfringe.results import CaptureError
@@ -21,6 +22,7 @@ def denoise_files(
     models: list[Path] | None,
     ensemble: bool,
     overwrite: bool,
+    device: str,
     progress: Callable[[str], None],
 ) -> list[Path]:
     files = every_file(inputs)
@@ -29,7 +31,7 @@ def denoise_files(
     for number, (file, target) in enumerate(zip(files, targets, strict=True), 1):
         progress(f"Denoising {number} of {len(files)}")
         frames = stored.read_stored(file)
-        clean = partial(denoise_phase if wrapped else denoise, model=models, ensemble=ensemble)
+        clean = partial(denoise_phase if wrapped else denoise, model=models, ensemble=ensemble, device=device)
         try:
             levels = (
                 _as_phase(frames, stored.levels_a_turn(frames, file), clean) if wrapped else _by_channel(frames, clean)
@@ -57,8 +59,7 @@ def _targets(files: list[Path], out: Path, overwrite: bool) -> list[Path]:
             target = out / f"{stem}{'.png' if stored.holds('.png', frames) else '.tif'}"
         if target.exists() and any(map(target.samefile, files)):
             raise CaptureError(f"{target} is an input, and originals are never replaced. Choose another output.")
-        if target.exists() and not overwrite:
-            raise CaptureError(f"{target} exists. Choose another output, or add --overwrite.")
+        check_new(target, overwrite)
         targets.append(target)
     name, count = Counter(target.name.casefold() for target in targets).most_common(1)[0]
     if count > 1:

@@ -6,6 +6,8 @@ from typing import Annotated
 import typer
 from typer import Option
 
+from clearfringe.cli import options
+
 
 def denoise(
     inputs: Annotated[list[str], typer.Argument(metavar="INPUT...", help="Files, folders or patterns.")],
@@ -13,11 +15,12 @@ def denoise(
     wrapped: Annotated[bool, Option("--wrapped", help="The inputs are wrapped phase maps.")] = False,
     model: Annotated[list[Path] | None, Option(help="A model file. Repeat it to average several.")] = None,
     ensemble: Annotated[bool, Option("--ensemble", help="Average over the 8 flips and turns.")] = False,
-    overwrite: Annotated[bool, Option("--overwrite", help="Replace output files that exist.")] = False,
+    device: options.Device = "cpu",
+    overwrite: options.Overwrite = False,
 ) -> None:
     """Denoise single images or wrapped phase maps, and keep their bit depth."""
     from clearfringe.cli import cleaning, terminal
 
     with terminal.working() as progress:
-        written = cleaning.denoise_files(inputs, out, wrapped, model, ensemble, overwrite, progress)
+        written = cleaning.denoise_files(inputs, out, wrapped, model, ensemble, overwrite, device, progress)
     terminal.say(f"Wrote {written[0]}" if len(written) == 1 else f"Wrote {len(written)} files to {out}")

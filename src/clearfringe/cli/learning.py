@@ -45,5 +45,5 @@ def recount(used: material.Material, outcome: Outcome, out: Path) -> None:
     if outcome.kept == "new" and used.kind is Kind.PHASOR:
         say(f"Sigma was recalibrated, by a factor of {outcome.sigma_scale:.2f}.")
     say(f"Wrote the {outcome.kept} model to {out}" + ("." if outcome.kept == "new" else ": the new one is no better."))
-    command = "denoise --model" if used.kind is Kind.IMAGE else "measure --denoise"
+    command = "denoise --model" if used.kind is Kind.IMAGE else "measure --model"
     say(f"Use it with `clearfringe {command}`. Logs: {outcome.logs}")

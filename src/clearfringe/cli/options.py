@@ -1,59 +1,100 @@
-"""The options that commands share, and their values as people type them."""
+"""The options that commands share, so that each has one name and one meaning everywhere."""
 
-import math
-import re
+import functools
+import inspect
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 from typer import Option
 
+from clearfringe.cli import values
+from clearfringe.jobs.settings import Settings
+
 Out = Annotated[Path, Option("--out", "-o", file_okay=False, help="The folder for the results.")]
-Flip = Annotated[bool, Option("--flip", help="Reverse the sign of the phase.")]
-Mask = Annotated[Path | None, Option(help="An image that is white where to measure.")]
-Denoise = Annotated[Path | None, Option(metavar="MODEL", help="Denoise with this model file.")]
-NoDenoise = Annotated[bool, Option("--no-denoise", help="Do not denoise.")]
-Channel = Annotated[Literal["red", "green", "blue"] | None, Option(help="Use only this colour.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace an output file that exists.")]
+Device = Annotated[str, Option(metavar="NAME", help="cpu, or cuda or cuda:N to run the network on a GPU.")]
+Result = Annotated[Path, typer.Argument(metavar="RESULT", help="A folder that clearfringe wrote.")]
+
+READING = ("frames", "region", "dataset", "frame_axis", "channel", "bayer")
+PATTERNS = ("steps", "fringes", "sequence", "saturation")
+PHASE = ("flip", "mask", "model", "no_denoise", "device")
+LENGTHS = ("rig", "reference", "subtract")
+DELIVERY = ("tolerances", "no_report")
 
 
-def parse_denoise(model: Path | None, off: bool) -> bool | str:
-    if model and off:
-        raise typer.BadParameter("give a model or --no-denoise, not both", param_hint="--denoise")
-    return str(model) if model else not off
+def _settings(
+    steps: Annotated[
+        str, Option(metavar="ANGLES", help="auto, equal, radians (0,1.57,3.14) or degrees (0,90,180deg).")
+    ] = "auto",
+    fringes: Annotated[
+        str | None, Option(metavar="COUNTS", help="For equal groups of frames, each one's fringes, like 1,8,64.")
+    ] = None,
+    sequence: Annotated[
+        Path | None, Option(metavar="FILE", help="What was projected. By default, sequence.toml beside the frames.")
+    ] = None,
+    rig: Annotated[Path | None, Option(metavar="FILE", help="The geometry that turns phase into millimetres.")] = None,
+    reference: Annotated[
+        Path | None, Option(metavar="INPUT", help="The bare reference plane, for a crossed-axes rig.")
+    ] = None,
+    subtract: Annotated[Path | None, Option(metavar="RESULT", help="Take out this stored system error.")] = None,
+    tolerances: Annotated[Path | None, Option(metavar="FILE", help="Pass or fail the part by these checks.")] = None,
+    no_report: Annotated[bool, Option("--no-report", help="Do not write report.html.")] = False,
+    flip: Annotated[bool, Option("--flip", help="Reverse the sign of the phase.")] = False,
+    mask: Annotated[Path | None, Option(metavar="FILE", help="An image that is white where to measure.")] = None,
+    model: Annotated[
+        Path | None, Option("--model", "--denoise", metavar="FILE", help="Denoise with this model.")
+    ] = None,
+    no_denoise: Annotated[bool, Option("--no-denoise", help="Do not denoise.")] = False,
+    device: Device = "cpu",
+    saturation: Annotated[float | None, Option(metavar="LEVEL", help="The level at which the camera clips.")] = None,
+    frames: Annotated[str | None, Option(metavar="FIRST-LAST", help="Use only these frames, counted from 1.")] = None,
+    region: Annotated[str | None, Option(metavar="X,Y,W,H", help="Use only this rectangle.")] = None,
+    dataset: Annotated[str | None, Option(metavar="NAME", help="The array in an npz, MATLAB or HDF5 file.")] = None,
+    frame_axis: Annotated[Literal["first", "last"] | None, Option(help="Which axis of an array counts frames.")] = None,
+    channel: Annotated[Literal["red", "green", "blue"] | None, Option(help="Use only this colour.")] = None,
+    bayer: Annotated[
+        Literal["RGGB", "BGGR", "GRBG", "GBRG"] | None, Option(case_sensitive=False, help="The mosaic of raw frames.")
+    ] = None,
+) -> Settings:
+    if model and no_denoise:
+        raise typer.BadParameter("give a model or --no-denoise, not both", param_hint="--model")
+    return Settings(
+        frames=values.frame_range(frames) if frames else None,
+        region=values.region(region, "--region") if region else None,
+        dataset=dataset,
+        frame_axis=frame_axis,
+        channel=channel,
+        bayer=bayer,
+        steps=values.steps(steps),
+        fringes=values.numbers(fringes, "--fringes", "1,8,64") if fringes else None,
+        sequence=sequence,
+        saturation=saturation,
+        flip=flip,
+        mask=mask,
+        denoise=model or not no_denoise,
+        device=device,
+        rig=rig,
+        reference=reference,
+        subtract=subtract,
+        tolerances=tolerances,
+        report=not no_report,
+    )
 
 
-def parse_steps(text: str) -> str | list[float]:
-    text = text.strip().lower()
-    if text in ("auto", "equal"):
-        return text
-    numbers, degrees = re.subn(r"deg(rees)?|°", "", text)
-    try:
-        angles = [float(part) for part in re.split(r"[,;\s]+", numbers.strip("[]() ,"))]
-    except ValueError:
-        raise typer.BadParameter(
-            "give auto, equal, radians like 0,1.57,3.14 or degrees like 0,90,180deg", param_hint="--steps"
-        ) from None
-    if not degrees and max(map(abs, angles)) >= 30 and all(angle.is_integer() for angle in angles):
-        raise typer.BadParameter(f"these look like degrees, so write {text}deg", param_hint="--steps")
-    return [math.radians(angle) for angle in angles] if degrees else angles
+def taking(*names: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Give a command these of the shared options, which reach it together as its `settings`."""
 
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        @functools.wraps(command)
+        def run(**given: Any) -> None:
+            command(settings=_settings(**{name: given.pop(name) for name in names}), **given)
 
-def parse_frames(text: str | None) -> slice:
-    if text is None:
-        return slice(None)
-    match = re.fullmatch(r"\s*([1-9]\d*)\s*[-–]\s*([1-9]\d*)?\s*", text)
-    if not match:
-        raise typer.BadParameter("give the first and the last frame, counted from 1, like 1-6", param_hint="--frames")
-    return slice(int(match[1]) - 1, int(match[2]) if match[2] else None)
+        own = [part for part in inspect.signature(command).parameters.values() if part.name != "settings"]
+        shared = [part for part in inspect.signature(_settings).parameters.values() if part.name in names]
+        run.__signature__ = inspect.Signature(own + shared)  # type: ignore[attr-defined]
+        run.__annotations__ = {part.name: part.annotation for part in own + shared}
+        return run
 
-
-def parse_region(text: str | None) -> tuple[int, int, int, int] | None:
-    if text is None:
-        return None
-    try:
-        x, y, width, height = map(int, re.split(r"[,;\s]+", text.strip("[]() ")))
-    except ValueError:
-        raise typer.BadParameter(
-            "give x,y,width,height in pixels, like 100,50,640,480", param_hint="--region"
-        ) from None
-    return x, y, width, height
+    return decorate

@@ -3,15 +3,19 @@
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import Any
 
 import typer
 from numba.core import event
 from rich.console import Console
-from rich.text import Text
+from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeRemainingColumn
 
+from clearfringe.report.summary import headlines, reading
 from clearfringe.results import CaptureError
 
+_EXIT_STATUS = {"fail": 3, "could not measure": 1, "inconclusive": 4}
 _SECONDS_A_LINE = 15  # of progress in a log, where no spinner shows
 
 
@@ -36,35 +40,49 @@ class _Compiling(event.Listener):
         pass
 
 
-@contextmanager
-def needing_extra(name: str) -> Iterator[None]:
-    """Around imports that only an extra provides."""
-    try:
-        yield
-    except ModuleNotFoundError as error:
-        advice = f'In clearfringe\'s checkout, run: pip install ".[{name}]"'
-        raise CaptureError(f"This needs the {name} extra, and {error.name} is missing. {advice}") from error
+def conclude(summary: dict[str, Any], out: Path, at_best: str = "pass") -> None:
+    """Tell a result, and end with its status."""
+    for name, value in headlines(summary).items():
+        say(f"{name:14}{value}")
+    for finding in summary["findings"]:
+        say(f"- {finding}")
+    if summary["checks"]:
+        pronounce(summary["verdict"], summary["checks"])
+    say(f"Wrote the maps and {out / ('report.html' if 'report.html' in summary['files'] else 'summary.json')}")
+    raise typer.Exit(exit_status(summary["verdict"], at_best))
+
+
+def pronounce(verdict: str, checks: list[dict[str, Any]]) -> None:
+    for check in checks:
+        say(f"{check['name']}: {check['verdict']}, {reading(check)}")
+    say(f"{'Verdict':14}{verdict}")
+
+
+def exit_status(*verdicts: str) -> int:
+    """That of the worst."""
+    return next((status for verdict, status in _EXIT_STATUS.items() if verdict in verdicts), 0)
 
 
 @contextmanager
-def working() -> Iterator[Callable[[str], None]]:
-    """Show the stage that is passed to the yielded function, and end with status 1 where the work cannot be done."""
-    try:
-        with Console(stderr=True).status("Starting") as status, event.install_listener("numba:compile", _Compiling()):
+def working() -> Iterator[Callable[..., None]]:
+    """Show the stage and any count that the yielded function gets, and end with status 1 where the work fails."""
+    console, told = Console(stderr=True), time.monotonic()
+    columns = SpinnerColumn(), TextColumn("{task.description}", markup=False), BarColumn(), TimeRemainingColumn()
+    display = Progress(*columns, console=console, transient=True, redirect_stdout=False)
+    task = display.add_task("Starting", total=None)
+
+    def progress(stage: str, done: int = 0, total: int | None = None) -> None:
+        nonlocal told
+        stage += f" {done} of {total}" if total else ""
+        display.update(task, description=stage, completed=done, total=total)
+        if not console.is_terminal and time.monotonic() > told + _SECONDS_A_LINE:
             told = time.monotonic()
+            say(stage, error=True)
 
-            def progress(stage: str) -> None:
-                nonlocal told
-                status.update(Text(stage))
-                if not status.console.is_terminal and time.monotonic() > told + _SECONDS_A_LINE:
-                    told = time.monotonic()
-                    say(stage, error=True)
-
+    try:
+        with display if console.is_terminal else nullcontext(), event.install_listener("numba:compile", _Compiling()):
             yield progress
-    except CaptureError as error:
-        say(f"Error: {error}", error=True)
-        raise typer.Exit(1) from None
-    except OSError as error:
+    except (CaptureError, OSError) as error:
         say(f"Error: {error}", error=True)
         raise typer.Exit(1) from None
     except MemoryError:

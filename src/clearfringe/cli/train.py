@@ -6,6 +6,8 @@ from typing import Annotated, Literal
 import typer
 from typer import Option
 
+from clearfringe.cli import options
+
 
 def train(
     inputs: Annotated[
@@ -33,13 +35,15 @@ def train(
         str | None, Option(metavar="NAME", help="By default, the best one that the data allow.")
     ] = None,
     keep_new: Annotated[bool, Option("--keep-new", help="Write the new model even if it scores worse.")] = False,
+    device: options.Device = "cpu",
 ) -> None:
     """Adapt a denoiser to your camera, from noisy data alone. Run the same command again to resume."""
     from clearfringe.cli import terminal
+    from clearfringe.results.errors import needing_extra
 
     with terminal.working() as progress:
         progress("Loading PyTorch")
-        with terminal.needing_extra("train"):
+        with needing_extra("train"):
             from clearfringe.cli import learning
             from clearfringe.learn.adaptation import Request, adapt
             from clearfringe.learn.objectives import LABEL_FREE
@@ -47,6 +51,9 @@ def train(
             raise typer.BadParameter(f"choose from {', '.join(LABEL_FREE)}", param_hint="--objective")
         material = learning.gather(inputs, data, progress)
         outcome = adapt(
-            material, out, Request(minutes, steps, seed, objective, preset, start, from_scratch, keep_new), progress
+            material,
+            out,
+            Request(minutes, steps, seed, objective, preset, start, from_scratch, keep_new, device),
+            progress,
         )
     learning.recount(material, outcome, out)

@@ -1,19 +1,19 @@
 """`clearfringe watch`."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
-import typer
-from typer import Option
+from typer import Argument, Option
 
 from clearfringe.cli import options
+from clearfringe.jobs.settings import Settings
 
 
+@options.taking("channel", *options.PHASE, *options.LENGTHS, *options.DELIVERY)
 def watch(
-    source: Annotated[
-        str, typer.Argument(help="A folder that is being filled, a video, camera:N, or genicam:PRODUCER.cti.")
-    ],
+    source: Annotated[str, Argument(help="A folder that is being filled, a video, camera:N, or genicam:PRODUCER.cti.")],
     out: options.Out,
+    settings: Settings,
     tolerance: Annotated[
         float, Option(min=0, help="The RMS phase error to reach before denoising, in radians.")
     ] = 0.05,
@@ -26,37 +26,24 @@ def watch(
     show: Annotated[
         bool, Option("--show", help="Show a live page in the browser, served to this machine only.")
     ] = False,
-    flip: options.Flip = False,
-    mask: options.Mask = None,
-    denoise: options.Denoise = None,
-    no_denoise: options.NoDenoise = False,
-    channel: options.Channel = None,
 ) -> None:
     """Measure while frames arrive, with any steps at all, and stop when the phase is good enough."""
-    denoiser = options.parse_denoise(denoise, no_denoise)
-    settings: dict[str, Any] = {
-        "source": source,
-        "stop": stop,
-        "tolerance": tolerance,
-        "gamma": gamma,
-        "timeout": timeout,
-        "flip": flip,
-    }
-    settings |= {"mask": mask and str(mask), "denoise": denoiser, "channel": channel}
-
     from clearfringe import io, live, pipeline
-    from clearfringe.cli import job, terminal, watching
+    from clearfringe.cli import terminal, watching
+    from clearfringe.jobs.single import Job
 
+    rule = {"source": source, "stop": stop, "tolerance": tolerance, "gamma": gamma, "timeout": timeout}
     with terminal.working() as progress:
-        pipeline.denoiser(denoiser)  # whatever can be refused is refused before the watch, not after it
+        job = Job(settings, progress)  # whatever can be refused is refused before the watch, not after it
+        finishing = {"denoise": settings.denoise, "device": settings.device, **job.lengths}
         io.check_destination(out)
-        run = live.Watch(live.Rule(stop, tolerance, gamma), io.read_mask(mask) if mask else None, channel)
+        mask = io.read_mask(settings.mask) if settings.mask else None
+        run = live.Watch(live.Rule(stop, tolerance, gamma), mask, settings.channel)
         ending = watching.follow(run, source, timeout, show, progress)
         raw, capture = watching.harvest(run)
-        result = pipeline.finish(raw.reversed() if flip else raw, denoise=denoiser, progress=progress)
-        summary = job.deliver(
-            Path(source).name, capture, result, settings, out, progress, watching.account(run, raw, ending)
-        )
-    job.recount(summary, out)
-    if ending:
-        raise typer.Exit(4)
+        result = pipeline.finish(raw.reversed() if settings.flip else raw, progress=progress, **finishing)
+        notes, figures = watching.account(run, raw, ending)
+        extra = {"live": figures} | ({"verdict": "inconclusive"} if ending and not job.tolerances else {})
+        job.noted |= rule
+        summary = job.deliver(Path(source).name, capture, result, out, notes, extra)
+    terminal.conclude(summary, out, "inconclusive" if ending else "pass")

@@ -11,9 +11,8 @@ from typing import Any
 import numpy as np
 
 from clearfringe.cli.terminal import say
-from clearfringe.io import Capture
 from clearfringe.live import Watch, open_source, view
-from clearfringe.results import Phasor
+from clearfringe.results import Capture, Phasor, View
 
 
 def follow(watch: Watch, source: str, timeout: float, show: bool, progress: Callable[[str], None]) -> str | None:
@@ -34,13 +33,12 @@ def harvest(watch: Watch) -> tuple[Phasor, Capture]:
     """The best phasor, and the names of its frames. The last frame stands in for all of them."""
     raw, numbers = watch.estimator.result()
     assert watch.frame is not None
-    height, width = watch.frame.shape
-    frames = np.broadcast_to(watch.frame, (len(numbers), height, width))
-    return raw, Capture(frames, [watch.names[n] for n in numbers], [], (height, width), (0, 0, width, height))
+    frames = np.broadcast_to(watch.frame, (len(numbers), *watch.frame.shape))
+    return raw, Capture(frames, [watch.names[n] for n in numbers], View.whole(frames.shape))
 
 
-def account(watch: Watch, raw: Phasor, ending: str | None) -> dict[str, Any]:
-    """What a live measurement adds to the summary."""
+def account(watch: Watch, raw: Phasor, ending: str | None) -> tuple[list[str], dict[str, Any]]:
+    """What a live measurement adds to the findings and to the summary."""
     goal = f"tolerance of {watch.rule.tolerance:g} rad" if watch.rule.stop == "error" else f"rule {watch.rule.stop}"
     outcome = f"The {goal} was not met, because {ending}" if ending else f"The {goal} was met"
     findings = [f"{outcome}: the predicted error before denoising is {raw.rms_sigma:.2g} rad."]
@@ -53,7 +51,7 @@ def account(watch: Watch, raw: Phasor, ending: str | None) -> dict[str, Any]:
         "gamma": gamma if np.isfinite(gamma) else None,
         "left_out": left_out,
     }
-    return {"live": live, "findings": findings}
+    return findings, live
 
 
 @contextmanager

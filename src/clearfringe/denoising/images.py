@@ -7,24 +7,29 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from clearfringe.denoising.guard import detail_share
-from clearfringe.denoising.kinds import Kind
 from clearfringe.denoising.model import ModelFile, load_ensemble
 from clearfringe.denoising.normalise import finest_detail, normalise
 from clearfringe.denoising.periodic import periodic_relief
 from clearfringe.denoising.tiles import run_tiled
+from clearfringe.networks.kinds import Kind
 from clearfringe.numerics.arrays import as_image
 
 
 def denoise(
-    image: ArrayLike, *, model: ModelFile | Sequence[ModelFile] | None = None, ensemble: bool = False
+    image: ArrayLike,
+    *,
+    model: ModelFile | Sequence[ModelFile] | None = None,
+    ensemble: bool = False,
+    device: str = "cpu",
 ) -> np.ndarray:
     """One grey image (H, W), such as a fringe frame, with less noise: float32 on the input's scale. NaN stays NaN.
 
     Args:
         model: A file from `clearfringe train`, or several to average. By default, the shipped model.
         ensemble: Average over all eight flips and turns, and not just two of them.
+        device: "cpu", or "cuda" to run the network on a GPU.
     """
-    network, levels = load_ensemble(Kind.IMAGE, model, 8 if ensemble else 2), as_image(image, "image")
+    network, levels = load_ensemble(Kind.IMAGE, model, 8 if ensemble else 2, device), as_image(image, "image")
     known = np.isfinite(levels)
     if not known.any():
         return levels.copy()

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from itertools import product
 from os import PathLike
@@ -11,12 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from clearfringe.denoising.kinds import Kind
+from clearfringe.networks.kinds import FORMAT, METADATA_KEY, Kind
 from clearfringe.numerics.kernels import thread_count
 from clearfringe.results import CaptureError
-
-FORMAT = 1
-METADATA_KEY = "clearfringe"
+from clearfringe.results.errors import needing_extra
 
 _VIEWS = [(0, 1), (1, 1), (2, 1), (3, 1), (0, -1), (1, -1), (2, -1), (3, -1)]  # quarter turns, and -1 for a flip
 
@@ -26,7 +24,7 @@ ModelFile = str | PathLike[str]
 class Model:
     """Maps planes (inputs, H, W) to clean ones, where H and W are multiples of `stride`."""
 
-    def __init__(self, path: Path, content: bytes) -> None:
+    def __init__(self, path: Path, content: bytes, device: str) -> None:
         import onnxruntime  # slow to import, and needless with denoising off
 
         onnxruntime.disable_telemetry_events()
@@ -47,9 +45,20 @@ class Model:
         self.sigma_scale: float = self.description["sigma_scale"]
         self.knows_streaks: bool = self.description["knows_streaks"]
         self.version = f"{path.name} sha256:{hashlib.sha256(content).hexdigest()[:12]}"
+        self._run = self._on_cpu if device == "cpu" else _on_device(content, device)
 
     def __call__(self, planes: np.ndarray) -> np.ndarray:
-        return self._session.run(None, {"planes": np.ascontiguousarray(planes)[None]})[0][0]
+        return self._run(np.ascontiguousarray(planes)[None])[0]
+
+    def _on_cpu(self, planes: np.ndarray) -> np.ndarray:
+        return self._session.run(None, {"planes": planes})[0]
+
+
+def _on_device(content: bytes, device: str) -> Callable[[np.ndarray], np.ndarray]:
+    with needing_extra("gpu"):
+        from clearfringe.networks.devices import Runner
+        from clearfringe.networks.files import from_onnx
+    return Runner(from_onnx(content), device)
 
 
 class Ensemble:
@@ -73,11 +82,11 @@ _loaded = lru_cache(maxsize=8)(Model)
 _USES = {Kind.IMAGE: "single images", Kind.PHASOR: "captures and wrapped phase maps"}
 
 
-def load_model(kind: Kind, file: ModelFile | None = None) -> Model:
+def load_model(kind: Kind, file: ModelFile | None = None, device: str = "cpu") -> Model:
     """The model in this file, or the shipped one, loaded once for as long as its content stays the same."""
     path = Path(__file__).with_name("models") / f"{kind.value}.onnx" if file is None else Path(file)
     try:
-        model = _loaded(path, path.read_bytes())
+        model = _loaded(path, path.read_bytes(), device)
     except OSError as error:
         raise CaptureError(f"Cannot read the model {path}: {error.strerror}.") from error
     if model.kind is not kind:
@@ -85,6 +94,6 @@ def load_model(kind: Kind, file: ModelFile | None = None) -> Model:
     return model
 
 
-def load_ensemble(kind: Kind, files: ModelFile | Sequence[ModelFile] | None, views: int) -> Ensemble:
+def load_ensemble(kind: Kind, files: ModelFile | Sequence[ModelFile] | None, views: int, device: str) -> Ensemble:
     several = [files] if isinstance(files, str | PathLike) else files or []
-    return Ensemble([load_model(kind, file) for file in several] or [load_model(kind)], views)
+    return Ensemble([load_model(kind, file, device) for file in several] or [load_model(kind, None, device)], views)

@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from clearfringe.denoising.kinds import Kind
 from clearfringe.denoising.model import ModelFile, load_ensemble
 from clearfringe.denoising.phasors import NoiseBudget, clean_phasor
+from clearfringe.networks.kinds import Kind
 from clearfringe.numerics.arrays import as_image
 from clearfringe.numerics.cells import blur
 from clearfringe.numerics.ranks import median
@@ -20,13 +20,17 @@ _LEAST_AGREEMENT = 0.2  # mean cosine between the input and the result
 
 
 def denoise_phase(
-    wrapped: ArrayLike, *, model: ModelFile | Sequence[ModelFile] | None = None, ensemble: bool = False
+    wrapped: ArrayLike,
+    *,
+    model: ModelFile | Sequence[ModelFile] | None = None,
+    ensemble: bool = False,
+    device: str = "cpu",
 ) -> np.ndarray:
     """A wrapped phase map (H, W) in radians with less noise and its 2π jumps as sharp: float32 in [-π, π].
 
     NaN stays NaN, and an area of pure noise stays as it is. The other arguments are those of `denoise`.
     """
-    network, phase = load_ensemble(Kind.PHASOR, model, 8 if ensemble else 1), as_wrapped(wrapped)
+    network, phase = load_ensemble(Kind.PHASOR, model, 8 if ensemble else 1, device), as_wrapped(wrapped)
     if np.isnan(phase).all():
         return phase
     clean, _, _, sigma = clean_phasor(phase, np.ones_like(phase), phase_noise(phase), network)

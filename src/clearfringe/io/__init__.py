@@ -1,6 +1,22 @@
-"""Captures in from files, and results out to them."""
+"""Captures and descriptions in from files, and results out to them."""
 
-from clearfringe.io.capture import Capture, read_capture, read_frames, read_mask
-from clearfringe.io.output import check_destination, write_result
+from clearfringe.io.capture import read_capture, read_frames, read_mask
+from clearfringe.io.descriptions import read_sequence
+from clearfringe.io.exports import export
+from clearfringe.io.output import check_destination, load, write_result
+from clearfringe.io.rigs import read_rig, write_rig
+from clearfringe.io.tolerances import read_tolerances
 
-__all__ = ["Capture", "check_destination", "read_capture", "read_frames", "read_mask", "write_result"]
+__all__ = [
+    "check_destination",
+    "export",
+    "load",
+    "read_capture",
+    "read_frames",
+    "read_mask",
+    "read_rig",
+    "read_sequence",
+    "read_tolerances",
+    "write_result",
+    "write_rig",
+]

@@ -1,7 +1,7 @@
 """Reading a capture: list its files, check their headers, then load the frames."""
 
 import statistics
-from dataclasses import dataclass
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -9,22 +9,14 @@ from typing import Any
 import numpy as np
 
 from clearfringe.io.colour import CHANNELS, MOSAICS, demosaic, to_grey, without_false_colour
+from clearfringe.io.descriptions import SEQUENCE_NAME, read_sequence
 from clearfringe.io.formats import blaming, open_file
 from clearfringe.io.listing import Source, list_files
 from clearfringe.io.stack import Stack
 from clearfringe.numerics.arrays import check_size
-from clearfringe.results import CaptureError
+from clearfringe.results import Capture, CaptureError, Region, Sequence, View
 
-Region = tuple[int, int, int, int]  # x, y, width, height
-
-
-@dataclass(frozen=True)
-class Capture:
-    frames: np.ndarray  # (N, H, W)
-    names: list[str]  # each frame's file, with its number there if the file holds several
-    passed_over: list[str]  # other pictures in the folder
-    sensor: tuple[int, int]  # height and width before any region was cut out
-    region: Region
+ALL = slice(None)
 
 
 def read_frames(source: Source, **choices: Any) -> np.ndarray:
@@ -44,24 +36,41 @@ def read_frames(source: Source, **choices: Any) -> np.ndarray:
     Raises:
         CaptureError: A file is missing, damaged, unlike the others or past the limits.
     """
-    return read_capture(source, **choices).frames
+    return _read(source, *list_files(source), **choices).frames
 
 
-def read_capture(
+def read_capture(source: Source, *, sequence: Sequence | None = None, **choices: Any) -> Capture:
+    """As `read_frames`, with the frames' names, their place on the sensor, and the sequence that was projected.
+
+    By default that is the sequence.toml beside the frames, unless only some of them are chosen.
+    """
+    files, passed_over = list_files(source)
+    capture, beside = _read(source, files, passed_over, **choices), files[0].with_name(SEQUENCE_NAME)
+    if sequence is None and beside.exists():
+        sequence = read_sequence(beside)
+        whole = isinstance(source, str | PathLike) and Path(source).exists() and choices.get("frames", ALL) == ALL
+        if sequence.frames != len(capture.frames):
+            if whole:
+                raise CaptureError(f"{beside} describes {sequence.frames} frames, but there are {len(capture.frames)}.")
+            sequence = None
+    return replace(capture, sequence=sequence)
+
+
+def _read(
     source: Source,
+    files: list[Path],
+    passed_over: list[Path],
     *,
-    frames: slice = slice(None),
+    frames: slice = ALL,
     region: Region | None = None,
     dataset: str | None = None,
     frame_axis: str | None = None,
     channel: str | None = None,
     bayer: str | None = None,
 ) -> Capture:
-    """As `read_frames`, along with where the frames came from."""
     for value, allowed in ((channel, CHANNELS), (bayer, MOSAICS), (frame_axis, ("first", "last"))):
         if value is not None and value not in allowed:
             raise ValueError(f"{value!r} is not one of {', '.join(allowed)}.")
-    files, passed_over = list_files(source)
     stacks = [(file, open_file(file, len(files) == 1, dataset, frame_axis)) for file in files]
     if (
         isinstance(source, str | PathLike)
@@ -72,8 +81,8 @@ def read_capture(
     chosen = _select(stacks, frames)
     height, width = _common_size(chosen)
     check_size(sum(len(numbers) for *_, numbers in chosen), (height, width), str(chosen[0][0]))
-    region = region or (0, 0, width, height)
-    window = _window(region, height, width)
+    view = View((width, height), tuple(region or (0, 0, width, height)))  # type: ignore[arg-type]
+    window = View.whole((height, width)).window(view.region)
 
     parts, depth = [], None
     for file, stack, numbers in chosen:
@@ -95,21 +104,14 @@ def read_capture(
         levels = parts[0] if len(parts) == 1 else np.concatenate(parts)
     names = [f"{file}:{n + 1}" if stack.count > 1 else str(file) for file, stack, numbers in chosen for n in numbers]
     levels = np.ascontiguousarray(levels[:: -1 if (frames.step or 1) < 0 else 1], levels.dtype.newbyteorder("="))
-    return Capture(
-        levels, names[:: -1 if (frames.step or 1) < 0 else 1], list(map(str, passed_over)), (height, width), region
-    )
+    return Capture(levels, names[:: -1 if (frames.step or 1) < 0 else 1], view, None, list(map(str, passed_over)))
 
 
-def read_mask(file: Path, capture: Capture | None = None) -> np.ndarray:
+def read_mask(file: Path, view: View | None = None) -> np.ndarray:
     """A mask image in which light means "keep", of the size of the whole frame or of the region."""
     levels = read_frames(file, frames=slice(1))[0]
-    if capture and levels.shape == capture.sensor:
-        levels = levels[_window(capture.region, *capture.sensor)]
-    if capture and levels.shape != capture.frames.shape[1:]:
-        raise CaptureError(
-            f"The mask {file} is {levels.shape[1]} x {levels.shape[0]} pixels, "
-            f"but the frames are {capture.sensor[1]} x {capture.sensor[0]}. Make it the same size."
-        )
+    if view and levels.shape[::-1] != view.region[2:]:
+        levels = levels[View.whole(levels.shape).window_for(view, f"mask {file}")]
     return levels > np.nanmax(levels) / 2
 
 
@@ -138,12 +140,3 @@ def _common_size(chosen: list[tuple[Path, Stack, range]]) -> tuple[int, int]:
                 "All frames must be one size."
             )
     return height, width
-
-
-def _window(region: Region, height: int, width: int) -> tuple[slice, slice]:
-    x, y, wide, tall = region
-    if not (0 <= x < x + wide <= width and 0 <= y < y + tall <= height):
-        raise CaptureError(
-            f"The region {region} (x, y, width, height) is not within the frames' {width} x {height} pixels."
-        )
-    return slice(y, y + tall), slice(x, x + wide)

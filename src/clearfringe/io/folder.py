@@ -2,12 +2,12 @@
 
 import os
 import shutil
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 SIGNATURE = "written by clearfringe"  # near the start of every result file; it is how we know one for ours
 _LOCK = ".clearfringe.lock"
@@ -15,8 +15,8 @@ _LOCK = ".clearfringe.lock"
 Writer = Callable[[BinaryIO], object]
 
 
-def replace_files(folder: Path, writers: Mapping[str, Writer]) -> None:
-    """Write these files, in place of our earlier ones.
+def replace_files(folder: Path, writers: Mapping[str, Writer], outdated: Iterable[str] = ()) -> None:
+    """Write these files, in place of our earlier ones and of any of ours under an `outdated` name.
 
     All are written aside first. Then the old ones leave, the last name first, before any new one arrives, the last name
     last. So even a power cut leaves no mix, and where the last file stands, the set is whole.
@@ -28,8 +28,22 @@ def replace_files(folder: Path, writers: Mapping[str, Writer]) -> None:
         if not (folder / _LOCK).exists():
             undo.callback((folder / _LOCK).unlink, missing_ok=True)
         with FileLock(folder / _LOCK):
-            _swap(folder, writers)
+            _swap(folder, writers, outdated)
         undo.pop_all()
+
+
+@contextmanager
+def sole_writer(folder: Path) -> Iterator[None]:
+    """Hold a folder against a second batch, and clear the drafts that a killed one left."""
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(folder / ".clearfringe-batch.lock", timeout=0).acquire()
+    except Timeout:
+        raise FileExistsError(f"Another batch is writing to {folder}. Wait for it, or choose another folder.") from None
+    with lock:
+        for draft in folder.glob(".*.[0-9]*.partial"):
+            draft.unlink()
+        yield
 
 
 def check_free(folder: Path, names: Iterable[str]) -> None:
@@ -44,15 +58,28 @@ def check_free(folder: Path, names: Iterable[str]) -> None:
         raise PermissionError(f"{nearest} is no folder that can be written to")
 
 
-def write_whole(file: Path, content: bytes) -> None:
-    """Write one file, so that it is either as it was or complete."""
+@contextmanager
+def drafting(file: Path, suffix: str = "") -> Iterator[Path]:
+    """A place to write, which takes the file's once it is complete. So the file is either as it was or whole."""
     file.parent.mkdir(parents=True, exist_ok=True)
-    draft = file.with_name(f".{file.name}.{os.getpid()}.partial")
+    draft = file.with_name(f".{file.name}.{os.getpid()}.partial{suffix}")
     try:
-        _write_through(draft, lambda stream: stream.write(content))
+        yield draft
+        with draft.open("r+b") as stream:
+            os.fsync(stream.fileno())
         draft.replace(file)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def write_whole(file: Path, content: bytes) -> None:
+    with drafting(file) as draft:
+        draft.write_bytes(content)
+
+
+def check_new(file: Path, overwrite: bool) -> None:
+    if os.path.lexists(file) and not overwrite:
+        raise FileExistsError(f"{file} exists. Choose another output, or add --overwrite.")
 
 
 def _write_through(file: Path, write: Writer) -> None:
@@ -62,8 +89,8 @@ def _write_through(file: Path, write: Writer) -> None:
         os.fsync(stream.fileno())
 
 
-def _swap(folder: Path, writers: Mapping[str, Writer]) -> None:
-    old = [name for name in writers if is_ours(folder / name)]
+def _swap(folder: Path, writers: Mapping[str, Writer], outdated: Iterable[str]) -> None:
+    old = [name for name in (*(set(outdated) - set(writers)), *writers) if is_ours(folder / name)]
     check_free(folder, writers)
     aside = folder / ".clearfringe-partial"
     shutil.rmtree(aside, ignore_errors=True)  # what a killed run left

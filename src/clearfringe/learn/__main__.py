@@ -13,10 +13,10 @@ from clearfringe.denoising import Kind
 from clearfringe.io.folder import write_whole
 from clearfringe.learn import assessment, recipes
 from clearfringe.learn.batches import from_simulator
-from clearfringe.learn.model_files import to_onnx
-from clearfringe.learn.networks import build
 from clearfringe.learn.simulated import simulate_frame, simulate_phasor
 from clearfringe.learn.trainer import Trainer
+from clearfringe.networks.architectures import build
+from clearfringe.networks.files import to_onnx
 from clearfringe.numerics.kernels import thread_count
 
 
@@ -26,6 +26,7 @@ def main(
     runs: Annotated[Path, typer.Option(help="Where runs are logged, saved and resumed from.")] = Path("runs"),
     steps: Annotated[int | None, typer.Option(min=1)] = None,
     seed: Annotated[int, typer.Option(min=0)] = 0,
+    device: Annotated[str, typer.Option(help="cpu, cuda or cuda:N.")] = "cpu",
 ) -> None:
     """Train a denoiser from nothing. The defaults made the shipped weights."""
     torch.set_num_threads(thread_count())
@@ -35,7 +36,9 @@ def main(
     else:
         recipe, draw = recipes.IMAGE, from_simulator(simulate_frame, seed, steps_per_scene=3)
     recipe = replace(recipe, steps=steps or recipe.steps, seed=seed)
-    trainer = Trainer(build(kind, recipe.architecture), recipe, draw, runs / f"{kind.value}-{recipe.steps}-{seed}")
+    trainer = Trainer(
+        build(kind, recipe.architecture), recipe, draw, runs / f"{kind.value}-{recipe.steps}-{seed}", device=device
+    )
     for _ in track(trainer.run(), "Training", total=recipe.steps, completed=trainer.step):
         pass
     scale = 1.0

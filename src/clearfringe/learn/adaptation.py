@@ -16,11 +16,12 @@ from clearfringe.io.folder import write_whole
 from clearfringe.learn import assessment, checkpoints, recipes
 from clearfringe.learn.batches import from_list, from_simulator
 from clearfringe.learn.material import Material
-from clearfringe.learn.model_files import from_onnx, to_onnx
-from clearfringe.learn.networks import Network, build
 from clearfringe.learn.recipes import Recipe
 from clearfringe.learn.simulated import simulate_phasor
 from clearfringe.learn.trainer import Trainer
+from clearfringe.networks.architectures import Network, build
+from clearfringe.networks.devices import find_device
+from clearfringe.networks.files import from_onnx, to_onnx
 from clearfringe.numerics.kernels import thread_count
 from clearfringe.results import CaptureError
 
@@ -35,6 +36,7 @@ class Request:
     start: Path | None = None  # by default, the shipped model
     from_scratch: bool = False
     keep_new: bool = False
+    device: str = "cpu"
 
 
 class Score(NamedTuple):
@@ -56,6 +58,7 @@ def adapt(
 ) -> Outcome:
     """Train, score on the held-out part, and write the best model to `out`. A run that was cut short carries on."""
     torch.set_num_threads(thread_count())
+    device = find_device(request.device)
     rivals = {"starting": load_model(material.kind, request.start)}
     if out.exists():
         rivals["existing"] = load_model(material.kind, out)
@@ -64,10 +67,12 @@ def adapt(
 
     def trainer(steps: int, folder: Path | None) -> Trainer:
         torch.manual_seed(recipe.seed)
-        network = from_onnx(start) if start else build(material.kind, recipe.architecture)
+        network = from_onnx(start.content) if start else build(material.kind, recipe.architecture)
         # Simulated truth is the only teacher of a phasor network's error bar, and of what a defect looks like.
         rehearsal = ("phase-truth", simulated) if material.kind is Kind.PHASOR else None
-        return Trainer(network, replace(recipe, steps=steps), from_list(material.training), folder, rehearsal)
+        return Trainer(
+            network, replace(recipe, steps=steps), from_list(material.training), folder, rehearsal, request.device
+        )
 
     simulated = from_simulator(simulate_phasor, recipe.seed + 1, steps_per_scene=12)
     progress("Timing a few steps")
@@ -79,7 +84,7 @@ def adapt(
         progress(f"Training, step {run.step} of {steps}")
 
     progress("Scoring on held-out data")
-    scores = {name: _score(from_onnx(model), material) for name, model in rivals.items()}
+    scores = {name: _score(from_onnx(model.content).to(device), material) for name, model in rivals.items()}
     best = min(scores, key=lambda name: scores[name].noise_left)
     new = scores["new"] = _score(run.network, material)
     better = new.noise_left < scores[best].noise_left and new.defects_kept > min(0.8, scores[best].defects_kept - 0.05)

@@ -6,10 +6,10 @@ import numpy as np
 import torch
 
 from clearfringe.denoising.flatten import NOISE, PILOT, PILOT_SCALE
-from clearfringe.denoising.kinds import Kind
 from clearfringe.denoising.tiles import run_tiled
-from clearfringe.learn.networks import Network
 from clearfringe.learn.simulated import SIZE, simulate_phasor
+from clearfringe.networks.architectures import Network
+from clearfringe.networks.kinds import Kind
 
 Run = Callable[[np.ndarray], np.ndarray]  # a network on planes of any size
 

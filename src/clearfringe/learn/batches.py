@@ -14,7 +14,7 @@ from numpy.random import Generator
 from torch import Tensor
 
 from clearfringe.denoising.flatten import IMAG
-from clearfringe.denoising.kinds import Kind
+from clearfringe.networks.kinds import Kind
 
 Draw = Callable[[int, int, Generator], Sequence[np.ndarray]]  # from a step and a count to that many examples
 
@@ -40,7 +40,7 @@ class Batch(NamedTuple):
         return torch.cat([signals, noisier * self.noise, self.planes[:, self.target.shape[1] + 1 :]], dim=1)
 
 
-def as_batch(examples: Sequence[np.ndarray], kind: Kind, device: str = "cpu") -> Batch:
+def as_batch(examples: Sequence[np.ndarray], kind: Kind, device: torch.device | str = "cpu") -> Batch:
     return Batch(*torch.from_numpy(np.stack(examples)).to(device).split([kind.inputs, kind.signals, 1], dim=1))
 
 

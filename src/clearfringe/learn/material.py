@@ -11,10 +11,10 @@ from scipy import fft
 from clearfringe.demodulation import demodulate, interleaved_halves
 from clearfringe.denoising.flatten import NOISE, PILOT, PILOT_SCALE, flatten
 from clearfringe.denoising.images import fill_gaps
-from clearfringe.denoising.kinds import Kind
 from clearfringe.denoising.normalise import finest_detail, normalise
 from clearfringe.denoising.phasors import noise_budget
 from clearfringe.denoising.wrapped_maps import as_wrapped, phase_noise
+from clearfringe.networks.kinds import Kind
 from clearfringe.numerics.arrays import as_image
 from clearfringe.results import CaptureError
 

@@ -4,19 +4,20 @@ import json
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
-from torch import Tensor
 from torch.utils.tensorboard import SummaryWriter
 
 from clearfringe.learn import checkpoints
 from clearfringe.learn.batches import Draw, as_batch, random_patch
 from clearfringe.learn.muon import Muon
-from clearfringe.learn.networks import Network
 from clearfringe.learn.objectives import OBJECTIVES
 from clearfringe.learn.recipes import Recipe
+from clearfringe.networks.architectures import Network
+from clearfringe.networks.devices import STAND_IN, find_device, forward
 
 Lesson = tuple[str, Draw]  # an objective, and the examples that it is applied to
 
@@ -28,7 +29,7 @@ class Trainer:
 
     Args:
         rehearsal: A second lesson, given on every third step, so that the network does not forget it.
-        mixed_precision: Compute in bfloat16. By default that is done on a GPU that has it.
+        device: Any but the CPU computes in bfloat16, if it can.
     """
 
     def __init__(
@@ -38,18 +39,16 @@ class Trainer:
         draw: Draw,
         folder: Path | None = None,
         rehearsal: Lesson | None = None,
-        mixed_precision: bool | None = None,
+        device: str = "cpu",
     ) -> None:
-        self.device = "cuda" if torch.cuda.is_available() else "cpu"
+        self.device = find_device(device)
         self.network = network.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.recipe, self.folder, self.step = recipe, folder, 0
         lesson = recipe.objective, draw
         self._lessons: Sequence[Lesson] = [lesson, lesson, rehearsal] if rehearsal else [lesson]
-        self._mixed = (
-            self.device == "cuda" and torch.cuda.is_bf16_supported(False)
-            if mixed_precision is None
-            else mixed_precision
-        )
+        # Unlike float16, it needs no scaling of the loss, whose state a checkpoint would have to carry.
+        able = device == STAND_IN or (device != "cpu" and torch.cuda.is_bf16_supported(False))
+        self._half = torch.bfloat16 if able else None
         if recipe.optimiser == "muon":  # which suits only the inner convolutions
             inner = {name: p for name, p in network.named_parameters() if p.ndim > 1 and "head" not in name}
             outer = [p for name, p in network.named_parameters() if name not in inner]
@@ -84,7 +83,9 @@ class Trainer:
         batch = as_batch(
             [random_patch(example, kind, size, rng) for example in draw(self.step, count, rng)], kind, self.device
         )
-        loss = OBJECTIVES[objective](self._forward, batch, self.step / self.recipe.steps)
+        loss = OBJECTIVES[objective](
+            partial(forward, self.network, half=self._half), batch, self.step / self.recipe.steps
+        )
         self.network.zero_grad()
         loss.backward()
         torch.nn.utils.clip_grad_norm_(self.network.parameters(), self.recipe.largest_gradient, error_if_nonfinite=True)
@@ -92,10 +93,6 @@ class Trainer:
             optimiser.param_groups[0]["lr"] = share * self.recipe.rate_at(self.step)
             optimiser.step()
         return float(loss.detach())
-
-    def _forward(self, planes: Tensor) -> Tensor:
-        with torch.autocast(self.device, torch.bfloat16, enabled=self._mixed):
-            return self.network(planes.contiguous(memory_format=torch.channels_last))
 
     def _identity(self) -> str:
         return json.dumps(asdict(self.recipe))

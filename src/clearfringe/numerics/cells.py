@@ -29,6 +29,13 @@ def blur(cells: np.ndarray, width: float) -> np.ndarray:
     return cv2.GaussianBlur(planes, (0, 0), width, borderType=cv2.BORDER_REFLECT).view(cells.dtype).reshape(cells.shape)
 
 
+def blur_known(values: np.ndarray, width: float) -> np.ndarray:
+    """Gaussian blur of a float32 map among its known values. NaN stays NaN."""
+    known = np.isfinite(values)
+    total, weight = blur(np.where(known, values, f32(0)), width), blur(known.astype(f32), width)
+    return np.divide(total, weight, out=np.full_like(total, np.nan), where=known)
+
+
 def sum_cells(
     wrapped: np.ndarray, modulation: np.ndarray, noise: np.ndarray, reference: np.ndarray, lag: tuple[int, int] = (0, 0)
 ) -> CellSums:

@@ -13,6 +13,7 @@ from itertools import pairwise
 from threading import RLock
 from typing import Any
 
+import cv2
 import numba
 from threadpoolctl import ThreadpoolController
 
@@ -27,6 +28,14 @@ _BLAS_SETTING = RLock()  # it is global, so two threads would restore each other
 def thread_count() -> int:
     """The cores that this process may use, unless NUMBA_NUM_THREADS says fewer."""
     return int(numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
+
+
+def use_threads(count: int) -> None:
+    """Give the kernels, the network, OpenCV and BLAS this many threads, before any of them has run."""
+    os.environ["NUMBA_NUM_THREADS"] = str(count)
+    numba.config.reload_config()  # type: ignore[attr-defined]
+    cv2.setNumThreads(count)
+    _libraries().limit(limits=count)
 
 
 @cache
@@ -55,6 +64,8 @@ def in_bands(
     A thread gets at `least` this many pixels.
     """
     rows, columns = shape
+    if not rows:
+        return []
     count = max(1, min(thread_count(), rows * columns // least))
     edges = sorted({rows * band // count // align * align for band in range(count)} | {rows})
     first, *others = pairwise(edges)

@@ -15,6 +15,15 @@ def wrap(angle: np.ndarray) -> np.ndarray:
     return angle - 2 * np.pi * np.rint(angle / (2 * np.pi))
 
 
+def snap(angle: np.ndarray, near: np.ndarray | float) -> np.ndarray:
+    """Float32 angles, each moved by whole turns to lie within half a turn of `near`."""
+    moved = np.subtract(near, angle, dtype=f32)
+    moved *= 1 / TURN
+    np.rint(moved, out=moved)
+    moved *= TURN
+    return np.add(moved, angle, out=moved)
+
+
 @kernel
 def turns(angle: f32) -> f32:
     """The nearest whole number of turns."""

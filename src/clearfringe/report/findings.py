@@ -12,13 +12,42 @@ REASONS = {
     Flag.NO_FRINGES: "no fringes (shadow or background)",
     Flag.SATURATED: "saturated (glare)",
     Flag.MISSING: "too few samples",
+    Flag.ORDER_IN_DOUBT: "fringe order in doubt",
+    Flag.NO_HEIGHT: "no height (turns unknown, a shadow's rim, or outside the rig's range or pupil)",
 }
 
 
 def findings(result: Measurement, flipped: bool) -> list[str]:
     """Frames are counted from 1, in the order used."""
-    found = result.diagnosis
-    return [*_timing(found, flipped), *_light(found.bench, result), *_samples(found), *_surface(result)]
+    found, coding = result.diagnosis, result.coding
+    first = coding.groups[coding.finest].frames.start if coding else 0
+    notes = [*_blanks(result), *_timing(found, flipped, first), *_light(found.bench, result), *_samples(found)]
+    if result.rows:
+        notes += _blanks(result.rows)
+    if coding and not result.absolute:
+        notes.append(
+            "Even the coarsest pattern or beat repeats, so it was unwrapped from pixel to pixel, and the phase is not "
+            "absolute: add a Gray code or a pattern of one fringe."
+        )
+    return notes + coverage(result)
+
+
+def averaging(mean: Measurement, names: list[str]) -> list[str]:
+    """How the results with these names went into their mean."""
+    parts = dict(zip(names, mean.parts, strict=True))
+    kinds = {
+        "Left out, as unlike the others": [name for name, part in parts.items() if not part.used],
+        "Sign reversed to match the others": [name for name, part in parts.items() if part.sign < 0],
+        "Moved onto the others": [name for name, part in parts.items() if np.hypot(*part.move[:2]) > 0.5],
+    }
+    used = sum(part.used for part in mean.parts)
+    notes = [f"This is the mean of {used} results without piston and tilt, and sigma is its standard error."]
+    return notes + [f"{kind}: {', '.join(listed)}." for kind, listed in kinds.items() if listed] + coverage(mean)
+
+
+def coverage(result: Measurement) -> list[str]:
+    """What the maps lack, and what the heights assume."""
+    return [*_surface(result), *(result.surface.notes if result.surface else ())]
 
 
 def percent(share: float) -> str:
@@ -29,16 +58,21 @@ def percent(share: float) -> str:
     )
 
 
-def _timing(found: Diagnosis, flipped: bool) -> Iterator[str]:
-    steps = found.bench.steps
-    numbers = np.flatnonzero(np.isfinite(steps)) + 1
-    if dropped := [str(n + 1) for n in np.flatnonzero(np.isnan(steps))]:
+def _blanks(result: Measurement) -> Iterator[str]:
+    starts = [group.frames.start for group in result.coding.groups] if result.coding else [0]
+    groups = zip(starts, result.groups or [result.diagnosis], strict=True)
+    if dropped := [str(start + n + 1) for start, found in groups for n in np.flatnonzero(np.isnan(found.bench.steps))]:
         which = f"Frame {dropped[0]} is" if len(dropped) == 1 else f"Frames {', '.join(dropped)} are"
         yield f"{which} blank or unlike the others, and not used: check the trigger and the light."
+
+
+def _timing(found: Diagnosis, flipped: bool, first: int) -> Iterator[str]:
+    steps = found.bench.steps
+    numbers = np.flatnonzero(np.isfinite(steps)) + 1
     if found.steps_from == "frames":
         way = "decrease, as asked" if flipped else "increase"
         yield f"The frames cannot show which way the steps ran. They were assumed to {way}: --flip reverses the sign."
-        yield from _order(steps[numbers - 1] * (-1 if flipped else 1), numbers)
+        yield from _order(steps[numbers - 1] * (-1 if flipped else 1), numbers + first)
     elif found.steps_from == "corrected":
         yield "The frames' steps differ a little from the declared ones, and were corrected: calibrate the shifter."
     if found.doubt > 0.01:

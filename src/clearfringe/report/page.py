@@ -1,34 +1,89 @@
-"""report.html: one file that opens offline."""
+"""report.html: one file that opens offline. Python writes the words, and page.js draws the maps."""
 
 import base64
-from html import escape
-from importlib.resources import files
-from string import Template
+import json
+import zlib
+from functools import cache
 from typing import Any
 
 import numpy as np
 
-from clearfringe.report.pictures import pictures
-from clearfringe.report.summary import headlines
+from clearfringe.analysis.mesh import spacing_mm
+from clearfringe.report.markup import Markup, asset, document, element, table
+from clearfringe.report.pictures import Picture, pictures
+from clearfringe.report.summary import headlines, reading
 from clearfringe.results import Measurement
+from clearfringe.results.display import COLOUR_MAPS, DROPPED_COLOUR
+
+_NO_VALUE = 65535
 
 
-def render_page(title: str, frame: np.ndarray, result: Measurement, summary: dict[str, Any]) -> str:
-    def rows(table: dict[str, Any]) -> str:
-        return "".join(f"<tr><th>{escape(name)}<td>{escape(str(value))}" for name, value in table.items())
-
-    figures = (
-        f'<figure><img alt="{caption}" src="data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}">'
-        f"<figcaption>{caption}</figcaption></figure>"
-        for caption, jpeg in pictures(frame, result)
-    )
+def render_page(title: str, frame: np.ndarray | None, result: Measurement, summary: dict[str, Any]) -> str:
+    checks = [
+        (check["name"], element("span", check["verdict"], verdict=check["verdict"]), reading(check), check["rule"])
+        for check in summary["checks"]
+    ]
+    zernike = summary.get("surface", {}).get("zernike", {"terms": [], "convention": ""})
+    terms = [(term["noll"], term["name"], f"{term['rms_nm']:.1f}") for term in zernike["terms"][1:22]]
     settings = {name: value for name, value in summary["settings"].items() if value is not None}
-    return Template(files(__package__).joinpath("page.html").read_text("utf-8")).substitute(
-        title=escape(title),
-        headlines=rows(headlines(summary)),
-        findings="".join(f"<li>{escape(finding)}" for finding in summary["findings"])
-        or "<li>Nothing needed correcting.",
-        figures="\n".join(figures),
-        provenance=rows({"program": summary["program"], "model": summary["model"] or "none", **settings}),
-        inputs="".join(f"<li>{escape(name)}" for name in summary["inputs"]),
+    data: dict[str, Any] = {
+        "pictures": [_packed(picture) for picture in pictures(frame, result)],
+        "dropped": DROPPED_COLOUR,
+    }
+    data["pixel_mm"] = result.surface and float(np.mean(spacing_mm(result.surface)))
+    return document(
+        title,
+        "page.html",
+        asset("page.js"),
+        verdict=element("p", summary["verdict"].capitalize(), id="verdict", verdict=summary["verdict"]),
+        checks=table(checks, ("Check", "Verdict", "Reading", "Rule")),
+        headlines=table(headlines(summary).items()),
+        findings=[element("li", finding[:2000]) for finding in summary["findings"] or ["Nothing needed correcting."]],
+        zernike=table(terms, ("Noll", "Term", "nm")),
+        convention=zernike["convention"],
+        steps=Markup() if "average" in summary else _circle(summary["steps"]),
+        provenance=table({"program": summary["program"], "model": summary["model"] or "none", **settings}.items()),
+        inputs=[element("li", name[-300:]) for name in summary["inputs"]],
+        data=Markup(json.dumps(data | {"colours": _colours()}).replace("<", "\\u003c")),
     )
+
+
+def _packed(picture: Picture) -> dict[str, Any]:
+    """The values as 16 bits over their range, high bytes first and low bytes after, deflated."""
+    shown = picture.shown._replace(values=np.asarray(picture.shown.values, np.float32))
+    known = np.isfinite(shown.values)
+    low, high = (float(extreme(shown.values[known])) for extreme in (np.min, np.max)) if known.any() else (0.0, 0.0)
+    whole = picture.shown.values.dtype.kind in "iu" or picture.classes
+    step = 1.0 if whole and high - low < _NO_VALUE else (high - low) / (_NO_VALUE - 1) or 1.0
+    codes = np.where(known, np.rint((shown.values - low) / step), _NO_VALUE).astype(">u2")
+    if shown.kind in ("light", "spread") and not whole:  # three digits do, and pack smaller
+        codes[known] &= np.where(codes[known] > 8192, 0xFF80, 0xFFF8).astype(">u2")
+    packer = zlib.compressobj(1, strategy=zlib.Z_RLE)
+    packed = packer.compress(codes.reshape(-1, 1).view(np.uint8).T.tobytes()) + packer.flush()
+    about = {name: getattr(picture, name) for name in ("section", "x", "y", "classes", "axes")}
+    about |= {"title": shown.title, "unit": shown.unit, "kind": shown.kind, "limits": picture.limits or shown.limits()}
+    return about | {"shape": codes.shape, "low": low, "step": step, "codes": base64.b64encode(packed).decode()}
+
+
+@cache
+def _colours() -> dict[str, list[int]]:
+    from matplotlib import colormaps
+
+    levels = np.linspace(0, 1, 256)
+    return {kind: colormaps[name](levels, bytes=True)[:, :3].ravel().tolist() for kind, name in COLOUR_MAPS.items()}
+
+
+def _circle(steps: list[float | None]) -> Markup:
+    """Each frame's step, anticlockwise from the right."""
+    marks = [element("circle", r=100, fill="none", stroke="#aab1bd")]
+    for number, step in enumerate(steps, 1):
+        if step is not None:
+            x, y = round(100 * np.cos(step), 1), round(-100 * np.sin(step), 1)
+            hint = element("title", f"Frame {number}: {np.degrees(step):.1f}°")
+            marks += [
+                element("line", x2=x, y2=y, stroke="#d5d9e0"),
+                element("circle", hint, cx=x, cy=y, r=5, fill="#27496d"),
+            ]
+            outward = 1.16 + 0.13 * min(abs(step - np.nanmin(np.array(steps, float))) // (2 * np.pi - 0.15), 1)
+            marks += [element("text", number, x=round(outward * x), y=round(outward * y))] * (len(steps) <= 40)
+    return element("svg", marks, viewBox="-145 -145 290 290", width=320, role="img")

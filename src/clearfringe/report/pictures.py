@@ -1,116 +1,124 @@
-"""The page's pictures, each with its caption."""
+"""The maps that the page shows, each thinned to a fixed size whatever the capture's."""
 
-import io
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import cv2
 import numpy as np
-from matplotlib import colormaps
-from matplotlib.colors import ListedColormap
-from matplotlib.figure import Figure
 
+from clearfringe.analysis import remove_form
+from clearfringe.analysis.forms import plane_through
 from clearfringe.denoising.pilot import find_pilot
-from clearfringe.numerics.trig import wrap
-from clearfringe.results import Flag, Measurement
+from clearfringe.numerics.trig import NAN, wrap
+from clearfringe.report.findings import REASONS
+from clearfringe.results import Measurement, Phasor
+from clearfringe.results.display import Map
 
-_LONGEST_SIDE, _CLOSE_UP = 1600, 400  # pixels
-_DROPPED = "#8a8f98"
+_MOST_PIXELS, _CLOSE_UP, _MESH_PIXELS = 315_000, 384, 60_000
+
+Window = tuple[slice, slice]
 
 
 class Picture(NamedTuple):
-    caption: str
-    jpeg: bytes
+    section: str  # the page's element that it goes into
+    shown: Map
+    x: tuple[float, float]  # the first column's coordinate, and the step to the next
+    y: tuple[float, float]
+    limits: tuple[float, float] | None = None
+    classes: tuple[str, ...] = ()
+    axes: str = "px"
 
 
-def pictures(frame: np.ndarray, result: Measurement) -> Iterator[Picture]:
-    whole = tuple(slice(0, size, -(-max(frame.shape) // _LONGEST_SIDE)) for size in frame.shape)
-    yield _draw("One frame", frame, whole, "level", cmap="gray")
-    yield _draw("Wrapped phase", result.wrapped, whole, "rad", cmap="twilight", vmin=-np.pi, vmax=np.pi)
-    yield _draw("Unwrapped phase", result.phase, whole, "rad", cmap="viridis")
-    yield _without_plane(result, whole)
-    yield _draw(
-        "Sigma: one standard deviation of the phase error",
-        result.sigma,
-        whole,
-        "rad",
-        cmap="magma",
-        vmin=0,
-        vmax=_high(result.sigma[whole]),
-    )
-    yield _draw(
-        "Modulation", result.modulation, whole, "level", cmap="gray", vmin=0, vmax=_high(result.modulation[whole])
-    )
-    yield from _close_ups(result)
-    kinds = np.log2(np.maximum(2 * result.flags, 1), dtype=np.float32)
-    names = ["measured", *(str(flag.name).lower().replace("_", " ") for flag in Flag)]
-    colours = ListedColormap(["#e8f1e4", _DROPPED, "#27496d", "#e8871e", "#b23a8a"])
-    yield _draw("Why pixels were dropped", kinds, whole, names, cmap=colours, vmin=-0.5, vmax=len(names) - 0.5)
+def pictures(frame: np.ndarray | None, result: Measurement) -> Iterator[Picture]:
+    left, top = result.view.region[:2]
+    whole, lit = _thinned(np.ones((1, 1), bool), result.flags.shape, _MOST_PIXELS), _lit(result, _MOST_PIXELS)
+
+    def cut(section: str, shown: Map, window: Window = lit, classes: tuple[str, ...] = ()) -> Picture:
+        rows, columns = window
+        place = (left + columns.start, columns.step), (top + rows.start, rows.step)
+        return Picture(section, shown._replace(values=shown.values[window]), *place, None, classes)
+
+    relief = _relief(result)
+    maps = result.maps() if not result.parts or not result.surface else result.surface.maps()
+    if result.rows:
+        maps.insert(-3, Map("Unwrapped phase of the rows", result.rows.phase, "rad"))
+    optical = bool(result.surface and result.surface.wavelength_nm)
+    for shown in [maps[0], *[relief] * (not optical), *maps[1:]]:
+        section = "sigma" if shown.kind == "spread" else "maps"
+        yield cut(section, shown, whole if shown.kind == "light" else lit)
+    if frame is not None:
+        yield cut("maps", Map("One frame", frame, "levels", "light"), whole)
+    kinds = np.log2(np.maximum(2 * result.flags, 1), dtype=np.float32).round()
+    names = ("measured", *(reason.split(" (")[0] for reason in REASONS.values()))
+    yield cut("dropped", Map("Why pixels were dropped", kinds, ""), whole, names)
     if result.regions.max() > 1:
-        labels = np.where(result.valid, np.minimum(result.regions, 6), np.nan)
-        colours = ListedColormap(colormaps["Set2"](range(6)))
-        caption = "Regions: each is unwrapped on its own, with an unknown offset"
-        yield _draw(caption, labels, whole, [*"12345", "smaller"], cmap=colours, vmin=0.5, vmax=6.5)
+        labels = np.where(result.valid, np.minimum(result.regions, 6).astype(np.float32) - 1, NAN)
+        yield cut("dropped", Map("Regions, each with an unknown offset", labels, ""), lit, (*"12345", "smaller"))
+    if result.raw and result.model:
+        yield from _denoising(result.raw, result)
+
+    mesh, surface = _lit(result, _MESH_PIXELS), result.surface and result.surface.upright()
+    across, down = np.broadcast_arrays(*result.view.pixels)
+    x, y = (surface.x_mm, surface.y_mm) if surface else (across, -down)
+    for shown in (Map("x", x, "mm" if surface else "px"), Map("y", y, ""), relief):
+        yield cut("mesh", shown, mesh)
 
 
-def _without_plane(result: Measurement, whole: tuple[slice, ...]) -> Picture:
-    """Projected fringes, or a tilted mirror, put a ramp in the phase that hides the shape."""
-    phase = result.phase[whole]
-    y, x = np.indices(phase.shape)
-    main = (result.regions[whole] == 1) & ((y + x) % 7 == 0)
-    offset, down, across = np.linalg.lstsq(np.stack([np.ones(phase.shape), y, x], axis=-1)[main], phase[main])[0]
-    relief = np.empty_like(result.phase)
-    relief[whole] = phase - (offset + down * y + across * x)
-    low, high = np.nanquantile(relief[whole], [0.005, 0.995]) if main.any() else (-1, 1)
-    return _draw("Unwrapped phase less a plane", relief, whole, "rad", cmap="viridis", vmin=low, vmax=high)
+def _relief(result: Measurement) -> Map:
+    """A tilt, or the ramp of projected fringes, hides the shape."""
+    if surface := result.surface:
+        unit, scale = surface.unit
+        if surface.wavelength_nm:
+            return Map("Height", surface.z_mm * scale, unit)
+        return Map("Height over the best plane", remove_form(surface).z_mm * scale, unit)
+    return Map("Unwrapped phase less a plane", result.phase - plane_through(result.phase, result.regions == 1), "rad")
 
 
-def _close_ups(result: Measurement) -> Iterator[Picture]:
+def _lit(result: Measurement, most: int) -> Window:
+    return _thinned(result.valid, result.flags.shape, most)
+
+
+def _thinned(keep: np.ndarray, shape: tuple[int, ...], most: int) -> Window:
+    """Every so many pixels of the box around `keep`, which may be a single True for all."""
+    left, top, width, height = cv2.boundingRect(np.broadcast_to(keep, shape).astype(np.uint8))
+    stride = next(
+        n
+        for n in range(1, max(shape) + 1)
+        if -(-width // n) * -(-height // n) <= most and max(width, height) < 4000 * n
+    )
+    return slice(top, top + height, stride), slice(left, left + width, stride)
+
+
+def _denoising(raw: Phasor, result: Measurement) -> Iterator[Picture]:
     """The best-measured part at full resolution, less its smooth form, which would hide both noise and detail."""
     coarse = cv2.resize(result.valid.view(np.uint8) * 255, (32, 32), interpolation=cv2.INTER_AREA).astype(np.float32)
-    centre = np.unravel_index(
-        cv2.GaussianBlur(coarse, (0, 0), 5, borderType=cv2.BORDER_CONSTANT).argmax(), coarse.shape
+    centre = np.unravel_index(cv2.GaussianBlur(coarse, (0, 0), 5, borderType=cv2.BORDER_CONSTANT).argmax(), (32, 32))
+    top, left = (
+        int(np.clip((at + 0.5) * size / 32 - _CLOSE_UP / 2, 0, max(size - _CLOSE_UP, 0)))
+        for at, size in zip(centre, result.flags.shape, strict=True)
     )
-    starts = [
-        int(np.clip((c + 0.5) * n / 32 - _CLOSE_UP / 2, 0, max(n - _CLOSE_UP, 0)))
-        for c, n in zip(centre, result.flags.shape, strict=True)
-    ]
-    window = tuple(
-        slice(start, min(start + _CLOSE_UP, n), 1) for start, n in zip(starts, result.flags.shape, strict=True)
-    )
-    raw = result.raw
-    if not raw.valid[window].any():
+    window = np.s_[top : top + _CLOSE_UP, left : left + _CLOSE_UP]
+    if not result.valid[window].any():
         return
-    wrapped, modulation, noise = (plane[window].copy() for plane in (raw.wrapped, raw.modulation, raw.noise))
-    form = find_pilot(wrapped, modulation, noise).phase
-    reach = 1.2 * np.nanquantile(abs(wrap(raw.wrapped[window] - form)), 0.97) + 1e-6
-    views = {"before denoising": raw, "after denoising": result} if result.model else {"not denoised": raw}
-    for name, phasor in views.items():
-        detail = np.empty_like(phasor.wrapped)
-        detail[window] = wrap(phasor.wrapped[window] - form)
-        yield _draw(
-            f"Close-up of the fine detail, {name}", detail, window, "rad", cmap="RdBu_r", vmin=-reach, vmax=reach
+    noisy = np.where(result.valid[window], raw.wrapped[window], NAN)
+    form = find_pilot(noisy, raw.modulation[window].copy(), raw.noise[window].copy()).phase
+    before, after = wrap(noisy - form), wrap(result.wrapped[window] - form)
+    reach = 1.2 * float(np.nanquantile(abs(before), 0.97)) + 1e-6
+    place = (result.view.region[0] + left, 1), (result.view.region[1] + top, 1)
+    for title, detail in {"Before": before, "After": after, "Removed": wrap(before - after)}.items():
+        yield Picture("denoising", Map(title, detail, "rad", "signed"), *place, (-reach, reach))
+
+    spectra = [_spectrum(np.clip(np.nan_to_num(detail), -3 * reach, 3 * reach)) for detail in (before, after)]
+    middle = float(np.median(spectra[0]))
+    y, x = ((-(size // 2) / size, 1 / size) for size in before.shape)
+    for title, power in zip(("Spectrum before", "Spectrum after"), spectra, strict=True):
+        yield Picture(
+            "spectra", Map(title, power, "dB", "spread"), x, y, (middle - 35, middle + 20), axes="cycles a pixel"
         )
 
 
-def _high(values: np.ndarray) -> float:
-    known = values[np.isfinite(values)]
-    return 1.1 * float(np.quantile(known, 0.99)) if known.size else 1.0
-
-
-def _draw(caption: str, values: np.ndarray, window: tuple[slice, ...], scale: str | list[str], **style: Any) -> Picture:
-    """A map with a colour bar, whose `scale` is a unit or the names of its classes."""
-    rows, columns = window
-    aspect = float(np.clip((rows.stop - rows.start) / (columns.stop - columns.start), 0.3, 1.1))
-    figure = Figure((6.4, 0.4 + 5 * aspect), dpi=130, layout="constrained")
-    axes = figure.subplots()
-    extent = columns.start - 0.5, columns.stop - 0.5, rows.stop - 0.5, rows.start - 0.5
-    style["cmap"] = colormaps.get_cmap(style["cmap"]).with_extremes(bad=_DROPPED)
-    bar = figure.colorbar(axes.imshow(values[window], extent=extent, interpolation_stage="rgba", **style), shrink=0.85)
-    if isinstance(scale, str):
-        bar.set_label(scale)
-    else:
-        bar.set_ticks(np.arange(len(scale)) + style["vmin"] + 0.5, labels=scale)
-    stream = io.BytesIO()
-    figure.savefig(stream, format="jpeg", pil_kwargs={"quality": 90})
-    return Picture(caption, stream.getvalue())
+def _spectrum(detail: np.ndarray) -> np.ndarray:
+    """In decibels of square radians a pixel, so that white noise lies at its variance."""
+    taper = np.outer(*(np.hanning(size + 2)[1:-1] for size in detail.shape))
+    power = np.fft.fftshift(abs(np.fft.fft2(detail * taper)) ** 2) / np.sum(taper**2)
+    return 10 * np.log10(cv2.blur(power, (3, 3)).clip(1e-14)).astype(np.float32)

@@ -10,8 +10,8 @@ import onnx
 import torch
 from onnx import numpy_helper
 
-from clearfringe.denoising.model import FORMAT, METADATA_KEY, Model
-from clearfringe.learn.networks import Network, build
+from clearfringe.networks.architectures import Network, build
+from clearfringe.networks.kinds import FORMAT, METADATA_KEY, Kind
 
 
 def to_onnx(network: Network, training: dict[str, Any], sigma_scale: float = 1.0, knows_streaks: bool = False) -> bytes:
@@ -49,9 +49,11 @@ def to_onnx(network: Network, training: dict[str, Any], sigma_scale: float = 1.0
     return model.SerializeToString()
 
 
-def from_onnx(model: Model) -> Network:
-    network = build(model.kind, model.description["architecture"])
-    stored = {tensor.name: tensor for tensor in onnx.load_from_string(model.content).graph.initializer}
+def from_onnx(content: bytes) -> Network:
+    model = onnx.load_from_string(content)
+    description = json.loads(next(entry.value for entry in model.metadata_props if entry.key == METADATA_KEY))
+    network = build(Kind(description["kind"]), description["architecture"])
+    stored = {tensor.name: tensor for tensor in model.graph.initializer}
     for name, weight in network.state_dict().items():
         if weight.is_floating_point():
             weight.copy_(torch.tensor(numpy_helper.to_array(stored[name])))

@@ -2,6 +2,9 @@
 
 from enum import Enum
 
+FORMAT = 1  # of a model file
+METADATA_KEY = "clearfringe"
+
 
 class Kind(Enum):
     """A model's input is its `signals` planes, then their noise level, then whatever else it is told."""

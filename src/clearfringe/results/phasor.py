@@ -1,4 +1,4 @@
-"""What the stages hand to each other and to the user."""
+"""The phasor, which the stages pass on, and what demodulation found out."""
 
 from dataclasses import dataclass, replace
 from enum import IntFlag
@@ -9,10 +9,6 @@ import numpy as np
 UNKNOWN_SIGMA = float(np.pi / np.sqrt(3))  # the standard deviation of a phase that could be anything
 
 
-class CaptureError(ValueError):
-    """Input that cannot be measured. The message names the cause and what to do."""
-
-
 class Flag(IntFlag):
     """Why a pixel was dropped. A measured pixel has no flag."""
 
@@ -20,6 +16,8 @@ class Flag(IntFlag):
     NO_FRINGES = 2
     SATURATED = 4
     MISSING = 8
+    ORDER_IN_DOUBT = 16
+    NO_HEIGHT = 32
 
 
 @dataclass(frozen=True)
@@ -119,17 +117,3 @@ class Phasor:
         return replace(
             self, wrapped=-self.wrapped, diagnosis=replace(self.diagnosis, bench=self.diagnosis.bench.reversed())
         )
-
-
-@dataclass(frozen=True)
-class Unwrapped:
-    phase: np.ndarray  # float32 radians; NaN where there is no value
-    regions: np.ndarray  # int32: 0 for no value, then from 1 by falling size; their offsets are unknown whole turns
-
-
-@dataclass(frozen=True)
-class Measurement(Unwrapped, Phasor):
-    """The denoised phasor, unwrapped."""
-
-    raw: Phasor  # before denoising
-    model: str | None  # name and checksum of the denoiser's file

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from clearfringe.denoising.kinds import Kind
+from clearfringe.networks.kinds import Kind
 
 
 class Network(nn.Module):

@@ -1,0 +1,17 @@
+"""Figures from a surface. All skip the pixels that were not measured, and those that a mask leaves out."""
+
+from clearfringe.analysis.averaging import average, subtract_error
+from clearfringe.analysis.figures import profile, statistics, step_height
+from clearfringe.analysis.forms import fit_form, remove_form
+from clearfringe.analysis.polynomials import zernike
+
+__all__ = [
+    "average",
+    "fit_form",
+    "profile",
+    "remove_form",
+    "statistics",
+    "step_height",
+    "subtract_error",
+    "zernike",
+]

@@ -1,0 +1,126 @@
+"""The mean of several results, and a stored system error taken out of one."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from clearfringe.analysis.forms import plane_through, remove_form
+from clearfringe.analysis.registration import Move, find_shift, mismatch, sign_between
+from clearfringe.numerics.trig import NAN, wrap
+from clearfringe.results import CaptureError, Flag, Measurement
+
+
+class Part(NamedTuple):
+    """How one result went into an average."""
+
+    move: Move
+    sign: int
+    deviation: float  # RMS from the median of all, in millimetres or, with no rig, in radians
+    used: bool
+
+
+def average(results: Sequence[Measurement], *, register: bool = True) -> Measurement:
+    """The mean of these results without piston and tilt. Its sigma is the standard error, and `parts` tells the rest.
+
+    Args:
+        register: Follow a part that has moved in the view. Turn it off to average an error that is fixed there.
+    """
+    _check_alike(results)
+    reliefs = [_relief(result) for result in results]
+    stride = 1 + max(reliefs[0].shape) // 64
+    small = [relief[::stride, ::stride] for relief in reliefs]
+    apart = [np.median([min(mismatch(a, b), mismatch(a, -b)) for b in small[:25]]) for a in small[:25]]
+    model, target = results[typical := int(np.argmin(apart))], reliefs[typical]
+
+    moves = [Move()] * len(results)
+    for n, (result, relief) in enumerate(zip(results, reliefs, strict=True)):
+        if register and n != typical:
+            ours, theirs = (r.surface and r.surface.pupil for r in (model, result))
+            moves[n] = Move.between(ours, theirs, model.view.region) if ours and theirs else find_shift(target, relief)
+    signs = np.array([sign_between(target, move(relief)) for move, relief in zip(moves, reliefs, strict=True)])
+    signs *= int(np.sign(signs.sum())) or signs[0]
+    del reliefs
+
+    def stacked(maps: Sequence[np.ndarray]) -> np.ndarray:
+        return np.array([move(plane) for move, plane in zip(moves, maps, strict=True)])
+
+    def aligned(maps: Sequence[np.ndarray]) -> np.ndarray:
+        stack = stacked(maps)
+        stack *= signs[:, None, None]
+        level = stack[typical] - plane_through(stack[typical])
+        for plane in stack:
+            plane -= plane_through(plane - level)
+        return stack
+
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # pixels that no result has
+        stack = aligned([_relief(result) for result in results])
+        keep, deviations, used = _inliers(stack, stacked([_sigma(result) for result in results]))
+        surface = model.surface and model.surface.upright()
+        if surface:
+            height, error = _mean(stack, stacked([_sigma(result) for result in results]), keep)
+            surface = replace(surface, z_mm=height, sigma_mm=error).within(np.isfinite(height + surface.x_mm))
+            stack = aligned([result.phase for result in results])
+        phase, sigma = _mean(stack, stacked([result.sigma for result in results]), keep)
+    parts = tuple(map(Part, moves, signs.tolist(), deviations.tolist(), used.tolist()))
+    mean = replace(model, phase=phase, wrapped=wrap(phase), sigma=sigma, surface=surface, parts=parts, summary={})
+    mean = replace(mean, raw=None, rows=None, absolute=False, regions=np.ones_like(model.regions))
+    known = model.valid & (surface.valid if surface else np.isfinite(phase))
+    return replace(mean, flags=0 * model.flags).within(known, np.where(model.valid, Flag.MISSING, model.flags))
+
+
+def subtract_error(result: Measurement, error: Measurement) -> Measurement:
+    """The result less a stored system error, pixel by pixel. The error's own piston and tilt do not count."""
+    window = error.view.window_for(result.view, "stored error")
+    if bool(result.surface) != bool(error.surface):
+        raise CaptureError("Of the result and the stored error only one has heights. Measure both with the rig.")
+    known, sigma = _relief(error)[window], np.hypot(_sigma(result), _sigma(error)[window])
+    if not (result.valid & np.isfinite(known)).any():
+        raise CaptureError("The stored error has no value where this capture has one.")
+    if surface := result.surface:
+        surface = replace(surface, z_mm=surface.z_mm - surface.facing * known, sigma_mm=sigma)
+        result = replace(result, surface=surface.within(surface.valid).noting("A stored system error was subtracted."))
+    else:
+        result = replace(result, phase=result.phase - known, wrapped=wrap(result.wrapped - known), sigma=sigma)
+    return result.within(np.isfinite(known), Flag.MISSING)
+
+
+def _check_alike(results: Sequence[Measurement]) -> None:
+    if len(results) < 2:
+        raise CaptureError("An average needs at least 2 results.")
+    for number, result in enumerate(results, 1):
+        if result.view != results[0].view or bool(result.surface) != bool(results[0].surface):
+            raise CaptureError(f"Result {number} differs from the first in size, region or rig. Measure all alike.")
+
+
+def _relief(result: Measurement) -> np.ndarray:
+    """The heights, or else the phase of the largest region, less their plane."""
+    if result.surface:
+        return remove_form(result.surface).z_mm
+    return np.where(result.regions == 1, result.phase - plane_through(result.phase, result.regions == 1), NAN)
+
+
+def _sigma(result: Measurement) -> np.ndarray:
+    return result.surface.sigma_mm if result.surface else result.sigma
+
+
+def _inliers(stack: np.ndarray, sigmas: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Which values to use, each map's RMS from the median, and which maps are used at all."""
+    gaps = stack - np.nanmedian(stack, axis=0)
+    deviations = np.sqrt(np.nanmean(gaps**2, axis=(1, 2)))
+    # Each map's bulk decides, so that a few bad pixels cost only themselves.
+    bulk = np.nanquantile(abs(gaps), 0.8, axis=(1, 2))
+    used = bulk <= 3 * np.nanmedian(bulk) + np.nanmedian(sigmas[0])
+    return used[:, None, None] & (abs(gaps) <= 5 * np.maximum(sigmas, np.nanmedian(bulk))), deviations, used
+
+
+def _mean(stack: np.ndarray, sigmas: np.ndarray, keep: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The mean and its standard error, where at least half of the results count."""
+    count = keep.sum(axis=0, dtype=np.float32)
+    count[count < max(2, count.max() / 2)] = NAN
+    mean = np.sum(stack, axis=0, where=keep) / count
+    scatter = np.sum((stack - mean) ** 2, axis=0, where=keep) / (count - 1)
+    # A few values can agree by chance, so the scatter counts as no less than their own sigma.
+    return mean, np.sqrt(np.maximum(scatter, np.sum(sigmas**2, axis=0, where=keep) / count) / count)

@@ -1,0 +1,79 @@
+"""Heights as single numbers and as lines."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import ndimage
+
+from clearfringe.analysis.forms import chosen, remove_form
+from clearfringe.results import CaptureError, Surface
+
+
+class Statistics(NamedTuple):
+    pv_mm: float  # peak to valley
+    trimmed_pv_mm: float  # without the highest and the lowest thousandth
+    rms_mm: float  # about the mean
+    sa_mm: float
+    sigma_mm: float  # the RMS of the pixels' sigma
+    strehl: float | None  # of a mirror with this surface, at the interferometer's wavelength
+
+    @property
+    def sq_mm(self) -> float:
+        """ISO 25178's name for the RMS."""
+        return self.rms_mm
+
+
+class Estimate(NamedTuple):
+    value_mm: float
+    sigma_mm: float
+
+
+class Profile(NamedTuple):
+    distance_mm: np.ndarray  # from the first measured point, in the XY plane
+    z_mm: np.ndarray
+    sigma_mm: np.ndarray
+
+
+def statistics(surface: Surface, mask: ArrayLike | None = None) -> Statistics:
+    """Of the heights as they are, so remove the form first."""
+    keep = chosen(surface, mask)
+    heights = surface.z_mm[keep]
+    heights = heights - float(heights.mean(dtype=float))
+    lowest, low, high, highest = np.quantile(heights, [0, 0.001, 0.999, 1]).tolist()
+    strehl = None
+    if surface.wavelength_nm:
+        wavefront = heights * (4e6 * np.pi / surface.wavelength_nm)
+        strehl = float(np.cos(wavefront).mean() ** 2 + np.sin(wavefront).mean() ** 2)
+    rms, sa = float(heights.std(dtype=float)), float(abs(heights).mean(dtype=float))
+    return Statistics(highest - lowest, high - low, rms, sa, typical_sigma(surface, keep), strehl)
+
+
+def typical_sigma(surface: Surface, keep: np.ndarray) -> float:
+    """Errors are alike between pixels, so this is also the most that a mean over them can claim."""
+    return float(np.sqrt(np.mean(surface.sigma_mm[keep] ** 2, dtype=float)))
+
+
+def step_height(surface: Surface, top: ArrayLike, base: ArrayLike) -> Estimate:
+    """The mean height of the pixels in the mask `top` over the plane through those in `base`."""
+    upper, lower = chosen(surface, top), chosen(surface, base)
+    height = remove_form(surface, "plane", lower).z_mm[upper].mean(dtype=float)
+    return Estimate(float(height), float(np.hypot(typical_sigma(surface, upper), typical_sigma(surface, lower))))
+
+
+def profile(surface: Surface, start_px: tuple[float, float], end_px: tuple[float, float]) -> Profile:
+    """The surface along a line between two pixels (x, y) of the sensor, once a pixel. Gaps stay NaN."""
+    for point in (start_px, end_px):
+        surface.view.window((round(point[0]), round(point[1]), 1, 1))
+    ends = np.subtract([start_px, end_px], surface.view.region[:2])[:, ::-1]
+    line = np.linspace(ends[0], ends[1], int(np.ceil(np.linalg.norm(ends[1] - ends[0]))) + 1).T
+
+    def along(values: np.ndarray) -> np.ndarray:
+        return ndimage.map_coordinates(np.nan_to_num(values), line, np.float64, order=1, mode="nearest")
+
+    known = along(surface.valid.astype(np.float32)) > 1 - 1e-9
+    if not known.any():
+        raise CaptureError(f"No pixel from {start_px} to {end_px} was measured. Choose another line.")
+    maps = surface.x_mm, surface.y_mm, surface.z_mm, surface.sigma_mm
+    x, y, z, sigma = (np.where(known, along(values), np.nan) for values in maps)
+    return Profile(np.hypot(x - x[known][0], y - y[known][0]), z, sigma)

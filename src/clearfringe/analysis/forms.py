@@ -1,0 +1,94 @@
+"""Planes and spheres, fitted by least squares."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from clearfringe.numerics.arrays import as_mask
+from clearfringe.results import CaptureError, Surface
+
+Shape = Literal["level", "plane", "sphere"]
+
+_TERMS = {"level": 1, "plane": 3, "sphere": 4}
+
+
+@dataclass(frozen=True)
+class Form:
+    """The points at which `z = d + bx + cy + a(x² + y² + z²)`, counted from `origin_mm`. A plane has a = 0."""
+
+    origin_mm: tuple[float, ...]
+    terms: tuple[float, ...]  # d, b, c, a
+
+    @property
+    def normal(self) -> np.ndarray:
+        """A plane's unit normal, on the side of +Z."""
+        return np.array([-self.terms[1], -self.terms[2], 1]) / self._steepness
+
+    @property
+    def radius_mm(self) -> float:
+        return self._steepness / abs(2 * self.terms[3]) if self.terms[3] else np.inf
+
+    @property
+    def centre_mm(self) -> np.ndarray:
+        """A sphere's centre."""
+        return self.origin_mm + np.array([-self.terms[1], -self.terms[2], 1]) / (2 * self.terms[3])
+
+    @property
+    def _steepness(self) -> float:
+        d, b, c, a = self.terms
+        return abs(1 + b * b + c * c - 4 * a * d) ** 0.5
+
+    def distance(self, *point: np.ndarray) -> np.ndarray:
+        """Of the points x, y, z from the form, along its normal and positive toward +Z."""
+        (x, y, z), (d, b, c, a) = (axis - at for axis, at in zip(point, self.origin_mm, strict=True)), self.terms
+        gap = (z - d - b * x - c * y - (a and a * (x * x + y * y + z * z))) / self._steepness
+        # This way of writing radius less distance stays exact as a sphere flattens into a plane.
+        return 2 * gap / (1 + np.sqrt(abs(1 - 4 * a / self._steepness * gap))) if a else gap
+
+
+def chosen(surface: Surface, mask: ArrayLike | None) -> np.ndarray:
+    """The measured pixels that the mask keeps."""
+    keep = surface.valid if mask is None else surface.valid & as_mask(mask, surface.z_mm.shape)
+    if np.count_nonzero(keep) < 10:
+        raise CaptureError("Fewer than 10 pixels of that region were measured. Choose another one.")
+    return keep
+
+
+def spread_over(keep: np.ndarray, most: int) -> np.ndarray:
+    """Flat indices of the kept pixels, or of a repeatable draw of them that no pattern in the map can alias."""
+    pixels = np.flatnonzero(keep)
+    return pixels if len(pixels) <= most else pixels[np.sort(np.random.default_rng(0).integers(len(pixels), size=most))]
+
+
+def fit_form(surface: Surface, shape: Shape = "plane", mask: ArrayLike | None = None) -> Form:
+    """The level, plane or sphere that is nearest to the surface, in the surface's own frame."""
+    if shape not in _TERMS:
+        raise ValueError(f"The shape must be one of {', '.join(_TERMS)}, not {shape!r}.")
+    pixels = spread_over(chosen(surface, mask), 100_000)
+    points = np.array([axis.ravel()[pixels] for axis in (surface.x_mm, surface.y_mm, surface.z_mm)], float)
+    origin = tuple(points.mean(axis=1).tolist())
+    x, y, z = points - np.array(origin)[:, None]
+    design = np.array([np.ones_like(x), x, y, x * x + y * y + z * z])[: _TERMS[shape]]
+    terms = np.linalg.lstsq(design @ design.T, design @ z)[0]
+    if shape == "sphere":  # the linear fit makes a noisy cap too small
+        from scipy.optimize import least_squares
+
+        scale = z.std() + 1e-12
+        terms = least_squares(lambda t: Form(origin, tuple(t)).distance(*points) / scale, terms, method="lm").x
+    return Form(origin, (*terms.tolist(), 0.0, 0.0, 0.0)[:4])
+
+
+def remove_form(surface: Surface, shape: Shape = "plane", mask: ArrayLike | None = None) -> Surface:
+    """Each point's distance from the form that fits best within the mask, positive toward the camera."""
+    upright = surface.upright()
+    return replace(upright, z_mm=fit_form(upright, shape, mask).distance(upright.x_mm, upright.y_mm, upright.z_mm))
+
+
+def plane_through(values: np.ndarray, keep: np.ndarray | None = None) -> np.ndarray:
+    """The plane in pixel coordinates that fits a map best."""
+    y, x = np.divmod(spread_over(np.isfinite(values) if keep is None else keep, 20_000), values.shape[1])
+    offset, down, across = np.linalg.lstsq(np.column_stack([np.ones(len(x)), y, x]), values[y, x])[0].tolist()
+    rows, columns = (np.arange(size, dtype=np.float32) for size in values.shape)
+    return (offset + down * rows)[:, None] + across * columns

@@ -1,0 +1,72 @@
+"""Zernike polynomials, in Noll's order and with unit RMS over the whole circle."""
+
+from collections.abc import Iterable
+from math import comb, isqrt
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from clearfringe.analysis.forms import chosen, spread_over
+from clearfringe.results import CaptureError, Pupil, Surface
+
+CONVENTION = "Noll's order, RMS of the surface; x to the right, y up, angles from x toward y"
+NAMES = (
+    *("piston", "tilt x", "tilt y", "defocus", "astigmatism 45", "astigmatism 0", "coma y", "coma x"),
+    *("trefoil y", "trefoil x", "spherical", "secondary astigmatism 0", "secondary astigmatism 45"),
+    *("quadrafoil 0", "quadrafoil 22.5", "secondary coma x", "secondary coma y", "secondary trefoil x"),
+    *("secondary trefoil y", "pentafoil x", "pentafoil y", "secondary spherical"),
+)
+MAX_TERMS = 231
+
+
+class Term(NamedTuple):
+    noll: int
+    name: str
+    rms_nm: float
+
+
+def orders(noll: int) -> tuple[int, int]:
+    """The radial order n, and the azimuthal m, which is negative for a sine."""
+    n = (isqrt(8 * noll - 7) - 1) // 2
+    place = noll - n * (n + 1) // 2
+    m = place - (place + n) % 2
+    return n, -m if noll % 2 else m
+
+
+def polynomial(noll: int, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """At these points of the unit circle."""
+    n, signed = orders(noll)
+    m, half = abs(signed), (n - abs(signed)) // 2
+    radial = np.polyval(
+        [(-1) ** k * comb(n - k, k) * comb(n - 2 * k, half - k) for k in range(half + 1)], x * x + y * y
+    )
+    turn = (x + 1j * y) ** m
+    return ((n + 1) * (2 if m else 1)) ** 0.5 * radial * (turn.imag if signed < 0 else turn.real)
+
+
+def fit(surface: Surface, pupil: Pupil, nolls: Iterable[int], keep: np.ndarray) -> np.ndarray:
+    """The least-squares coefficients of these polynomials in millimetres."""
+    rows, columns = np.divmod(spread_over(keep, 60_000), keep.shape[1])
+    x, y = (axis.ravel().astype(float) for axis in pupil.coordinates(surface.view))
+    design = np.array([polynomial(noll, x[columns], y[rows]) for noll in nolls])
+    normal = design @ design.T
+    if np.linalg.cond(normal) > 1e6:
+        raise CaptureError(f"Too little of the pupil was measured to tell {len(design)} Zernike terms apart.")
+    return np.linalg.solve(normal, design @ surface.z_mm[rows, columns])
+
+
+def zernike(surface: Surface, terms: int = 37, mask: ArrayLike | None = None, pupil: Pupil | None = None) -> list[Term]:
+    """The first Zernike terms by least squares, over the interferometer's pupil or one that is given (x, y, radius)."""
+    circle = pupil or surface.pupil
+    if circle is None:
+        raise CaptureError("Zernike terms need a round pupil. Give pupil_px in the rig, or pupil= in Python.")
+    if not 1 <= terms <= MAX_TERMS:
+        raise CaptureError(f"The number of Zernike terms must be from 1 to {MAX_TERMS}, not {terms}.")
+    circle = Pupil(*circle)
+    keep = chosen(surface, mask) & circle.holds(surface.view)
+    found = fit(surface.upright(), circle, range(1, terms + 1), keep)
+    return [
+        Term(noll, NAMES[noll - 1] if noll <= len(NAMES) else "n {}, m {}".format(*orders(noll)), 1e6 * value)
+        for noll, value in enumerate(found.tolist(), 1)
+    ]

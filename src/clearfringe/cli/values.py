@@ -1,0 +1,46 @@
+"""The values of options, as people type them."""
+
+import math
+import re
+
+import typer
+
+
+def numbers(text: str, option: str, example: str, count: int | None = None) -> tuple[float, ...]:
+    try:
+        found = tuple(map(float, re.split(r"[,;x×\s]+", text.lower().strip("[]() ,"))))
+    except ValueError:
+        found = ()
+    if not found or count not in (None, len(found)) or not all(map(math.isfinite, found)):
+        raise typer.BadParameter(f"give numbers like {example}", param_hint=option)
+    return found
+
+
+def whole_numbers(text: str, option: str, example: str, count: int) -> tuple[int, ...]:
+    found = numbers(text, option, example, count)
+    if not all(number.is_integer() for number in found):
+        raise typer.BadParameter(f"give whole numbers like {example}", param_hint=option)
+    return tuple(map(int, found))
+
+
+def region(text: str, option: str) -> tuple[int, int, int, int]:
+    x, y, width, height = whole_numbers(text, option, "100,50,640,480, for x, y, width and height in pixels", 4)
+    return x, y, width, height
+
+
+def steps(text: str) -> str | tuple[float, ...]:
+    text = text.strip().lower()
+    if text in ("auto", "equal"):
+        return text
+    bare, degrees = re.subn(r"deg(rees)?|°", "", text)
+    angles = numbers(bare, "--steps", "0,1.57,3.14 in radians or 0,90,180deg, or else auto or equal")
+    if not degrees and max(map(abs, angles)) >= 30 and all(angle.is_integer() for angle in angles):
+        raise typer.BadParameter(f"these look like degrees, so write {text}deg", param_hint="--steps")
+    return tuple(map(math.radians, angles)) if degrees else angles
+
+
+def frame_range(text: str) -> tuple[int, int | None]:
+    match = re.fullmatch(r"\s*([1-9]\d*)\s*[-–]\s*([1-9]\d*)?\s*", text)
+    if not match:
+        raise typer.BadParameter("give the first and the last frame, counted from 1, like 1-6", param_hint="--frames")
+    return int(match[1]), int(match[2]) if match[2] else None

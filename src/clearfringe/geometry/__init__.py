@@ -1,0 +1,21 @@
+"""From phase to millimetres: the rigs, and their calibration."""
+
+from clearfringe.geometry.board_calibration import calibrate_boards
+from clearfringe.geometry.boards import Board
+from clearfringe.geometry.interferometer import Interferometer
+from clearfringe.geometry.plane_calibration import calibrate_planes
+from clearfringe.geometry.planes import CrossedAxes, PerPixel
+from clearfringe.geometry.rig import Rig
+from clearfringe.geometry.triangulation import CameraProjector, Lens
+
+__all__ = [
+    "Board",
+    "CameraProjector",
+    "CrossedAxes",
+    "Interferometer",
+    "Lens",
+    "PerPixel",
+    "Rig",
+    "calibrate_boards",
+    "calibrate_planes",
+]

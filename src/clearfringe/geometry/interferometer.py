@@ -1,0 +1,122 @@
+"""An interferometer. Z points from the surface toward it, X right and Y up, from the pupil's centre."""
+
+from dataclasses import replace
+from typing import Annotated, Literal
+
+import cv2
+import numpy as np
+from msgspec import Meta
+
+from clearfringe.analysis import polynomials
+from clearfringe.geometry.rig import Rig, require_direction
+from clearfringe.results import CaptureError, Measurement, Pupil, Surface, View
+from clearfringe.results.tables import Finite, Pixels, Positive
+
+_ABERRATIONS = {"tilt": (2, 3), "defocus": (4,), "astigmatism": (5, 6), "coma": (7, 8), "spherical": (11,)}
+
+
+class Interferometer(Rig, frozen=True, tag="interferometer"):
+    """The surface is `phase · λ / (4π · reflections · cos(angle))`."""
+
+    wavelength_nm: Annotated[float, Meta(ge=20, le=1e8)]
+    reflections: Annotated[int, Meta(ge=1, le=100)] = 1
+    angle_deg: Annotated[float, Meta(ge=0, lt=90)] = 0.0
+    diameter_mm: Positive | None = None  # of the pupil
+    pixel_mm: Positive | tuple[Positive, Positive] | None = None
+    pupil_px: tuple[Finite, Finite, Positive] | None = None  # x, y and radius; by default, found
+    obstruction: Annotated[float, Meta(ge=0, lt=1)] = 0.0  # as a share of the diameter
+    radius_mm: Finite | None = None  # of curvature, positive where concave
+    conic: Finite = 0.0
+    remove: tuple[Literal["tilt", "defocus", "astigmatism", "coma", "spherical"], ...] | None = None
+    known_positive: str | None = None  # a Zernike term whose sign is known, before the null
+    known_negative: str | None = None
+    frame_px: tuple[Pixels, Pixels] | None = None
+
+    def __post_init__(self) -> None:
+        if bool(self.diameter_mm) == bool(self.pixel_mm):
+            raise CaptureError("an interferometer needs either `diameter_mm` or `pixel_mm`")
+        if self.conic and not self.radius_mm:
+            raise CaptureError("`conic` needs `radius_mm`")
+        known = [name for name in (self.known_positive, self.known_negative) if name]
+        if len(known) > 1 or set(known) - set(polynomials.NAMES[1:]):
+            choices = ", ".join(polynomials.NAMES[1:11])
+            raise CaptureError(f"give `known_positive` or `known_negative`, as one of {choices}")
+
+    def sensor(self) -> tuple[int, int] | None:
+        return self.frame_px
+
+    def surface(self, result: Measurement, reference: Measurement | None) -> Surface:
+        view, keep = result.view, result.regions == 1  # the other regions are off by unknown turns
+        pupil = Pupil(*self.pupil_px) if self.pupil_px else find_pupil(keep, view)
+        if pupil is None and (self.diameter_mm or self.obstruction or self.conic):
+            raise CaptureError("The fringes show no round pupil. Give pupil_px = [x, y, radius] in the rig.")
+        pupil = pupil and pupil._replace(obstruction=self.obstruction)
+        left, top, width, height = view.region
+        circle = pupil or Pupil(left + (width - 1) / 2, top + (height - 1) / 2, float(np.hypot(width, height)) / 2)
+        x, y = circle.coordinates(view)
+        keep &= circle.holds(view)
+        if np.count_nonzero(keep) < 100:
+            raise CaptureError("Hardly a pixel within the pupil was measured. Check pupil_px and obstruction.")
+
+        across, down = np.broadcast_to(self.pixel_mm or (self.diameter_mm or 0) / 2 / circle.radius, 2).tolist()
+        scale = 1e-6 * self.wavelength_nm / (4 * np.pi * self.reflections * float(np.cos(np.radians(self.angle_deg))))
+        maps = x * across * circle.radius, y * down * circle.radius, result.phase * scale, result.sigma * scale
+        surface = Surface(*maps, result.background, view, 1, pupil, self.wavelength_nm).within(keep)
+        if pupil and not self.pupil_px:
+            surface = surface.noting("The pupil was found at pupil_px = [{:.1f}, {:.1f}, {:.1f}].".format(*pupil))
+        return self._levelled(self._nulled(self._signed(surface, result, circle)), circle)
+
+    def _signed(self, surface: Surface, result: Measurement, circle: Pupil) -> Surface:
+        name = self.known_positive or self.known_negative
+        if not name:
+            require_direction(result, 'State a sign in the rig, such as known_negative = "spherical".')
+            return surface
+        noll = polynomials.NAMES.index(name) + 1
+        value = polynomials.fit(surface, circle, range(1, max(noll, 11) + 1), surface.valid)[noll - 1]
+        if abs(value) < 1e-6 * self.wavelength_nm / 50:
+            raise CaptureError(f"The {name} term is only {1e6 * abs(value):.2g} nm RMS, too little to give the sign.")
+        sign = 1 if (value > 0) == bool(self.known_positive) else -1
+        said = "positive" if self.known_positive else "negative"
+        return replace(surface, z_mm=sign * surface.z_mm).noting(f"The heights' sign makes {name} {said}, as stated.")
+
+    def _nulled(self, surface: Surface) -> Surface:
+        """Less the conic's distance from the sphere that has its radius."""
+        if not (self.conic and self.radius_mm):
+            return surface
+        radius, squared = self.radius_mm, surface.x_mm.astype(float) ** 2 + surface.y_mm.astype(float) ** 2
+        root = 1 - (1 + self.conic) * squared / radius**2
+        if np.nanmin(root) <= 0:
+            raise CaptureError("No conic with this radius_mm is as wide as the pupil. Check the rig.")
+        sag = squared / (radius * (1 + np.sqrt(root)))
+        departure = radius - np.sign(radius) * np.sqrt(squared + (radius - sag) ** 2)
+        nulled = replace(surface, z_mm=(surface.z_mm - departure).astype(np.float32))
+        return nulled.noting(f"The heights are departures from a conic of {self.conic:g} and radius {radius:g} mm.")
+
+    def _levelled(self, surface: Surface, circle: Pupil) -> Surface:
+        """Less what only tells how the part was aligned."""
+        names = (("tilt", "defocus") if self.radius_mm else ("tilt",)) if self.remove is None else self.remove
+        nolls = sorted({1, *(noll for name in names for noll in _ABERRATIONS[name])})
+        x, y = circle.coordinates(surface.view)
+        found = polynomials.fit(surface, circle, nolls, surface.valid)
+        form = sum(value * polynomials.polynomial(noll, x, y) for noll, value in zip(nolls, found, strict=True))
+        levelled = replace(surface, z_mm=(surface.z_mm - form).astype(np.float32))
+        return levelled.noting(f"Removed from the heights: {', '.join(['piston', *names])}.")
+
+
+def find_pupil(lit: np.ndarray, view: View) -> Pupil | None:
+    """The circle that most of the outline follows, whatever clips and specks do to the rest."""
+    contours = cv2.findContours(lit.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]
+    outline = max(contours, key=len)[:, 0].astype(float)
+    points = outline[((outline > 0) & (outline < np.array(lit.shape[::-1]) - 1)).all(axis=1)]
+    if len(points) < max(30, len(outline) / 3):
+        return None
+    near = np.ones(len(points), bool)
+    for _ in range(8):
+        design = np.column_stack([2 * points[near], np.ones(near.sum())])
+        *centre, rest = np.linalg.lstsq(design, np.sum(points[near] ** 2, axis=1))[0].tolist()
+        radius = float(np.sqrt(rest + np.sum(np.square(centre))))
+        stray = abs(np.hypot(*(points - centre).T) - radius)
+        near = stray <= np.quantile(stray, 0.6)
+    if np.quantile(stray, 0.6) > 0.6 + 0.01 * radius or radius > max(lit.shape):
+        return None
+    return Pupil(centre[0] + view.region[0], centre[1] + view.region[1], radius + 0.5)

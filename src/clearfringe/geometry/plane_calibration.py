@@ -1,0 +1,95 @@
+"""The per-pixel rig, from a flat plate at known heights."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from clearfringe.geometry.planes import PerPixel, Response
+from clearfringe.geometry.rig import require_direction
+from clearfringe.numerics.trig import NAN
+from clearfringe.results import CaptureError, Measurement, View
+
+_LEAST_PLANES = 4  # three fit exactly, and would show no error
+_MARGIN = 0.1  # of the calibrated range, by which it may be left at either end
+_LARGEST_ERROR = 0.002  # of that range, beyond the noise
+
+
+def calibrate_planes(
+    planes: Iterable[Measurement], heights_mm: Sequence[float], *, pixel_mm: float, distance_mm: float
+) -> tuple[PerPixel, list[float]]:
+    """The rig, and each plane's RMS error in millimetres.
+
+    Args:
+        planes: The plate at each height, in absolute phase. They are taken one at a time.
+        heights_mm: Toward the camera.
+        pixel_mm: One pixel at height 0.
+        distance_mm: From the camera to height 0, or inf for a telecentric lens.
+    """
+    heights = np.array(heights_mm, float)
+    if len(set(heights)) < _LEAST_PLANES or not np.isfinite(heights).all():
+        raise CaptureError(f"A calibration needs the plate at {_LEAST_PLANES} different heights or more.")
+    phases, noise, fringes = _gather(planes)
+    if len(phases) != len(heights):
+        raise CaptureError(f"There are {len(phases)} planes but {len(heights)} heights. Give one height for each.")
+    span = float(np.ptp(heights))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        response = _fit(phases, heights)
+        misses = np.array([response.height(p - response.phase)[0] - z for p, z in zip(phases, heights, strict=True)])
+    known = np.isfinite(misses).all(axis=0)
+    if known.sum() < 0.2 * np.isfinite(phases).sum(axis=(1, 2)).max():
+        raise CaptureError("Few pixels see the plate at every height. Let it fill the view, and check that it moved.")
+
+    # A fit leans toward its own points, most at the ends, so each miss is scaled up to what a new plane would show.
+    leverage = np.sum(np.linalg.qr(np.vander(heights - heights.mean(), 3))[0] ** 2, axis=1)
+    errors = np.quantile(abs(misses[:, known]), 0.683, axis=1) / np.sqrt(1 - leverage)
+    expected = noise / float(np.median(np.abs(response.slope)[known]))
+    if errors.max() > _LARGEST_ERROR * span + 3 * expected or not expected < 0.02 * span:
+        listed = ", ".join(f"{error:.2g} at {z:g}" for z, error in zip(heights, errors, strict=True))
+        raise CaptureError(
+            f"The planes do not fit their heights. Errors in mm: {listed}. Check that the heights are in the planes' "
+            "order, that the plate moved without tilting and by far more than the noise, and that nothing else moved."
+        )
+    known &= abs(misses).max(axis=0) < 6 * max(errors.max(), expected)
+    rig = PerPixel(
+        distance_mm=distance_mm,
+        pixel_mm=pixel_mm,
+        height_range_mm=(float(heights.min() - _MARGIN * span), float(heights.max() + _MARGIN * span)),
+        maps=np.where(known, np.array(response, np.float32), NAN),
+        fringes=fringes,
+        error_mm=float(np.sqrt(np.mean(errors**2) * leverage.mean())),
+    )
+    return rig, errors.tolist()
+
+
+def _gather(planes: Iterable[Measurement]) -> tuple[np.ndarray, float, float]:
+    """The phases (N, H, W), their typical sigma, and the finest frequency."""
+    phases, sigmas, kinds = [], [], set()
+    for number, plane in enumerate(planes, 1):
+        if not (plane.absolute and plane.coding):
+            raise CaptureError(
+                f"Plane {number} has no absolute phase, so the turns between planes would be a guess. "
+                "Project the patterns from `clearfringe patterns`, and give their sequence file."
+            )
+        require_direction(plane)
+        kinds.add((plane.view, max(plane.coding.fringes)))
+        if len(kinds) > 1 or plane.view != View.whole(plane.phase.shape):
+            raise CaptureError(f"Plane {number} is cropped, or differs from the first in size or patterns.")
+        phases.append(plane.phase)
+        sigmas.append(plane.rms_sigma)
+    if not phases:
+        raise CaptureError("There are no planes to calibrate from.")
+    return np.array(phases), float(np.median(sigmas)), kinds.pop()[1]
+
+
+def _fit(phases: np.ndarray, heights: np.ndarray) -> Response:
+    """`phase * (1 + bend * z) = first + second * z` is linear in its unknowns, and two of them project out."""
+    line = np.vander(heights, 2, increasing=True)
+    solver, maps = np.linalg.pinv(line), np.empty((3, *phases.shape[1:]), np.float32)
+    for y in range(phases.shape[1]):
+        phase = phases[:, y].astype(float)
+        product = phase * heights[:, None]
+        left = product - line @ solver @ product
+        bend = -np.sum(left * phase, axis=0) / np.sum(left * left, axis=0)
+        first, second = solver @ (phase + bend * product)
+        maps[:, y] = first, second - bend * first, bend
+    return Response(*maps)

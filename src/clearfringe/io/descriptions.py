@@ -1,0 +1,95 @@
+"""The TOML files in which people describe sequences, rigs and tolerances."""
+
+import difflib
+import re
+import tomllib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import charset_normalizer
+import msgspec
+
+from clearfringe.io.folder import SIGNATURE
+from clearfringe.results import CaptureError, Sequence
+from clearfringe.results.tables import Table
+
+FORMAT = 1
+SEQUENCE_NAME = "sequence.toml"
+
+_LARGEST = 1_000_000  # bytes
+
+
+def read_sequence(file: str | PathLike[str]) -> Sequence:
+    """A sequence file, which tells `measure` what each frame shows."""
+    with explaining(Path(file)):
+        return convert(read_table(Path(file)), Sequence)
+
+
+def read_text(file: Path) -> str:
+    with file.open("rb") as stream:
+        content = stream.read(_LARGEST + 1)
+    if len(content) > _LARGEST:
+        raise CaptureError(f"it is past the limit of {_LARGEST:,} bytes for a description")
+    return str(charset_normalizer.from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"]).best() or "")
+
+
+def read_table(file: Path) -> dict[str, Any]:
+    text = read_text(file)
+    try:
+        table = tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        place = re.search(r"line (\d+)", str(error))
+        line = text.rstrip().split("\n")[int(place[1]) - 1 if place else -1 :][:1]
+        raise CaptureError(
+            f"{error}: {''.join(line).strip()[:80]!r}. In TOML a line is key = value, a number has a decimal point "
+            "and no unit, and text has straight quotes, single ones for a Windows path"
+        ) from None
+    if (version := table.pop("format", FORMAT)) != FORMAT:
+        raise CaptureError(f"it has format {version!r}, and this clearfringe reads {FORMAT}. Upgrade it")
+    return table
+
+
+def convert(table: dict[str, Any], kind: Any, load: Callable[[type, Any], Any] | None = None) -> Any:
+    """The table as an object of this kind. `load` reads the files that it names."""
+    return msgspec.convert(table, kind, strict=False, dec_hook=load)
+
+
+@contextmanager
+def explaining(file: Path | str) -> Iterator[None]:
+    """Turn what goes wrong in a description into a message that names the file and the key."""
+    try:
+        yield
+    except OSError as error:
+        raise CaptureError(f"Cannot read {error.filename or file}: {error.strerror}.") from error
+    except (CaptureError, msgspec.ValidationError) as error:
+        raise CaptureError(f"{file}: {_in_plain_words(str(error)).rstrip('.')}.".replace("?.", "?")) from None
+
+
+def as_toml(described: Table, **changes: Any) -> bytes:
+    import tomlkit
+
+    table = {"format": FORMAT, **msgspec.to_builtins(described, enc_hook=lambda _: None), **changes}
+    lists = {key: list(value) for key, value in table.items() if isinstance(value, tuple)}  # for [[tables]]
+    return f"# {SIGNATURE}\n{tomlkit.dumps(table | lists)}".encode()
+
+
+def _in_plain_words(message: str) -> str:
+    message, _, place = message.partition(" - at `$")
+    place = re.sub(r"\[(\d+)\]", lambda match: f" {int(match[1]) + 1}", place).strip(".`")
+    message = message.replace("Object contains unknown field", "unknown key")
+    message = message.replace("Object missing required field", "missing key").replace(" | null", "")
+    tables = list(_descendants(Table))
+    if unknown := re.match(r"unknown key `(.*)`", message):
+        keys = {key for table in tables for key in (*table.__struct_encode_fields__, "kind", "show")} - {unknown[1]}
+        if near := difflib.get_close_matches(unknown[1].lower(), sorted(keys), 1):
+            return f"{place}{': ' * bool(place)}{message}. Did you mean `{near[0]}`?"
+    return f"{place}: {message}" if place else message
+
+
+def _descendants(table: type[Table]) -> Iterator[type[Table]]:
+    for child in table.__subclasses__():
+        yield child
+        yield from _descendants(child)

@@ -1,0 +1,99 @@
+"""A surface in the formats of other programs."""
+
+from collections.abc import Callable
+from os import PathLike
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+import tifffile
+
+from clearfringe.analysis.mesh import on_grid, triangles
+from clearfringe.io.folder import SIGNATURE, drafting
+from clearfringe.results import CaptureError, Surface
+
+_VERTEX = np.dtype(
+    [(name, "<f4") for name in "xyz"] + [(name, "u1") for name in ("red", "green", "blue")] + [("sigma", "<f4")]
+)
+_FACE = np.dtype([("count", "u1"), ("corners", "<i4", 3)])
+
+
+def export(surface: Surface, file: str | PathLike[str], *, mesh: bool = False) -> None:
+    """Write a surface as the file's suffix says: .ply, .x3p, .gsf, .tif or .npz. `mesh` adds triangles to a PLY."""
+    path = Path(file)
+    suffix = path.suffix.lower().replace(".tiff", ".tif")
+    if suffix not in _WRITERS or (mesh and suffix != ".ply"):
+        raise CaptureError(f"Cannot write {path}: name a {', '.join(_WRITERS)} file, and .ply for a mesh.")
+    with drafting(path, suffix) as draft:
+        _write_cloud(surface, draft, mesh) if mesh else _WRITERS[suffix](surface, draft)
+
+
+def write_ply(surface: Surface, stream: BinaryIO, mesh: bool = False) -> None:
+    valid = surface.valid
+    vertices, light = np.empty(np.count_nonzero(valid), _VERTEX), np.nan_to_num(surface.brightness[valid])
+    for name in ("x", "y", "z", "sigma"):
+        vertices[name] = getattr(surface, f"{name}_mm")[valid]
+    white = np.quantile(light[:: 1 + len(light) // 10_000], 0.99) or 1
+    vertices["red"] = vertices["green"] = vertices["blue"] = np.clip(light * (240 / white), 0, 255).astype(np.uint8)
+    header = ["ply", "format binary_little_endian 1.0", f"comment {SIGNATURE}", "comment millimetres"]
+    header += [f"element vertex {len(vertices)}"]
+    header += [f"property {'float' if kind == '<f4' else 'uchar'} {name}" for name, kind, *_ in _VERTEX.descr]
+    faces = np.empty(0, _FACE)
+    if mesh:
+        corners = (np.cumsum(valid, dtype=np.int32) - 1)[triangles(surface)]
+        faces = np.empty(len(corners), _FACE)
+        faces["count"], faces["corners"] = 3, corners
+        header += [f"element face {len(faces)}", "property list uchar int vertex_indices"]
+    stream.writelines(["\n".join([*header, "end_header\n"]).encode(), vertices.view(np.uint8).data, faces.tobytes()])
+
+
+def _write_x3p(surface: Surface, file: Path) -> None:
+    """In metres. Rows run toward +Y, so the picture's bottom row comes first."""
+    import x3pio
+
+    heights, (across, down), corner = on_grid(surface)
+    x3pio.write(
+        file,
+        heights[::-1].astype(float) / 1e3,
+        x_scale=across / 1e3,
+        y_scale=down / 1e3,
+        placement=x3pio.Placement(offset=np.divide([*corner, 0], 1e3)),
+        coordinate_system=x3pio.CoordinateSystem.VIEW,
+        revision=x3pio.Revision.ISO5436_2000,
+    )
+
+
+def _write_gsf(surface: Surface, file: Path) -> None:
+    """In metres. Gwyddion's y runs down the picture, and its offsets are those of the first pixel's corner."""
+    import gsffile
+
+    heights, (across, down), (left, bottom) = on_grid(surface)
+    rows, columns = heights.shape
+    lengths = {"XReal": columns * across, "YReal": rows * down}
+    lengths |= {"XOffset": left - across / 2, "YOffset": -bottom - (rows - 0.5) * down}
+    header = {name: length / 1e3 for name, length in lengths.items()} | {"XYUnits": "m", "ZUnits": "m"}
+    gsffile.write_gsf(file, heights / np.float32(1e3), header | {"Title": "Height"})
+
+
+def _write_tiff(surface: Surface, file: Path) -> None:
+    """Millimetres on the regular grid, with the pitch as ImageJ reads it."""
+    heights, (across, down), _ = on_grid(surface)
+    tifffile.imwrite(file, heights, imagej=True, resolution=(1 / across, 1 / down), metadata={"unit": "mm"})
+
+
+def _write_npz(surface: Surface, file: Path) -> None:
+    np.savez(file, **{name: getattr(surface, name) for name in ("x_mm", "y_mm", "z_mm", "sigma_mm", "brightness")})
+
+
+def _write_cloud(surface: Surface, file: Path, mesh: bool = False) -> None:
+    with file.open("wb") as stream:
+        write_ply(surface, stream, mesh)
+
+
+_WRITERS: dict[str, Callable[..., None]] = {
+    ".ply": _write_cloud,
+    ".x3p": _write_x3p,
+    ".gsf": _write_gsf,
+    ".tif": _write_tiff,
+    ".npz": _write_npz,
+}

@@ -1,0 +1,14 @@
+"""Tolerance files, with the golden parts that they name."""
+
+from os import PathLike
+from pathlib import Path
+
+from clearfringe.analysis.tolerances import GoldenPart, Tolerances
+from clearfringe.io.descriptions import convert, explaining, read_table
+from clearfringe.io.output import load
+
+
+def read_tolerances(file: str | PathLike[str]) -> Tolerances:
+    """A tolerance file, whose `judge` passes or fails a measurement."""
+    with explaining(path := Path(file)):
+        return convert(read_table(path), Tolerances, lambda _, name: GoldenPart(load(path.parent / name)))

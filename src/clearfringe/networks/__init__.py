@@ -1,0 +1,1 @@
+"""The networks in PyTorch, for training and for a GPU. Only `kinds` can be imported without it."""

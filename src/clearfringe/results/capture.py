@@ -1,0 +1,64 @@
+"""Frames, with where they came from."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from clearfringe.results.errors import CaptureError
+from clearfringe.results.sequence import Sequence
+
+Region = tuple[int, int, int, int]  # x, y, width, height
+
+
+class View(NamedTuple):
+    """Which part of the sensor a map shows."""
+
+    sensor: tuple[int, int]  # width and height
+    region: Region
+
+    @classmethod
+    def whole(cls, shape: tuple[int, ...]) -> "View":
+        height, width = shape[-2:]
+        return cls((width, height), (0, 0, width, height))
+
+    @property
+    def pixels(self) -> tuple[np.ndarray, np.ndarray]:
+        """The sensor's x (1, W) and y (H, 1) at each pixel."""
+        x, y, width, height = self.region
+        return np.arange(x, x + width, dtype=np.float32)[None], np.arange(y, y + height, dtype=np.float32)[:, None]
+
+    def window(self, region: Region) -> tuple[slice, slice]:
+        """Where a rectangle of the sensor lies in the map."""
+        (x, y, width, height), (left, top, wide, tall) = region, self.region
+        if not (left <= x < x + width <= left + wide and top <= y < y + height <= top + tall):
+            raise CaptureError(
+                f"The region {tuple(region)} (x, y, width, height) is not within the {wide} x {tall} pixels "
+                f"from ({left}, {top})."
+            )
+        return slice(y - top, y - top + height), slice(x - left, x - left + width)
+
+    def mask(self, region: Region) -> np.ndarray:
+        """True within a rectangle of the sensor."""
+        inside = np.zeros(self.region[:1:-1], bool)
+        inside[self.window(region)] = True
+        return inside
+
+    def window_for(self, other: "View", name: str) -> tuple[slice, slice]:
+        """Where the `other` view lies in this one, which belongs to what `name` says."""
+        if self.sensor != other.sensor:
+            theirs, ours = ("{} x {}".format(*view.sensor) for view in (self, other))
+            raise CaptureError(f"The {name} is for frames of {theirs} pixels, but these are {ours}.")
+        try:
+            return self.window(other.region)
+        except CaptureError as error:
+            raise CaptureError(f"The {name} does not cover these frames. {error}") from None
+
+
+@dataclass(frozen=True)
+class Capture:
+    frames: np.ndarray  # (N, H, W)
+    names: list[str]  # each frame's file, with its number there if the file holds several
+    view: View
+    sequence: Sequence | None = None  # what was projected
+    passed_over: list[str] = field(default_factory=list)  # other pictures in the folder

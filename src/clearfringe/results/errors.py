@@ -1,0 +1,18 @@
+"""The one error that users are meant to catch."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class CaptureError(ValueError):
+    """Input that cannot be measured. The message names the cause and what to do."""
+
+
+@contextmanager
+def needing_extra(name: str) -> Iterator[None]:
+    """Around imports that only an extra provides."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        advice = f'In clearfringe\'s checkout, run: pip install ".[{name}]"'
+        raise CaptureError(f"This needs the {name} extra, and {error.name} is missing. {advice}") from error
