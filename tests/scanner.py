@@ -31,7 +31,9 @@ def rays():
     pixels = np.dstack(np.meshgrid(*map(np.arange, CAMERA.size_px))).astype(float)
     exact = (cv2.TERM_CRITERIA_COUNT, 15, 0)
     undistort = getattr(cv2, "undistortPointsIter", cv2.undistortPoints)
-    ideal = undistort(pixels.reshape(-1, 1, 2), matrix(CAMERA), np.array(CAMERA.distortion), R=None, P=None, criteria=exact)
+    ideal = undistort(
+        pixels.reshape(-1, 1, 2), matrix(CAMERA), np.array(CAMERA.distortion), R=None, P=None, criteria=exact
+    )
     return np.dstack([ideal.reshape(pixels.shape), np.ones(pixels.shape[:2])])
 
 
@@ -52,7 +54,9 @@ def board(image, mm_a_pixel, turn, centre):
     """The depth and the reflectance of a plane that carries this picture, with 4 x 4 samples a pixel."""
     rotation = cv2.Rodrigues(np.radians(turn, dtype=float))[0]
     depth = np.dot(centre, rotation[:, 2]) / (rays() @ rotation[:, 2])
-    place = ((depth[..., None] * rays() - centre) @ rotation)[..., :2] / mm_a_pixel + (np.array(image.shape[::-1]) - 1) / 2
+    place = ((depth[..., None] * rays() - centre) @ rotation)[..., :2] / mm_a_pixel + (
+        np.array(image.shape[::-1]) - 1
+    ) / 2
     fine = cv2.resize(place.astype(np.float32), None, fx=4, fy=4)
     ink = cv2.remap(image, fine, None, cv2.INTER_LINEAR, borderValue=255)
     return depth, 0.15 + 0.85 * cv2.resize(ink.astype(np.float32), CAMERA.size_px, interpolation=cv2.INTER_AREA) / 255
@@ -70,7 +74,9 @@ def capture(depth, sequence=COLUMNS, reflectance=1.0, noise=2.0, seed=0):
     column, row = (f * axis + c for f, axis, c in zip(PROJECTOR.focal_px, bent, PROJECTOR.centre_px, strict=True))
     lit = np.isfinite(depth) & (abs(column - 399.5) < 400) & (abs(row - 299.5) < 300)
     patterns = pattern_light(sequence, column.astype(np.float32), row.astype(np.float32))
-    sharp = (np.pad(np.float32(reflectance * (0.08 + 0.8 * lit * one)), 3, "reflect", reflect_type="odd") for one in patterns)
+    sharp = (
+        np.pad(np.float32(reflectance * (0.08 + 0.8 * lit * one)), 3, "reflect", reflect_type="odd") for one in patterns
+    )
     light = [cv2.GaussianBlur(one, (0, 0), 0.6)[3:-3, 3:-3] for one in sharp]
     return Camera(read_noise=noise / 255).record(np.array(light), np.random.default_rng(seed))
 

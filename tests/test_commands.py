@@ -1,4 +1,3 @@
-import json
 import re
 import subprocess
 import sys
@@ -9,17 +8,12 @@ import numpy as np
 import pytest
 import tifffile
 from optics import X, equal, largest_gap, part, record, rms
-from typer.testing import CliRunner
+from shell import command, summary
 
 import clearfringe as cf
-from clearfringe.cli import app
 from clearfringe.numerics.trig import wrap
 
 FRAMES = record(part().light(equal(6)), 8)
-
-
-def command(*words):
-    return CliRunner().invoke(app, [str(word) for word in words], catch_exceptions=False)
 
 
 @pytest.fixture(autouse=True)
@@ -29,10 +23,6 @@ def bench(tmp_path, monkeypatch):
     for number, frame in enumerate(FRAMES, 8):
         cv2.imwrite(f"scan/{number}.png", frame)
     return tmp_path
-
-
-def summary(folder):
-    return json.loads((folder / "summary.json").read_text(), parse_constant=pytest.fail)
 
 
 def test_measure_writes_what_python_returns(bench):
@@ -89,8 +79,7 @@ def test_names_stay_text_in_a_page_that_needs_no_network(bench):
     page, tags, texts = HTMLParser(), [], []
     page.handle_starttag, page.handle_data = lambda _, attributes: tags.append(dict(attributes)), texts.append
     page.feed((bench / "out/report.html").read_text("utf-8"))
-    sources = [tag["src"] for tag in tags if "src" in tag]
-    assert len(sources) >= 6 and all(source.startswith("data:image/") for source in sources)
+    assert not any({"src", "href", "onerror"} & set(tag) for tag in tags)
     assert any(name[:30] in text for text in texts)
 
 

@@ -1,7 +1,6 @@
 """A watch stops when the phase is good enough, and never before."""
 
 import json
-import shutil
 import signal
 import subprocess
 import sys
@@ -243,18 +242,15 @@ def test_the_live_page_is_served_on_loopback_under_a_secret_name():
             DIRECT.open(address.rsplit("/", 2)[0] + "/state")
 
 
-def test_the_live_page_follows_the_watch_in_a_browser():
-    chromium = shutil.which("chromium") or pytest.skip("Chromium is not on the PATH")
-    watch, problems = Watch(Rule(tolerance=0)), []
-    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium).new_page()
-        page.on("pageerror", lambda problem: problems.append(problem))
-        with view.serving(watch) as address:
-            page.goto(address)
-            page.get_by_text("No phase yet").wait_for()
-            watch.run((Arrival("", frame) for frame in FRAMES[:12]), 60, bool, id)
-            page.get_by_text("12 frames used").wait_for()
-            page.wait_for_function("[...document.images].every(image => image.naturalWidth == 200)")
-            assert [len(line.get_attribute("points").split()) for line in page.locator("polyline").all()] == [7, 9]
-        page.get_by_text("has ended").wait_for()
+def test_the_live_page_follows_the_watch_in_a_browser(browser):
+    watch, problems, page = Watch(Rule(tolerance=0)), [], browser.new_page()
+    page.on("pageerror", lambda problem: problems.append(problem))
+    with view.serving(watch) as address:
+        page.goto(address)
+        page.get_by_text("No phase yet").wait_for()
+        watch.run((Arrival("", frame) for frame in FRAMES[:12]), 60, bool, id)
+        page.get_by_text("12 frames used").wait_for()
+        page.wait_for_function("[...document.images].every(image => image.naturalWidth == 200)")
+        assert [len(line.get_attribute("points").split()) for line in page.locator("polyline").all()] == [7, 9]
+    page.get_by_text("has ended").wait_for()
     assert not problems

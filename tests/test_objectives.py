@@ -6,11 +6,11 @@ import pytest
 torch = pytest.importorskip("torch")
 
 from clearfringe.denoising import Kind  # noqa: E402
-from clearfringe.networks import architectures  # noqa: E402
 from clearfringe.learn.batches import Batch  # noqa: E402
 from clearfringe.learn.objectives import LABEL_FREE, OBJECTIVES  # noqa: E402
 from clearfringe.learn.objectives.neighbours import focal_frequency, sub_sampler  # noqa: E402
 from clearfringe.learn.objectives.push_pull import jpeg  # noqa: E402
+from clearfringe.networks import architectures  # noqa: E402
 
 SIGMA = 0.5
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from clearfringe.demodulation.adjustment import Adjustment, Equations, Term
 from clearfringe.demodulation.rails import Rails
+from clearfringe.demodulation.ripple import is_nearly_linear
 from clearfringe.demodulation.sampling import Sampler, Triplets
 from clearfringe.demodulation.steps import aligned, direction, equal_steps, from_zero, guess_steps
 from clearfringe.numerics.ranks import median, quantile
@@ -52,7 +53,8 @@ def fit_bench(sampler: Sampler, rails: Rails, declared: np.ndarray | None) -> Fi
         return replace(sample, levels=(sample.levels - floor) / unit, noise=sample.noise / unit)
 
     search = _best_search(scaled(sample), declared)
-    if search.faults:
+    # Faint harmonics that the small sample can show at all, it has measured well enough.
+    if not (all(fault[0].shared for fault in search.faults) and is_nearly_linear(search.adjustment.bench, 1)):
         search.adjustment = Adjustment(scaled(sampler.triplets(max(5 * count, 450), rails)), search.adjustment.bench)
         search.select_faults()
 

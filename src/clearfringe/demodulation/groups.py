@@ -1,11 +1,11 @@
 """Demodulating each frequency of a sequence."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from clearfringe.demodulation.companions import demodulate_beside
 from clearfringe.demodulation.stage import demodulate
 from clearfringe.results import CaptureError, Phasor
 from clearfringe.results.sequence import Group
@@ -13,27 +13,25 @@ from clearfringe.results.sequence import Group
 
 def demodulate_groups(frames: np.ndarray, groups: Sequence[Group], flip: bool, **options: Any) -> list[Phasor]:
     """A phasor for each group. Unknown steps are found once, where the fringes are finest, and hold for the rest."""
-    phasors: dict[int, Phasor] = {}
-    found = None
-    for n in sorted(range(len(groups)), key=lambda n: -groups[n].fringes):
-        numbers, fringes, steps = groups[n]
-        unknown = isinstance(steps, str) and steps == "auto"
-        try:
-            phasor = demodulate(
-                frames[numbers.start : numbers.stop], steps=found if unknown and found is not None else steps, **options
-            )
-        except CaptureError as error:
+    order = sorted(range(len(groups)), key=lambda n: -groups[n].fringes)
+    finest = _demodulate(frames, groups[order[0]], options)
+    phasors = {order[0]: finest}
+    for n in order[1:]:
+        group, unknown = groups[n], finest.diagnosis.steps_from == "frames"
+        if unknown and np.isnan(finest.steps).any():
             raise CaptureError(
-                f"In frames {numbers[0] + 1} to {numbers.stop}, of {fringes:.4g} fringes: {error}"
-            ) from None
-        if unknown and found is None:
-            if np.isnan(phasor.steps).any():
-                raise CaptureError(
-                    f"Frame {numbers[np.isnan(phasor.steps).argmax()] + 1} is blank or unlike the others, so its step "
-                    "cannot be found for the other frequencies. Declare the steps."
-                )
-            found = phasor.steps
-        elif unknown:
-            phasor = replace(phasor, diagnosis=replace(phasor.diagnosis, steps_from="frames"))
-        phasors[n] = phasor.reversed() if flip else phasor
-    return [phasors[n] for n in range(len(groups))]
+                f"Frame {groups[order[0]].frames[np.isnan(finest.steps).argmax()] + 1} is blank or unlike the others, "
+                "so its step cannot be found for the other frequencies. Declare the steps."
+            )
+        alike = np.array_equal(group.steps, groups[order[0]].steps)
+        borrowed = alike and demodulate_beside(frames[group.frames.start : group.frames.stop], finest)
+        phasors[n] = borrowed or _demodulate(frames, group._replace(steps=finest.steps) if unknown else group, options)
+    return [phasors[n].reversed() if flip else phasors[n] for n in range(len(groups))]
+
+
+def _demodulate(frames: np.ndarray, group: Group, options: dict[str, Any]) -> Phasor:
+    first, stop = group.frames.start, group.frames.stop
+    try:
+        return demodulate(frames[first:stop], steps=group.steps, **options)
+    except CaptureError as error:
+        raise CaptureError(f"In frames {first + 1} to {stop}, of {group.fringes:.4g} fringes: {error}") from None

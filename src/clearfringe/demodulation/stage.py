@@ -14,6 +14,7 @@ from clearfringe.demodulation.noise import measure_noise
 from clearfringe.demodulation.pca import textbook_pca
 from clearfringe.demodulation.rails import find_rails
 from clearfringe.demodulation.repair import outlier_misfit, repair
+from clearfringe.demodulation.ripple import is_nearly_linear, remove_ripple
 from clearfringe.demodulation.sampling import Sampler
 from clearfringe.demodulation.steps import equal_steps
 from clearfringe.numerics.arrays import as_levels, as_real, as_view
@@ -70,10 +71,11 @@ def demodulate(
     solver = PixelSolver(sampler.frames, bench, noise.law, rails)
     if method == "pca":
         bench, maps = textbook_pca(sampler.frames, flags, noise.law)
-    elif bench.offsets.any() or bench.harmonics.any() or bench.tilts.any():
-        maps = solver.solve_all()
-    else:
+    elif is_nearly_linear(bench, noise.typical / noise.swing):
         maps = solve_linear(sampler.frames, bench, noise.law, rails)
+        remove_ripple(maps.wrapped, bench)
+    else:
+        maps = solver.solve_all()
 
     spare = len(bench.steps) - 3
     cells = validity.survey(maps, flags, float(outlier_misfit(spare)))

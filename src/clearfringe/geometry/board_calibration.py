@@ -46,12 +46,22 @@ def calibrate_boards(
             raise CaptureError(f"The frames of {labels[-1]} are cropped, or differ from the first pose's in size.")
     if len(sightings) < _LEAST_POSES:
         raise CaptureError(f"A calibration needs the board in {_LEAST_POSES} poses or more, and 10 are better.")
-    camera_size, projector_size = sizes.pop()
+    size: Any = sizes.pop()  # of the camera and of the projector
     try:
-        rig, errors, normals = _adjust(sightings, camera_size, projector_size)  # type: ignore[arg-type]
+        rig, errors, normals = _adjust(sightings, *size)
+        worst = int(np.argmax([max(error[1:]) for error in errors]))
+        # A bad pose drags the rig along and so hides among the others, until they are fitted without it.
+        rest = _adjust(sightings[:worst] + sightings[worst + 1 :], *size)[1]
     except cv2.error as error:
         raise CaptureError("The poses do not determine a rig. Tilt the board another way in each.") from error
-    _judge(sightings, errors, normals, camera_size, labels)
+    _check_poses(sightings, normals, size[0])
+    misses = [max(error[1:]) for error in errors]
+    if misses[worst] > min(_LARGEST_ERROR_PX, 0.05 + 4 * np.median([max(error[1:]) for error in rest])):
+        listed = ", ".join(f"{label} {miss:.2f}" for label, miss in zip(labels, misses, strict=True))
+        raise CaptureError(
+            f"The poses fit poorly, and {labels[worst]} worst. Errors in pixels: {listed}. Repeat a pose that stands "
+            "out. Otherwise use a flatter board, hold it still, and lock focus, zoom and keystone."
+        )
     return rig, errors
 
 
@@ -76,9 +86,7 @@ def _adjust(sightings: list[Sighting], *sizes: Size) -> tuple[CameraProjector, l
     return rig, errors, np.array([cv2.Rodrigues(turn)[0][:, 2] for turn in turns])
 
 
-def _judge(
-    sightings: list[Sighting], errors: list[PoseError], normals: np.ndarray, size: Size, labels: list[str]
-) -> None:
+def _check_poses(sightings: list[Sighting], normals: np.ndarray, size: Size) -> None:
     """A small error alone proves little: boards that are parallel or huddled fit a wrong rig just as well."""
     normals = normals * np.sign(normals[:, 2:])
     spread = np.linalg.svd(normals - normals.mean(axis=0))[2][:2]
@@ -86,13 +94,6 @@ def _judge(
         raise CaptureError(
             f"The poses' tilts differ by only {tilt:.0f} degrees one way, which leaves the focal lengths open. "
             "Add poses tilted by about 20 degrees left, right, up and down."
-        )
-    worst = np.array([max(error[1:]) for error in errors])
-    if worst.max() > _LARGEST_ERROR_PX or worst.max() > 0.15 + 4 * np.median(worst):
-        listed = ", ".join(f"{label} {error:.2f}" for label, error in zip(labels, worst, strict=True))
-        raise CaptureError(
-            f"The poses fit poorly, and {labels[worst.argmax()]} worst. Errors in pixels: {listed}. Repeat a pose that "
-            "stands out. Otherwise use a flatter board, hold it still, and lock focus, zoom and keystone."
         )
     hull = cv2.convexHull(np.concatenate([sighting.camera_px for sighting in sightings]))
     if (cover := cv2.contourArea(hull) / (size[0] * size[1])) < _LEAST_COVER:

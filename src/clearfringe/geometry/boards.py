@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+from scipy import ndimage
 
 from clearfringe.results import CaptureError, Measurement
 
@@ -56,12 +57,9 @@ class Board:
             )
         gaps = np.linalg.norm(corners[:, None] - corners, axis=2)
         square = float(np.median(np.sort(gaps, axis=1)[:, 1]))
-        room = (1 - self.marker_mm / self.square_mm) / 2 if self.marker_mm else 0.4  # that holds no other edge
-        reach = int(np.clip(room * square, 2, 20))
-        criteria = (cv2.TERM_CRITERIA_EPS + cv2.TERM_CRITERIA_COUNT, 50, 1e-4)
-        corners = cv2.cornerSubPix(
-            cv2.GaussianBlur(light, (0, 0), reach / 8), corners, (reach, reach), (-1, -1), criteria
-        )
+        # Up to a marker's inner bits, or to the next edges, the board looks the same when turned about a corner.
+        room = 0.5 - self.marker_mm / self.square_mm * 0.4 if self.marker_mm else 0.45
+        corners = _centres_of_symmetry(light, corners.astype(float), int(np.clip(room * square, 2, 20)))
 
         # At an edge the lens mixes light from the bright side into the dark, which shifts the phase.
         flat = cv2.morphologyEx(light, cv2.MORPH_GRADIENT, np.ones((3, 3))) < 0.3 * cv2.dilate(light, np.ones((3, 3)))
@@ -88,6 +86,24 @@ class Board:
             whole, corners = cv2.findChessboardCornersSB(picture, (self.squares[0] - 1, self.squares[1] - 1))
             found += [(np.arange(len(corners)), corners.reshape(-1, 2))] if whole else []
         return max(found, key=lambda pair: len(pair[0]), default=(np.zeros(0), np.zeros((0, 2))))
+
+
+def _centres_of_symmetry(light: np.ndarray, corners: np.ndarray, reach: int) -> np.ndarray:
+    """Unlike a crossing of edges, these do not move with blur, overexposure or light that slopes."""
+    spline = ndimage.spline_filter(cv2.GaussianBlur(light, (0, 0), 0.9), mode="nearest")
+    arms = np.mgrid[-reach : reach + 1, : reach + 1].reshape(2, -1).T
+    arms = arms[np.hypot(*arms.T) <= reach + 0.5]
+
+    def opposite(shift: tuple[float, float]) -> np.ndarray:
+        points = corners[:, None] + shift + np.array([arms, -arms])[:, None]
+        return ndimage.map_coordinates(spline, [points[..., 1], points[..., 0]], mode="nearest", prefilter=False)
+
+    for _ in range(4):
+        here = opposite((0, 0))
+        slopes = [np.subtract(*(opposite(shift) - here)) / 0.01 for shift in ((0.01, 0), (0, 0.01))]
+        design = np.dstack([*slopes, here.sum(axis=0)[..., None] * arms])
+        corners = corners - (np.linalg.pinv(design) @ np.subtract(*here)[..., None])[:, :2, 0].clip(-1, 1)
+    return corners
 
 
 def _interpolate(maps: np.ndarray, corner: np.ndarray, reach: int) -> np.ndarray:

@@ -22,7 +22,8 @@ class Interferometer(Rig, frozen=True, tag="interferometer"):
     reflections: Annotated[int, Meta(ge=1, le=100)] = 1
     angle_deg: Annotated[float, Meta(ge=0, lt=90)] = 0.0
     diameter_mm: Positive | None = None  # of the pupil
-    pixel_mm: Positive | tuple[Positive, Positive] | None = None
+    # One size, or across and down. msgspec crashes on a bounded number in a union with a tuple of fixed length.
+    pixel_mm: Positive | Annotated[tuple[Positive, ...], Meta(min_length=2, max_length=2)] | None = None
     pupil_px: tuple[Finite, Finite, Positive] | None = None  # x, y and radius; by default, found
     obstruction: Annotated[float, Meta(ge=0, lt=1)] = 0.0  # as a share of the diameter
     radius_mm: Finite | None = None  # of curvature, positive where concave

@@ -37,7 +37,7 @@ def require_direction(phasor: Phasor, remedy: str = "Declare the steps.") -> Non
 
 
 def fully_lit(result: Measurement) -> np.ndarray:
-    """Not the dim pixels at a shadow's rim. The lens lends them a neighbour's phase, which puts them off the surface."""
+    """Not the dim pixels at a shadow's rim. The lens lends them a neighbour's phase, and so a false height."""
     shadow = cv2.morphologyEx((result.flags == Flag.NO_FRINGES).view(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3)))
     if not shadow.any():
         return result.valid

@@ -45,7 +45,13 @@ def list_captures(sources: Iterable[str], *others: Path | None) -> list[Path]:
         inner = [entry for entry in entries if entry.resolve() not in left_out and (entry.is_dir() or _is_stack(entry))]
         frames = sum(entry.is_file() and is_image(entry) for entry in set(entries) - set(inner))
         found += natural_order(inner) if inner and frames < _LEAST_SERIES else [path]
-    found = list({path.resolve(): path.absolute() for path in found if path.resolve() not in left_out}.values())
+    found = list(
+        {
+            path.resolve(): path.absolute()
+            for path in found
+            if path.resolve() not in left_out and path.suffix != ".toml"
+        }.values()
+    )
     if not found:
         raise CaptureError("The inputs hold no capture. Name folders of frames, or stacks.")
     return found

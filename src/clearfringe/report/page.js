@@ -179,7 +179,8 @@ function showSurface(xs, ys, zs) {
   const cliff = 0.2 * (high - low), count = zs.values.length, [across, up, toward] = [0, 1, 2].map(() => new Float32Array(count));
   let turn = -0.35, tilt = 0.95, lastPoint;
   function draw() {
-    const lift = (0.2 * size * 10 ** Number(slider.value)) / (high - low), zoom = (0.95 * height) / size;
+    const lift = Math.max((0.15 * size) / (high - low), zs.unit === "mm") * 10 ** Number(slider.value);
+    const zoom = (0.95 * height) / Math.max(size, lift * (high - low));
     const [cosTurn, sinTurn, cosTilt, sinTilt] = [Math.cos(turn), Math.sin(turn), Math.cos(tilt), Math.sin(tilt)];
     for (let n = 0; n < count; n++) {
       const x = xs.values[n] - (left + right) / 2, y = ys.values[n] - (near + far) / 2, z = lift * (zs.values[n] - (low + high) / 2);

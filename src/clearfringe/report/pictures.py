@@ -105,16 +105,15 @@ def _denoising(raw: Phasor, result: Measurement) -> Iterator[Picture]:
     before, after = wrap(noisy - form), wrap(result.wrapped[window] - form)
     reach = 1.2 * float(np.nanquantile(abs(before), 0.97)) + 1e-6
     place = (result.view.region[0] + left, 1), (result.view.region[1] + top, 1)
-    for title, detail in {"Before": before, "After": after, "Removed": wrap(before - after)}.items():
+    for title, detail in {"Before": before, "After": after}.items():
         yield Picture("denoising", Map(title, detail, "rad", "signed"), *place, (-reach, reach))
+    yield Picture("denoising", Map("Removed", wrap(before - after), "rad", "signed"), *place)
 
     spectra = [_spectrum(np.clip(np.nan_to_num(detail), -3 * reach, 3 * reach)) for detail in (before, after)]
-    middle = float(np.median(spectra[0]))
+    limits = float(np.median(spectra[0])) - 30, float(np.quantile(spectra[0], 0.998))
     y, x = ((-(size // 2) / size, 1 / size) for size in before.shape)
     for title, power in zip(("Spectrum before", "Spectrum after"), spectra, strict=True):
-        yield Picture(
-            "spectra", Map(title, power, "dB", "spread"), x, y, (middle - 35, middle + 20), axes="cycles a pixel"
-        )
+        yield Picture("spectra", Map(title, power, "dB", "spread"), x, y, limits, axes="cycles a pixel")
 
 
 def _spectrum(detail: np.ndarray) -> np.ndarray:

@@ -50,11 +50,18 @@ class Measurement(Unwrapped, Phasor, Displayed):
 
     def within(self, keep: np.ndarray, reason: Flag | np.ndarray) -> "Measurement":
         """The measurement with the pixels at which `keep` is False dropped."""
-        lost = self.valid & ~keep
-        if not lost.any():
+        lost = np.flatnonzero(self.valid > keep)
+        if not len(lost):
             return self
-        wrapped, phase, sigma = (np.where(lost, np.float32(np.nan), x) for x in (self.wrapped, self.phase, self.sigma))
-        flags, regions = self.flags | lost * np.asarray(reason, np.uint8), self.regions * keep
+
+        def marked(values: np.ndarray, mark: Any) -> np.ndarray:
+            if np.array_equal(values.ravel()[lost], np.broadcast_to(mark, len(lost)), equal_nan=True):
+                return values
+            (values := values.copy()).ravel()[lost] = mark
+            return values
+
+        wrapped, phase, sigma = (marked(values, np.nan) for values in (self.wrapped, self.phase, self.sigma))
+        flags, regions = marked(self.flags, np.broadcast_to(reason, keep.shape).flat[lost]), marked(self.regions, 0)
         return replace(self, wrapped=wrapped, phase=phase, sigma=sigma, flags=flags, regions=regions)
 
     def maps(self) -> list[Map]:

@@ -15,8 +15,8 @@ from clearfringe.results.sequence import Code
 class Window(NamedTuple):
     """Where each pixel's absolute phase can lie."""
 
-    centre: np.ndarray
-    reach: np.ndarray
+    centre: np.ndarray | float
+    reach: np.ndarray | float
 
 
 def count_fringes(
@@ -38,10 +38,11 @@ def count_fringes(
         raise CaptureError("The Gray code and the fringes disagree. Check the sequence's bits, cell size and periods.")
     open_question = fits & (TURN - distance <= window.reach)
     placed[~fits | open_question] = NAN
+    open_question &= window.reach < TURN + slack + 1e-3  # among more than two orders, both sides may agree by chance
     if open_question.any():
-        _bridge(placed, phase, open_question)
-        _bridge(placed.T, phase.T, (open_question & np.isnan(placed)).T)
-    return placed, window
+        _bridge(placed, phase, sigma, open_question)
+        _bridge(placed.T, phase.T, sigma.T, (open_question & np.isnan(placed)).T)
+    return placed, Window(np.where(np.isnan(placed), NAN, window.centre), window.reach)
 
 
 def _decode(frames: np.ndarray, code: Code, patterns: range, lit: Phasor) -> tuple[np.ndarray, ...]:
@@ -53,9 +54,14 @@ def _decode(frames: np.ndarray, code: Code, patterns: range, lit: Phasor) -> tup
     for n in patterns:
         contrast = (frames[n].astype(f32) - frames[n + 1]) / 2 if code.inverse else frames[n] - middle
         contrast[np.isnan(contrast)] = 0
-        weak, around = abs(contrast) < faint, cv2.blur(contrast, (3, 3))
-        doubts.append(weak & (abs(around) < np.maximum(faint / 2, f32(0.08) * lit.modulation)))
-        cells = (cells << 1) | ((cells & 1) ^ (np.where(weak, around, contrast) > 0))
+        doubt, bounded = abs(contrast) < faint, contrast.clip(-2 * faint, 2 * faint)
+        for size in (3, 7):  # what noise hides in a pixel may show around it, unless an edge is near
+            around, square = cv2.blur(bounded, (size, size)), np.ones((size, size))
+            one_sign = (cv2.erode(around, square) > 0) | (cv2.dilate(around, square) < 0)
+            clear = doubt & one_sign & (abs(around) > np.maximum(4.5 / size * noise, f32(0.08) * lit.modulation))
+            contrast, doubt = np.where(clear, around, contrast), doubt & ~clear
+        doubts.append(doubt)
+        cells = (cells << 1) | ((cells & 1) ^ (contrast > 0))
     lowest = highest = cells
     for place, doubt in enumerate(reversed(doubts), 1):  # one Gray bit flips all the binary ones from its place down
         other = cells ^ (doubt * np.uint16(2**place - 1))
@@ -90,12 +96,15 @@ def _misalignment(cells: np.ndarray, width: f32, phase: np.ndarray) -> float:
     return min(abs(offset) + 4 * scatter + 0.1, 1.2)
 
 
-def _bridge(placed: np.ndarray, phase: np.ndarray, open_question: np.ndarray) -> None:
-    """Where the nearest counted pixels on both sides in the row agree on an order, give it to those between."""
+def _bridge(placed: np.ndarray, phase: np.ndarray, sigma: np.ndarray, open_question: np.ndarray) -> None:
+    """Count the pixels whose phase runs straight between the nearest counted ones in their row."""
     columns, known = np.arange(placed.shape[1], dtype=np.int32), np.isfinite(placed)
     left = np.maximum.accumulate(np.where(known, columns, 0), axis=1)
     right = np.minimum.accumulate(np.where(known, columns, columns[-1])[:, ::-1], axis=1)[:, ::-1]
     y, x = np.nonzero(open_question)
-    first, second = placed[y, left[y, x]], placed[y, right[y, x]]
-    found = snap(phase[y, x], (first + second) / 2)
-    placed[y, x] = np.where(np.maximum(abs(found - first), abs(found - second)) < 0.9 * np.pi, found, NAN)
+    before, after = left[y, x], right[y, x]
+    first, second = placed[y, before], placed[y, after]
+    line = first + (second - first) * ((x - before) / np.maximum(after - before, 1))
+    found = snap(phase[y, x], line)
+    straight = (abs(found - line) < 0.15 + 3 * sigma[y, x]) & (abs(second - first) < 1.5 * np.pi)
+    placed[y, x] = np.where(straight, found, NAN)

@@ -46,7 +46,7 @@ def plan(fringes: tuple[float, ...], cell: float | None) -> Ladder:
     below, risks = np.full(len(rungs), -1), np.zeros(len(rungs))
     for n in range(1, len(rungs)):
         risk = np.linalg.norm(weights[:n] * (counts[n] / counts[:n, None]) - weights[n], axis=1)
-        total = cost[:n] + 1 + risk**4
+        total = 1.05 * cost[:n] + risk**4  # a further rung must gain something
         if total.min() < cost[n]:
             below[n] = total.argmin()
             cost[n], risks[n] = total.min(), risk[below[n]]

@@ -1,4 +1,8 @@
-"""Weighing fringe orders: by how well a pixel's own phases fit them, and by its neighbours' votes."""
+"""Weighing fringe orders: by how well a pixel's own phases fit them, and by its neighbours' votes.
+
+On a cliff the lens mixes two surfaces, and the mix can fit a third order well. So an order counts only where it fills
+a square of 3 x 3 pixels, but for gaps.
+"""
 
 from typing import NamedTuple
 
@@ -6,7 +10,7 @@ import numpy as np
 from numpy import float32 as f32
 
 from clearfringe.numerics.kernels import kernel
-from clearfringe.numerics.trig import NAN, TURN, principal, turns
+from clearfringe.numerics.trig import NAN, PI, TURN, principal, turns
 
 # Evidence is the logarithm of a likelihood ratio.
 _DECISIVE = f32(12)  # for an order that the pixel settles alone
@@ -26,36 +30,81 @@ class Evidence(NamedTuple):
 
 
 @kernel
-def misfit(evidence: Evidence, y: int, x: int, phase: f32) -> tuple[f32, f32]:
-    """The chi-square of the order that this finest phase has, and the least that any other order could have."""
-    squares = pull = stiffness = noisiest = f32(0)
-    for k in range(len(evidence.ratios)):
-        variance, ratio = evidence.sigma[k][y, x] ** 2 + evidence.floor, evidence.ratios[k]
-        gap = principal(evidence.wrapped[k][y, x] - ratio * phase)
-        noisiest = max(noisiest, variance) if variance == variance else f32(np.inf)
-        if variance == variance:
-            squares += gap * gap / variance
-            pull += gap * ratio / variance
-            stiffness += ratio * ratio / variance
-    own = max(squares - pull * pull / stiffness, f32(0))
-    return own, max(evidence.spacing / np.sqrt(noisiest) - np.sqrt(own), f32(0)) ** 2
+def climb(
+    top: int,
+    bottom: int,
+    phases: tuple[np.ndarray, ...],
+    weights: np.ndarray,
+    gains: np.ndarray,
+    span: tuple[f32, f32],
+    own: np.ndarray,
+) -> None:
+    """Take `own` up the rungs, each snapped to the last times its gain, and wrap it into `span`: middle, length."""
+    rung = np.empty(own.shape[1], np.float32)
+    for y in range(top, bottom):
+        row = own[y]
+        for n in range(len(gains)):
+            rung.fill(0)
+            for k in range(len(phases)):
+                phase, weight = phases[k][y], weights[n, k]
+                for x in range(len(row) if weight else 0):
+                    rung[x] += weight * phase[x]
+            gain = gains[n]
+            for x in range(len(row)):
+                row[x] = rung[x] + TURN * turns(gain * row[x] - rung[x])
+        for x in range(len(row)):
+            row[x] -= span[1] * np.rint((row[x] - span[0]) / span[1])
 
 
 @kernel
-def keep_sure(top: int, bottom: int, evidence: Evidence, own: np.ndarray, sure: np.ndarray) -> None:
-    """Copy each phase that its own evidence decides and that two neighbours continue. The others become NaN."""
+def _add_frequency(phase: f32, wrapped: f32, sigma: f32, ratio: f32, floor: f32) -> tuple[f32, f32, f32, f32]:
+    """Its shares of the sums from which `_judge` fits the position again, and its variance."""
+    variance, gap = sigma * sigma + floor, principal(wrapped - ratio * phase)
+    weight = f32(1) / variance
+    return weight * gap * gap, weight * gap * ratio, weight * ratio * ratio, variance
+
+
+@kernel
+def _judge(squares: f32, pull: f32, stiffness: f32, noisiest: f32, spacing: f32) -> tuple[f32, f32]:
+    """The chi-square of an order, and the least that any other order could have."""
+    own = abs(squares - pull * pull / stiffness)
+    lead = spacing / np.sqrt(noisiest) - np.sqrt(own)
+    return own, lead * lead if lead > 0 else f32(0)
+
+
+@kernel
+def keep_sure(top: int, bottom: int, evidence: Evidence, own: np.ndarray, clean: np.ndarray, sure: np.ndarray) -> None:
+    """The `clean` phase with the order of `own`, where the pixel decides it and no neighbour differs. Else NaN."""
     height, width = own.shape
-    limit = _PLAUSIBLE + f32(2 * len(evidence.ratios))
+    limit, floor, spacing = _PLAUSIBLE + f32(2 * len(evidence.ratios)), evidence.floor, evidence.spacing
+    sums = np.empty((5, width), np.float32)
+    squares, pull, stiffness, noisiest, allies = sums[0], sums[1], sums[2], sums[3], sums[4]
     for y in range(top, bottom):
+        row, out, finest = own[y], sure[y], clean[y]
+        sums.fill(0)
+        for k in range(len(evidence.ratios)):
+            wrapped, sigma, ratio = evidence.wrapped[k][y], evidence.sigma[k][y], evidence.ratios[k]
+            for x in range(width):
+                a, b, c, variance = _add_frequency(row[x], wrapped[x], sigma[x], ratio, floor)
+                squares[x] += a
+                pull[x] += b
+                stiffness[x] += c
+                noisiest[x] = variance if variance > noisiest[x] else noisiest[x]
+        here, inner = row[1:], allies[1:]
+        for v in range(max(y - 1, 0), min(y + 2, height)):
+            left, middle, right = own[v], own[v, 1:], own[v, 2:]
+            for x in range(width - 2):
+                inner[x] += _support(left[x] - here[x]) + _support(middle[x] - here[x]) + _support(right[x] - here[x])
         for x in range(width):
-            phase, allies = own[y, x], 0
-            for v in range(max(y - 1, 0), min(y + 2, height)):
-                for u in range(max(x - 1, 0), min(x + 2, width)):
-                    allies += abs(own[v, u] - phase) < f32(np.pi)
-                if allies >= 3:
-                    break
-            chi, rival = misfit(evidence, y, x, phase)
-            sure[y, x] = phase if allies >= 3 and chi < limit and rival - chi > 2 * _DECISIVE else NAN
+            chi, rival = _judge(squares[x], pull[x], stiffness[x], noisiest[x], spacing)
+            phase = finest[x] + TURN * turns(row[x] - finest[x])
+            out[x] = phase if (allies[x] >= 5) & (chi < limit) & (rival - chi > 2 * _DECISIVE) else NAN
+
+
+@kernel
+def _support(gap: f32) -> f32:
+    """One neighbour on another order outweighs all that agree, and a missing one has no say."""
+    return f32(abs(gap) < PI) - f32(9) * f32(abs(gap) >= PI)
 
 
 @kernel
@@ -82,20 +131,33 @@ def local_medians(first: int, last: int, values: np.ndarray, points: np.ndarray,
 
 @kernel
 def vote(
-    first: int, last: int, evidence: Evidence, own: np.ndarray, votes: np.ndarray, points: np.ndarray, out: np.ndarray
+    first: int,
+    last: int,
+    evidence: Evidence,
+    own: np.ndarray,
+    clean: np.ndarray,
+    votes: np.ndarray,
+    points: np.ndarray,
+    bounds: np.ndarray,
+    out: np.ndarray,
 ) -> None:
-    """For each point, the phase whose order clearly leads on evidence and votes together, or NaN."""
+    """For each point, the `clean` phase with the order that clearly leads on evidence and votes together, or NaN.
+
+    `bounds` (2, M) are the middle and the reach of what each point's phase can be.
+    """
     height, width = own.shape
-    limit, finest = _PLAUSIBLE + f32(2 * len(evidence.ratios)), evidence.wrapped[np.argmax(evidence.ratios)]
-    orders, counts = np.empty(26, np.float32), np.empty(26, np.float32)
+    limit = _PLAUSIBLE + f32(2 * len(evidence.ratios))
+    orders, counts, around = np.empty(26, np.float32), np.empty(26, np.float32), np.empty((5, 5), np.float32)
     for m in range(first, last):
         y, x = points[0, m], points[1, m]
-        base = finest[y, x]
+        base = clean[y, x]
         orders[0], counts[0] = turns(own[y, x] - base), 0
         found = int(orders[0] == orders[0])
-        for v in range(max(y - 2, 0), min(y + 3, height)):
-            for u in range(max(x - 2, 0), min(x + 3, width)):
-                order, n = turns(votes[v, u] - base), 0
+        for v in range(5):
+            for u in range(5):
+                inside = 0 <= y + v - 2 < height and 0 <= x + u - 2 < width
+                around[v, u] = votes[y + v - 2, x + u - 2] if inside else NAN
+                order, n = turns(around[v, u] - base), 0
                 if order == order:
                     while n < found and orders[n] != order:
                         n += 1
@@ -103,14 +165,43 @@ def vote(
                         orders[n], counts[n], found = order, 0, found + 1
                     counts[n] += 1
         best = second = unseen = f32(-np.inf)
-        out[m] = NAN
+        phase = NAN
         for n in range(found):
-            chi, rival = misfit(evidence, y, x, base + TURN * orders[n])
+            if not abs(base + TURN * orders[n] - bounds[0, m]) <= bounds[1, m]:
+                continue
+            chi, rival = _misfit(evidence, y, x, base + TURN * orders[n])
             score = _VOTE * counts[n] - chi / 2
             if score > best:
                 best, second, unseen = score, best, -rival / 2
-                out[m] = base + TURN * orders[n] if chi < limit and counts[n] >= 4 else NAN
+                phase = base + TURN * orders[n] if chi < limit else NAN
             else:
                 second = max(second, score)
-        if best - max(second, unseen) < _CLEAR:
-            out[m] = NAN
+        out[m] = phase if best - max(second, unseen) >= _CLEAR and _fills_a_square(around, phase) else NAN
+
+
+@kernel
+def _misfit(evidence: Evidence, y: int, x: int, phase: f32) -> tuple[f32, f32]:
+    squares = pull = stiffness = noisiest = f32(0)
+    for k in range(len(evidence.ratios)):
+        a, b, c, variance = _add_frequency(
+            phase, evidence.wrapped[k][y, x], evidence.sigma[k][y, x], evidence.ratios[k], evidence.floor
+        )
+        if variance == variance:
+            squares, pull, stiffness, noisiest = squares + a, pull + b, stiffness + c, max(noisiest, variance)
+        else:
+            noisiest = f32(np.inf)
+    return _judge(squares, pull, stiffness, noisiest, evidence.spacing)
+
+
+@kernel
+def _fills_a_square(around: np.ndarray, phase: f32) -> bool:
+    """Whether one of the squares that hold the middle of these 5 x 5 values goes on from its phase."""
+    for top in range(3):
+        for left in range(3):
+            centre, allies = around[top + 1, left + 1], f32(0)
+            for v in range(top, top + 3):
+                for u in range(left, left + 3):
+                    allies += _support(around[v, u] - centre)
+            if allies >= 5 and abs(centre - phase) < PI:
+                return True
+    return False

@@ -12,97 +12,116 @@ from clearfringe.numerics.ranks import median
 from clearfringe.numerics.trig import NAN, TURN, snap, wrap
 from clearfringe.results import CaptureError, Coding, Phasor, Unwrapped
 from clearfringe.unwrapping import orders
-from clearfringe.unwrapping.gray_code import count_fringes
+from clearfringe.unwrapping.gray_code import Window, count_fringes
 from clearfringe.unwrapping.ladder import Ladder, plan
 from clearfringe.unwrapping.spatial import unwrap
 
-_SMALLEST_PATCH = 20  # pixels; a smaller one between doubtful pixels may fit by chance
+_SMALLEST_PATCH = 20  # pixels; a smaller one on its own is a glint, or fits by chance
+_NEVER = 1e9  # radians after which a phase repeats
+
+Maps = tuple[np.ndarray, ...]
 
 
 def is_absolute(coding: Coding) -> bool:
     """Whether no two places on the pattern look alike."""
-    return bool(coding.code) or _ladder(coding).rungs[0].fringes <= 1.001
+    return bool(coding.code) or plan(coding.fringes, None).rungs[0].fringes <= 1.001
 
 
 def unwrap_coded(
     frames: np.ndarray, coding: Coding, raw: Sequence[Phasor], denoised: Callable[[int], Phasor]
 ) -> Unwrapped:
     """The finest group's phase with its order. `denoised(n)` gives group n, and is asked only where it helps."""
-    ladder, finest = _ladder(coding), denoised(coding.finest)
-    phases, sigmas = tuple(group.wrapped for group in raw), tuple(group.sigma for group in raw)
+    ladder, finest = plan(coding.fringes, coding.code.cell if coding.code else None), denoised(coding.finest)
     foot, count = ladder.rungs[0], max(coding.fringes)
-    absolute, window, regions = is_absolute(coding), None, None
+    noisy = np.mean(max(ladder.risk, 3) * np.max([_sparse(group.sigma) for group in raw], axis=0) > 0.5) > 0.003
+    clean = [denoised(n) for n in range(len(raw))] if noisy else raw
+    phases, sigmas = _maps(clean)
+
+    window, regions = Window(2 * np.pi * foot.fringes * (coding.start + 0.5), np.inf), None
     if coding.code:
-        lit = raw[coding.finest]
-        footing, window = count_fringes(
-            frames, coding.code, coding.start, foot.fringes, foot.phase(phases), foot.sigma(sigmas), lit
-        )
-    elif absolute:
-        footing = snap(foot.phase(phases), 2 * np.pi * foot.fringes * (coding.start + 0.5))
+        rung = foot.fringes, foot.phase(phases), foot.sigma(sigmas)
+        footing, window = count_fringes(frames, coding.code, coding.start, *rung, raw[coding.finest])
+    elif is_absolute(coding):
+        footing = np.broadcast_to(f32(window.centre), finest.flags.shape)
     else:
         footing, regions = _unwrap_foot(ladder, coding.fringes, phases, sigmas)
+        window = Window(footing, np.pi)  # so that no vote carries one region's order into another
+    phase = _settle(ladder, coding, footing, window, raw, clean, finest)
+    if regions is None and not coding.code:
+        doubt = finest.sigma if ladder.periodic else foot.sigma(sigmas) * (count / foot.fringes)
+        _keep_between_the_ends(phase, coding, ladder, doubt)
 
-    own = _climb(ladder, footing, phases)
-    ratios = np.array(coding.fringes, f32) / f32(count)
-    evidence = orders.Evidence(phases, sigmas, ratios, _floor(ladder, ratios, own, raw), f32(ladder.spacing))
-    phase = np.empty_like(own)
-    in_bands(orders.keep_sure, own.shape, evidence, own, phase)
-
-    unsure = np.array(np.divmod(np.flatnonzero(np.isnan(phase) & finest.valid), own.shape[1]))
-    noise = np.max([sigma[*unsure] for sigma in sigmas], axis=0)
-    noisy = np.count_nonzero(ladder.risk * noise > 0.5) > 0.002 * own.size
-    clean = [denoised(n) for n in range(len(raw))] if noisy else raw
-    period = TURN if absolute and not window else f32(1e9)
-    votes = _guide(ladder, footing, period, phase, unsure, clean, noise, evidence.floor)
-    settled = np.empty(unsure.shape[1], f32)
-    in_bands(orders.vote, (len(settled), 25), evidence, own, votes, unsure, settled)
-    phase[*unsure] = settled
-    phase = snap(finest.wrapped, phase)
-
-    if window:
-        phase[~(abs(phase * (foot.fringes / count) - window.centre) <= window.reach)] = NAN
-    elif absolute:
-        doubt = finest.sigma if ladder.periodic else foot.sigma([group.sigma for group in clean]) * count / foot.fringes
-        phase = _between_the_ends(phase, coding, ladder, doubt)
-    kept = _without_specks(np.isfinite(phase), finest.valid)
+    kept = np.isfinite(phase)
     if np.count_nonzero(kept) < 0.2 * np.count_nonzero(finest.valid):
         raise CaptureError(
             "The fringe order is in doubt nearly everywhere. Check the sequence, and if it is right, "
             "use more light, more steps or frequencies that lie closer together."
         )
-    phase[~kept] = NAN
-    if regions is None:
-        return Unwrapped(phase, kept.astype(np.int32))
-    # Where the foot's regions meet, a vote may have carried one's order into the other.
-    phase[~(kept := kept & (abs(phase * (foot.fringes / count) - footing) < np.pi))] = NAN
-    return Unwrapped(phase, regions * kept)
+    return Unwrapped(phase, kept.astype(np.int32) if regions is None else regions * kept)
 
 
-def _ladder(coding: Coding) -> Ladder:
-    return plan(coding.fringes, coding.code.cell if coding.code else None)
+def _maps(groups: Sequence[Phasor]) -> tuple[Maps, Maps]:
+    return tuple(group.wrapped for group in groups), tuple(group.sigma for group in groups)
 
 
-def _climb(ladder: Ladder, phase: np.ndarray, phases: Sequence[np.ndarray]) -> np.ndarray:
-    for below, above in pairwise(ladder.rungs):
-        phase = snap(above.phase(phases), phase * (above.fringes / below.fringes))
+def _sparse(plane: np.ndarray) -> np.ndarray:
+    return plane[:: 1 + len(plane) // 80, :: 1 + plane.shape[1] // 80]
+
+
+def _settle(
+    ladder: Ladder,
+    coding: Coding,
+    footing: np.ndarray,
+    window: Window,
+    raw: Sequence[Phasor],
+    clean: Sequence[Phasor],
+    finest: Phasor,
+) -> np.ndarray:
+    """The finest phase with its order, from a `footing` near the lowest rung's phase and a window around that."""
+    (phases, sigmas), ratios = _maps(raw), np.array(coding.fringes, f32) / f32(max(coding.fringes))
+    gain = ladder.rungs[-1].fringes / ladder.rungs[0].fringes
+    # With nothing else to go by, the pattern's end is followed by its start.
+    repeat = 2 * np.pi * gain if np.isscalar(window.centre) else _NEVER
+    span = (gain * float(np.mean(window.centre)), repeat) if ladder.periodic and repeat < _NEVER else (0, _NEVER)
+    own = _climb(ladder, footing, phases, span)
+    floor = _floor(ladder, ratios, _sparse(own), list(map(_sparse, phases)), list(map(_sparse, sigmas)))
+    evidence, phase = orders.Evidence(phases, sigmas, ratios, floor, f32(ladder.spacing)), np.empty_like(own)
+    in_bands(orders.keep_sure, own.shape, evidence, own, finest.wrapped, phase)
+
+    points = np.array(np.divmod(np.flatnonzero(np.isnan(phase) & finest.valid), own.shape[1]))
+    noise = [np.max([sigma[*points] for sigma in _maps(groups)[1]], axis=0) for groups in (raw, clean)]
+    trusted = ladder.risk**2 * (np.minimum(noise[0] / 3.5, noise[1]) ** 2 + floor) < 1
+    guide = _guide(ladder, footing[*points], repeat, phase, points, [group.wrapped[*points] for group in clean])
+    phase[*points], settled = np.where(trusted, guide, NAN), np.empty_like(guide)
+    bounds = np.array([gain * np.broadcast_to(part, own.shape)[*points] for part in window], f32)
+    in_bands(orders.vote, (len(settled), 25), evidence, own, finest.wrapped, phase, points, bounds, settled)
+    phase[*points] = settled
+    if np.isnan(_sparse(phase)).mean() > 0.02:  # else there is no room for specks, and the search is slow
+        _, patches, figures, _ = cv2.connectedComponentsWithStats(np.isfinite(phase).view(np.uint8), connectivity=4)
+        phase[(figures[:, cv2.CC_STAT_AREA] < _SMALLEST_PATCH).take(patches.astype(np.int32, copy=False))] = NAN
     return phase
 
 
+def _climb(ladder: Ladder, footing: np.ndarray, phases: Maps, span: tuple[float, float] = (0, _NEVER)) -> np.ndarray:
+    own, counts = np.array(footing, f32, order="C"), np.array([rung.fringes for rung in ladder.rungs])
+    weights, gains = np.array([rung.weights for rung in ladder.rungs], f32), np.append(1, counts[1:] / counts[:-1])
+    in_bands(orders.climb, own.shape, phases, weights, gains.astype(f32), (f32(span[0]), f32(span[1])), own)
+    return own
+
+
 def _gaps(ratios: np.ndarray, phase: np.ndarray, phases: Sequence[np.ndarray]) -> np.ndarray:
-    """How far each frequency (K, M) is from the position that fits them all best."""
-    gaps = wrap(np.array(phases) - ratios[:, None] * phase)
-    return gaps - np.outer(ratios, ratios @ gaps / (ratios @ ratios))
+    """The squared distance of the frequencies from the position near this phase that fits them all best."""
+    gaps = wrap(np.array(phases) - np.multiply.outer(ratios, phase)).reshape(len(ratios), -1)
+    return np.sum(gaps**2, axis=0) - (ratios @ gaps) ** 2 / (ratios @ ratios)
 
 
-def _floor(ladder: Ladder, ratios: np.ndarray, own: np.ndarray, raw: Sequence[Phasor]) -> f32:
+def _floor(
+    ladder: Ladder, ratios: np.ndarray, own: np.ndarray, phases: list[np.ndarray], sigmas: list[np.ndarray]
+) -> f32:
     """The variance by which the frequencies disagree beyond their noise, as gamma and stray light make them."""
-    sparse = np.s_[:: 1 + len(own) // 60, :: 1 + own.shape[1] // 60]
-    known = np.isfinite(own[sparse] + sum(group.sigma[sparse] for group in raw))
-    excess = 0.0
-    if len(raw) > 1 and known.sum() > 20:
-        noise = np.mean([group.sigma[sparse][known] ** 2 for group in raw], axis=0)
-        squares = np.sum(_gaps(ratios, own[sparse][known], [group.wrapped[sparse][known] for group in raw]) ** 2, 0)
-        excess = median(squares / (len(raw) - 1.6) - 1.2 * noise)
+    excesses = _gaps(ratios, own, phases) / (len(ratios) - 1.6) - 1.2 * np.mean(np.square(sigmas), axis=0).ravel()
+    excesses = excesses[np.isfinite(excesses)]
+    excess = median(excesses) if len(ratios) > 1 and len(excesses) > 20 else 0.0
     if excess > (ladder.spacing / 7) ** 2:
         raise CaptureError(
             f"The frequencies disagree by {np.sqrt(excess):.2g} rad, too much to count fringes. Check their order and "
@@ -112,48 +131,32 @@ def _floor(ladder: Ladder, ratios: np.ndarray, own: np.ndarray, raw: Sequence[Ph
 
 
 def _guide(
-    ladder: Ladder,
-    footing: np.ndarray,
-    period: f32,
-    sure: np.ndarray,
-    points: np.ndarray,
-    clean: Sequence[Phasor],
-    noise: np.ndarray,
-    floor: f32,
+    ladder: Ladder, start: np.ndarray, repeat: float, sure: np.ndarray, points: np.ndarray, phases: list[np.ndarray]
 ) -> np.ndarray:
-    """The sure phases, and at the other points a climb with a median before each rung, where that can be trusted."""
-    phases, foot, top = [group.wrapped[*points] for group in clean], ladder.rungs[0], ladder.rungs[-1]
-    guide, middle = sure * (foot.fringes / top.fringes), np.empty(points.shape[1], f32)
-    guide[*points] = snap(foot.phase(phases), footing[*points])
+    """A climb at the points that are not sure, with a median before each rung. `sure` is its scratch there."""
+    foot, count = ladder.rungs[0], ladder.rungs[-1].fringes
+    guide, middle = snap(foot.phase(phases), start), np.empty(points.shape[1], f32)
     for below, above in pairwise(ladder.rungs):
-        repeat = f32(period * below.fringes / foot.fringes)
-        in_bands(orders.local_medians, (len(middle), 25), guide, points, repeat, middle)
-        guide *= above.fringes / below.fringes
-        guide[*points] = snap(above.phase(phases), middle * (above.fringes / below.fringes))
-    left = np.minimum(noise / 3.5, np.max([group.sigma[*points] for group in clean], axis=0))
-    guide[*points[:, ladder.risk**2 * (left**2 + floor) > 1]] = NAN
+        sure[*points] = guide * (count / below.fringes)
+        in_bands(orders.local_medians, (len(middle), 25), sure, points, f32(repeat), middle)
+        guide = snap(above.phase(phases), middle * (above.fringes / count))
     return guide
 
 
-def _between_the_ends(phase: np.ndarray, coding: Coding, ladder: Ladder, doubt: np.ndarray) -> np.ndarray:
-    """Without the pixels that lie off the pattern, or that noise may have carried from one end to the other."""
+def _keep_between_the_ends(phase: np.ndarray, coding: Coding, ladder: Ladder, doubt: np.ndarray) -> None:
+    """Drop the pixels that lie off the pattern, or that noise may have carried from one end to the other."""
     length = 2 * np.pi * max(coding.fringes)
     middle, repeat = length * (coding.start + 0.5), length / ladder.rungs[0].fringes
-    if ladder.periodic:
-        phase = phase - repeat * np.rint((phase - middle) / repeat)
-    return np.where(abs(phase - middle) < np.minimum(0.505 * length, repeat / 2 - 0.01 - 5 * doubt), phase, NAN)
-
-
-def _without_specks(kept: np.ndarray, lit: np.ndarray) -> np.ndarray:
-    if np.count_nonzero(lit) - np.count_nonzero(kept) < 4:
-        return kept
-    _, patches, figures, _ = cv2.connectedComponentsWithStats(kept.view(np.uint8), connectivity=4)
-    small = figures[:, cv2.CC_STAT_AREA] < _SMALLEST_PATCH
-    return kept & ~small.take(patches.astype(np.int32, copy=False)) if small.any() else kept
+    inner = min(length / 2, repeat / 2 - 5 * float(np.fmax.reduce(doubt, axis=None)) - 0.01)
+    pixels = np.flatnonzero((phase < middle - inner) | (phase > middle + inner))
+    offset = phase.ravel()[pixels] - middle
+    offset -= ladder.periodic * repeat * np.rint(offset / repeat)
+    reach = np.minimum(0.505 * length, repeat / 2 - 0.01 - 5 * doubt.ravel()[pixels])
+    phase.ravel()[pixels] = np.where(abs(offset) < reach, snap(phase.ravel()[pixels], middle + offset), NAN)
 
 
 def _unwrap_foot(
-    ladder: Ladder, fringes: tuple[float, ...], phases: Sequence[np.ndarray], sigmas: Sequence[np.ndarray]
+    ladder: Ladder, fringes: tuple[float, ...], phases: Maps, sigmas: Maps
 ) -> tuple[np.ndarray, np.ndarray]:
     """The lowest rung unwrapped spatially, with each region on a turn that the finer frequencies agree with."""
     foot = ladder.rungs[0]
@@ -161,10 +164,10 @@ def _unwrap_foot(
     if ladder.periodic:
         return found.phase, found.regions
     points = np.flatnonzero(found.regions)
-    points = points[:: 1 + len(points) // 20_000]
-    sample, ratios = [plane.ravel()[points] for plane in phases], np.array(fringes) / max(fringes)
+    points = points[None, :: 1 + len(points) // 20_000]
+    sample, ratios = tuple(plane.ravel()[points] for plane in phases), np.array(fringes) / max(fringes)
     misfits = []
     for turn in range(int(foot.fringes) + 2):
         gaps = _gaps(ratios, _climb(ladder, found.phase.ravel()[points] + TURN * turn, sample), sample)
-        misfits.append(np.bincount(found.regions.ravel()[points], np.nansum(gaps**2, 0), found.regions.max() + 1))
+        misfits.append(np.bincount(found.regions.ravel()[points[0]], np.nan_to_num(gaps), found.regions.max() + 1))
     return found.phase + (TURN * np.argmin(misfits, axis=0).astype(f32))[found.regions], found.regions

@@ -1,0 +1,177 @@
+"""Fringe orders are right or dropped, whatever was projected."""
+
+import cv2
+import numpy as np
+import pytest
+from optics import SHAPE, X, Y, equal, record
+from shell import command, summary
+
+import clearfringe as cf
+from clearfringe.results import Sequence
+from clearfringe.results.sequence import Black, Fringes, Gray, White
+from clearfringe.simulation import pattern_light
+from clearfringe.unwrapping.ladder import plan
+
+CLIFFS = np.kron(np.random.default_rng(3).uniform(-1, 1, (2, 4)), np.ones((80, 50)))
+COLUMN = 300 + 2 * X + 0.1 * Y + 6 * np.sin(Y / 25) + 230 * CLIFFS
+PRINT = np.where(np.sin(X / 11) * np.sin(Y / 9) > 0.5, 0.25, 1)
+
+BLOCKS = {
+    "hierarchical": [Fringes(fringes=(1, 8, 64), steps=4)],
+    "three steps from -120": [Fringes(fringes=(32, 6, 1), steps_deg=(-120, 0, 120))],
+    "fractional, backward": [Fringes(fringes=(0.9, 3.9, 15.9, 63.9), steps=tuple(-equal(4)))],
+    "heterodyne": [Fringes(fringes=(70, 64, 59), steps=4)],
+    "heterodyne by periods": [Fringes(period_px=(24, 26, 28), steps=5)],
+    "plain Gray code": [Fringes(fringes=32, steps=4), Gray(5)],
+    "Gray code down to pixels": [Fringes(fringes=32, steps=4), Gray(10, inverse=True)],
+    "complementary": [Fringes(fringes=32, steps=4, offset_deg=180), Gray(5, complementary=True)],
+    "code and two frequencies": [White(), Black(), Gray(4, cell_px=100), Fringes(period_px=(200 / 3, 100), steps=4)],
+}
+
+
+def sequence_of(blocks):
+    return Sequence(tuple(blocks), (1024, 768))
+
+
+def captured(blocks, column=COLUMN, noise=3.0, blur=0.0, shift=0.0):
+    """`shift` moves the Gray code against the fringes, in projector pixels."""
+    light = [
+        one
+        for block in blocks
+        for one in pattern_light(_alone(block), column + shift * isinstance(block, Gray), column)
+    ]
+    light = PRINT * (0.1 + 0.75 * np.array(light))
+    return record(np.array([cv2.GaussianBlur(one, (0, 0), blur) for one in light]) if blur else light, noise)
+
+
+class _alone:
+    projector_px = (1024, 768)
+
+    def __init__(self, block):
+        self.blocks = [block]
+
+
+def wrong(result, column=COLUMN, reach=0):
+    """Pixels that are over half a fringe from what they, or a neighbour within `reach`, truly see."""
+    shifts = range(-reach, reach + 1)
+    gaps = np.min([abs(result.projector_px - np.roll(column, (y, x), (0, 1))) for y in shifts for x in shifts], axis=0)
+    return np.count_nonzero(gaps > 512 / max(result.coding.fringes))
+
+
+@pytest.mark.parametrize("denoise", [True, False])
+@pytest.mark.parametrize("name", BLOCKS)
+def test_each_pixel_finds_its_projector_column_across_cliffs(name, denoise):
+    result = cf.measure(captured(BLOCKS[name]), sequence=sequence_of(BLOCKS[name]), denoise=denoise)
+    assert result.absolute and result.valid.mean() > 0.98 and wrong(result) == 0
+    assert abs(np.nanmedian(result.projector_px - COLUMN)) < 0.03
+
+
+@pytest.mark.parametrize("name", ["hierarchical", "heterodyne", "plain Gray code", "complementary"])
+def test_in_strong_noise_orders_are_dropped_and_not_guessed(name):
+    result = cf.measure(captured(BLOCKS[name], noise=18), sequence=sequence_of(BLOCKS[name]))
+    assert result.valid.mean() > 0.7 and wrong(result) < 5e-4 * X.size
+    assert np.isnan(result.phase[result.flags == cf.Flag.ORDER_IN_DOUBT]).all()
+
+
+@pytest.mark.parametrize("name", ["hierarchical", "heterodyne", "plain Gray code"])
+def test_a_soft_lens_leaves_no_curtain_on_a_cliff(name):
+    result = cf.measure(captured(BLOCKS[name], blur=1.0), sequence=sequence_of(BLOCKS[name]))
+    assert result.valid.mean() > 0.9 and wrong(result, reach=2) <= 3
+
+
+@pytest.mark.parametrize("shift", [-2.5, 2.5])
+def test_a_plain_code_that_misses_the_wraps_leaves_no_stripes(shift):
+    blocks = BLOCKS["plain Gray code"]
+    result = cf.measure(captured(blocks, shift=shift), sequence=sequence_of(blocks))
+    assert result.valid.mean() > 0.96 and wrong(result) == 0
+
+
+@pytest.mark.parametrize("fringes", [(1, 8, 32), (1, 7.5, 31.9), (35, 32, 30)])
+def test_noise_carries_no_pixel_from_one_end_of_the_pattern_to_the_other(fringes):
+    column, blocks = (
+        np.interp(X + Y / 160, [0, 40, 160, 200], [-0.5, 20, 1003, 1023.5]),
+        [Fringes(fringes=fringes, steps=4)],
+    )
+    result = cf.measure(captured(blocks, column), sequence=sequence_of(blocks), denoise=False)
+    assert result.valid.mean() > 0.6 and wrong(result, column) == 0
+
+
+@pytest.mark.parametrize("fringes", [(8, 64), (5, 32), (64, 56)])
+def test_what_still_repeats_is_unwrapped_spatially(fringes):
+    column, blocks = 300 + 2 * X + 20 * CLIFFS, [Fringes(fringes=fringes, steps=4)]
+    result = cf.measure(captured(blocks, column, noise=2), fringes=fringes)
+    error = result.phase - 2 * np.pi * max(fringes) * column / 1024
+    assert not result.absolute and result.position is None and result.valid.mean() > 0.98
+    assert np.nanmax(abs(error - np.nanmedian(error))) < np.pi
+
+
+def test_unknown_steps_and_gamma_are_found_once_for_all_groups():
+    blocks = [Fringes(fringes=(1, 8, 64), steps_deg=(0, 70, 150, 215, 290))]
+    frames = record(PRINT * (0.1 + 0.8 * np.array(list(pattern_light(sequence_of(blocks), COLUMN, COLUMN))) ** 1.8))
+    result = cf.measure(frames, fringes=(1, 8, 64))
+    np.testing.assert_allclose(result.steps, blocks[0].angles, atol=0.02)
+    assert result.valid.mean() > 0.98 and np.nanmax(abs(1024 * result.position - COLUMN)) < 8
+
+
+def test_flicker_in_a_coarse_group_alone_is_corrected():
+    frames = captured(BLOCKS["hierarchical"]) * np.array([1.2, 0.8, 1, 0.9] + [1] * 8)[:, None, None]
+    result = cf.measure(frames, fringes=(1, 8, 64))
+    assert result.valid.mean() > 0.98 and np.nanmax(abs(1024 * result.position - COLUMN)) < 8
+
+
+@pytest.mark.parametrize(
+    ("shown", "described", "cause"),
+    [
+        ("hierarchical", [Fringes(fringes=(1, 10, 64), steps=4)], "disagree|doubt"),
+        ("hierarchical", [Fringes(fringes=(64, 8, 1), steps=4)], "disagree|doubt"),
+        ("hierarchical", [Fringes(fringes=(1, 8, 64), steps=4, offset_deg=90)], "disagree"),
+        ("hierarchical", [Fringes(fringes=(1, 8), steps=4)], "describes 8 frames"),
+        ("complementary", [Fringes(fringes=32, steps=4), Gray(5, complementary=True)], "off by -?1[78]"),
+        ("plain Gray code", [Fringes(fringes=32, steps=tuple(-equal(4))), Gray(5)], "other way"),
+        ("plain Gray code", [Fringes(fringes=32, steps=4), Gray(5, cell_px=64)], "wider"),
+        ("plain Gray code", [Fringes(fringes=32, steps=4), Gray(5, cell_px=25)], "Gray code"),
+    ],
+)
+def test_a_sequence_that_was_not_the_one_shown_is_refused(shown, described, cause):
+    with pytest.raises(cf.CaptureError, match=cause):
+        cf.measure(captured(BLOCKS[shown]), sequence=sequence_of(described))
+
+
+def test_a_faulty_group_is_named():
+    frames = captured(BLOCKS["hierarchical"])
+    frames[4:8] = frames[4]
+    with pytest.raises(cf.CaptureError, match="frames 5 to 8"):
+        cf.measure(frames, fringes=(1, 8, 64))
+
+
+def test_the_ladder_starts_within_one_fringe_and_ends_at_the_finest():
+    assert [rung.fringes for rung in plan((8.0, 64.0, 1.0), None).rungs] == [1, 8, 64]
+    beats = plan((70.0, 64.0, 59.0), None)
+    assert beats.rungs[0].weights == (1, -2, 1) and beats.rungs[-1].weights == (1, 0, 0) and beats.risk < 14
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "--fringes 1,5,20",
+        "--gray plain --fringes 12",
+        "--gray inverse --fringes 12",
+        "--gray complementary --fringes 16",
+    ],
+)
+def test_our_patterns_decode_to_their_own_pixels(options, here):
+    assert command(f"patterns -o scan --size {SHAPE[1]}x{SHAPE[0]} --codes both --steps 5 {options}").exit_code == 0
+    assert command("measure scan -o out --no-denoise").exit_code == 0
+    result = cf.load("out")
+    for one, truth in ((result, X), (result.rows, Y)):
+        assert one.valid.mean() > 0.97 and np.nanmax(abs(one.projector_px - truth)) < 0.05
+    assert {"projector-columns.tif", "projector-rows.tif"} <= set(summary("out")["files"])
+
+
+def test_new_patterns_leave_none_of_the_old(here):
+    for steps in (6, 3):
+        command(f"patterns -o show --size 640x480 --steps {steps}")
+    assert len(list(here.glob("show/*.png"))) == cf.read_sequence("show/sequence.toml").frames == 9
+    (here / "show/pattern-009.png").unlink()
+    assert "sequence.toml describes 9 frames, but there are 8" in command("measure show -o out").stderr
+    assert command("measure show --frames 4-6 -o out").exit_code == 0
