@@ -35,20 +35,11 @@ def sequence_of(blocks):
 
 def captured(blocks, column=COLUMN, noise=3.0, blur=0.0, shift=0.0):
     """`shift` moves the Gray code against the fringes, in projector pixels."""
-    light = [
-        one
-        for block in blocks
-        for one in pattern_light(_alone(block), column + shift * isinstance(block, Gray), column)
-    ]
-    light = PRINT * (0.1 + 0.75 * np.array(light))
+    fringes, code = (np.array(list(pattern_light(sequence_of(blocks), at, at))) for at in (column, column + shift))
+    coded = np.concatenate([[isinstance(block, Gray)] * block.frames for block in blocks])
+    light = np.where(coded[:, None, None], code, fringes)
+    light = PRINT * (0.1 + 0.75 * light)
     return record(np.array([cv2.GaussianBlur(one, (0, 0), blur) for one in light]) if blur else light, noise)
-
-
-class _alone:
-    projector_px = (1024, 768)
-
-    def __init__(self, block):
-        self.blocks = [block]
 
 
 def wrong(result, column=COLUMN, reach=0):

@@ -14,6 +14,7 @@ from clearfringe.numerics.kernels import in_bands, kernel
 # Windows in pixels, and by what share the removed power must exceed the noise in each: small windows catch local
 # detail, and large ones faint detail. Chance alone almost never passes these margins.
 _WINDOWS = ((5, 1.9), (11, 0.7), (31, 0.25))
+_STRIP = 256  # rows at a time, so that the work stays in the cache
 _LARGEST = 5.0  # sigma: one impulse is no detail, so it is cut down to this
 
 
@@ -21,20 +22,26 @@ def detail_share(
     removed: np.ndarray, allowed: np.ndarray, correlation: float = 0.0, streaked_share: float = 0.0
 ) -> np.ndarray:
     """The share of `removed` to give back at each pixel, where noise explains only the power `allowed`."""
-    power = np.minimum(removed * removed, np.float32(_LARGEST**2))
-    share, local_power, local_allowed = np.zeros_like(power), np.empty_like(power), np.empty_like(power)
-    for size, margin in _WINDOWS:
-        cv2.blur(power, (size, size), local_power)
-        cv2.blur(allowed, (size, size), local_allowed)
-        bar = f32(margin * (1 + 2.5 * correlation**2) + 4 * streaked_share / size**0.5)
-        in_bands(_raise_share, share.shape, local_power, local_allowed, bar, share)
+    share, reach = np.zeros_like(removed), _WINDOWS[-1][0] // 2
+
+    def band(top: int, bottom: int) -> None:
+        for start in range(top, bottom, _STRIP):
+            first, stop = max(start - reach, 0), min(start + _STRIP, bottom)
+            rows, inner = slice(first, stop + reach), slice(start - first, stop - first)
+            power = np.minimum(np.square(removed[rows]), f32(_LARGEST**2))
+            for size, margin in _WINDOWS:
+                local = (cv2.blur(plane, (size, size))[inner] for plane in (power, allowed[rows]))
+                bar = f32(margin * (1 + 2.5 * correlation**2) + 4 * streaked_share / size**0.5)
+                _raise_share(*local, bar, share[start:stop])
+
+    in_bands(band, share.shape)
     return share
 
 
 @kernel
-def _raise_share(top: int, bottom: int, power: np.ndarray, allowed: np.ndarray, bar: f32, share: np.ndarray) -> None:
+def _raise_share(power: np.ndarray, allowed: np.ndarray, bar: f32, share: np.ndarray) -> None:
     """Wiener's share, faded in as the excess passes the `bar`."""
-    for y in range(top, bottom):
+    for y in range(len(share)):
         taken, explained, row = power[y], allowed[y], share[y]
         for x in range(len(row)):
             excess = max(taken[x] / (explained[x] + f32(1e-3)) - f32(1), f32(0))
@@ -42,7 +49,7 @@ def _raise_share(top: int, bottom: int, power: np.ndarray, allowed: np.ndarray, 
 
 
 def lost_roughness(removed: np.ndarray, kept: np.ndarray) -> np.ndarray:
-    """The variance of roughness that is too faint to recover but shows over a wide area.
+    """The RMS of roughness that is too faint to recover but shows over a wide area.
 
     What an ideal filter removes, times its input, averages to the noise's variance at every scale. Any more at the
     scale of a cell was roughness, of which a cell's clipped mean keeps two fifths. All is in units of the white noise.
@@ -54,4 +61,4 @@ def lost_roughness(removed: np.ndarray, kept: np.ndarray) -> np.ndarray:
     )
     gone = np.clip(gone, -3, 3)
     excess = blur(gone * (gone + np.clip(left, -1.5, 1.5)), 10) - 1
-    return cv2.resize(np.maximum(excess, 0) * (2.6 / CELL**2), removed.shape[::-1])
+    return cv2.resize(np.sqrt(np.maximum(excess, 0) * (2.6 / CELL**2)), removed.shape[::-1])

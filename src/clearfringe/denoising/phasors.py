@@ -59,15 +59,19 @@ def clean_phasor(
     removed, error = np.empty(shape, f32), np.exp(np.minimum(clean[2], 5), out=clean[2])
     in_bands(_removed_across, shape, flat.planes, clean, removed)
     # By Stein's lemma, the more error the network admits to, the more noise it kept, and the less it can have removed.
-    allowed = np.maximum(1 - (error / flat.planes[NOISE]) ** 2, 0) * valid
+    # Maps are changed in place here, because fresh memory costs more than the arithmetic.
+    level, allowed = flat.planes[NOISE], error / flat.planes[NOISE]
+    np.subtract(valid, np.square(allowed, out=allowed), out=allowed).clip(0, out=allowed)
     share = detail_share(removed, allowed, budget.correlation, budget.streaked_share)
     del allowed
     error *= f32(network.sigma_scale)
     if max(budget.correlation, budget.streaked_share) < 0.1:  # other noise is itself like roughness
-        level = flat.planes[NOISE]
-        error[:] = np.sqrt(error**2 + lost_roughness(removed, (clean[IMAG] - periodic) / level) * level**2)
+        kept = np.divide(np.subtract(clean[IMAG], periodic, out=periodic), level, out=periodic)
+        roughness = lost_roughness(removed, kept)
+        cv2.magnitude(error, np.multiply(roughness, level, out=roughness), error)
+        del kept, roughness
     if budget.streaked_share and not network.knows_streaks:  # it takes them for scratches, and keeps them
-        error[:] = np.sqrt(error**2 + budget.streaked_share * flat.planes[NOISE] ** 2)
+        cv2.magnitude(error, level * f32(budget.streaked_share**0.5), error)
     del periodic
 
     maps = tuple(np.empty(shape, f32) for _ in range(4))

@@ -37,7 +37,7 @@ def read_text(file: Path) -> str:
 
 
 def read_table(file: Path) -> dict[str, Any]:
-    text = read_text(file)
+    text = "\n".join(read_text(file).splitlines()).replace("\N{NO-BREAK SPACE}", " ")  # as pasted from a page
     try:
         table = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
@@ -86,6 +86,8 @@ def _in_plain_words(message: str) -> str:
         keys = {key for table in tables for key in (*table.__struct_encode_fields__, "kind", "show")} - {unknown[1]}
         if near := difflib.get_close_matches(unknown[1].lower(), sorted(keys), 1):
             return f"{place}{': ' * bool(place)}{message}. Did you mean `{near[0]}`?"
+    if message.startswith("Invalid value"):
+        message += ". Names are in lower case, as the manual lists them"
     return f"{place}: {message}" if place else message
 
 
