@@ -104,8 +104,19 @@ def test_unknown_steps_and_gamma_are_found_once_for_all_groups():
     assert result.valid.mean() > 0.98 and np.nanmax(abs(1024 * result.position - COLUMN)) < 8
 
 
+@pytest.mark.parametrize("steps", [3, 4])
+@pytest.mark.parametrize("share", [1, 0.4, 0.12])
+def test_strong_gamma_does_not_mislead_a_group_with_under_a_fringe_in_view(steps, share):
+    column, sequence = 300 + share * (3 * X + 10 * CLIFFS), sequence_of([Fringes(fringes=(1, 8, 64), steps=steps)])
+    frames = record(PRINT * (0.1 + 0.75 * np.array(list(pattern_light(sequence, column, column))) ** 2.2), 3)
+    result = cf.measure(frames, sequence=sequence)
+    assert result.valid.mean() > 0.97 and wrong(result, column) == 0
+
+
 def test_flicker_in_a_coarse_group_alone_is_corrected():
-    frames = captured(BLOCKS["hierarchical"]) * np.array([1.2, 0.8, 1, 0.9] + [1] * 8)[:, None, None]
+    frames = (
+        captured(BLOCKS["hierarchical"]) * np.array([1.03, 0.98, 1, 1, 1.2, 0.8, 1, 0.9, 1, 1, 1, 1])[:, None, None]
+    )
     result = cf.measure(frames, fringes=(1, 8, 64))
     assert result.valid.mean() > 0.98 and np.nanmax(abs(1024 * result.position - COLUMN)) < 8
 

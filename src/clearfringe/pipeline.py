@@ -55,6 +55,9 @@ def measure(
         CaptureError: The frames do not determine a phase, or the phase no length.
     """
     model = denoiser(denoise, device)  # whatever can be refused is refused before any work is done
+    for value, reader in ((sequence, "read_sequence"), (rig, "read_rig"), (subtract, "load")):
+        if isinstance(value, str | PathLike):
+            raise CaptureError(f"{value} is a path. Read it with {reader}() first.")
     check_reference(rig, reference is not None)
 
     def phase_of(source: ArrayLike | Capture) -> Measurement:

@@ -25,6 +25,8 @@ class Part(NamedTuple):
 def average(results: Sequence[Measurement], *, register: bool = True) -> Measurement:
     """The mean of these results without piston and tilt. Its sigma is the standard error, and `parts` tells the rest.
 
+    Heights are averaged, or else the phase. The other maps are those of the most typical result.
+
     Args:
         register: Follow a part that has moved in the view. Turn it off to average an error that is fixed there.
     """
@@ -42,33 +44,26 @@ def average(results: Sequence[Measurement], *, register: bool = True) -> Measure
             moves[n] = Move.between(ours, theirs, model.view.region) if ours and theirs else find_shift(target, relief)
     signs = np.array([sign_between(target, move(relief)) for move, relief in zip(moves, reliefs, strict=True)])
     signs *= int(np.sign(signs.sum())) or signs[0]
-    del reliefs
 
     def stacked(maps: Sequence[np.ndarray]) -> np.ndarray:
         return np.array([move(plane) for move, plane in zip(moves, maps, strict=True)])
 
-    def aligned(maps: Sequence[np.ndarray]) -> np.ndarray:
-        stack = stacked(maps)
-        stack *= signs[:, None, None]
-        level = stack[typical] - plane_through(stack[typical])
-        for plane in stack:
-            plane -= plane_through(plane - level)
-        return stack
-
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # pixels that no result has
-        stack = aligned([_relief(result) for result in results])
-        keep, deviations, used = _inliers(stack, stacked([_sigma(result) for result in results]))
-        surface = model.surface and model.surface.upright()
-        if surface:
-            height, error = _mean(stack, stacked([_sigma(result) for result in results]), keep)
-            surface = replace(surface, z_mm=height, sigma_mm=error).within(np.isfinite(height + surface.x_mm))
-            stack = aligned([result.phase for result in results])
-        phase, sigma = _mean(stack, stacked([result.sigma for result in results]), keep)
+        stack, sigmas = stacked(reliefs), stacked([_sigma(result) for result in results])
+        stack *= signs[:, None, None]
+        for plane in stack:
+            plane -= plane_through(plane - signs[typical] * target)
+        keep, deviations, used = _inliers(stack, sigmas)
+        values, error = _mean(stack, sigmas, keep)
     parts = tuple(map(Part, moves, signs.tolist(), deviations.tolist(), used.tolist()))
-    mean = replace(model, phase=phase, wrapped=wrap(phase), sigma=sigma, surface=surface, parts=parts, summary={})
-    mean = replace(mean, raw=None, rows=None, absolute=False, regions=np.ones_like(model.regions))
-    known = model.valid & (surface.valid if surface else np.isfinite(phase))
-    return replace(mean, flags=0 * model.flags).within(known, np.where(model.valid, Flag.MISSING, model.flags))
+    mean, known = replace(model, raw=None, rows=None, absolute=False, parts=parts, summary={}), np.isfinite(values)
+    if model.surface:
+        surface = replace(model.surface.upright(), z_mm=values, sigma_mm=error)
+        mean = replace(mean, surface=surface.within(known & model.valid))
+    else:
+        values, error = (np.where(model.valid, plane, NAN) for plane in (values, error))
+        mean = replace(mean, phase=values, wrapped=wrap(values), sigma=error, regions=model.valid.astype(np.int32))
+    return mean.within(known, Flag.MISSING)
 
 
 def subtract_error(result: Measurement, error: Measurement) -> Measurement:

@@ -84,6 +84,12 @@ def check_fringes(sampler: Sampler, steps_known: bool) -> bool:
     return False
 
 
+def shows_a_whole_fringe(sampler: Sampler, steps: np.ndarray) -> bool:
+    """Over much less, a change of the bench can pass for a shift of the phase."""
+    _, real, imag = np.linalg.pinv(design_matrix(Bench.ideal(steps))) @ sampler.at(sampler.active)
+    return bool(abs(np.nanmean(np.exp(1j * np.arctan2(imag, real)))) < 0.3)
+
+
 def _shared_patterns(levels: np.ndarray, most: int) -> list[np.ndarray]:
     """The leading principal components of levels (offsets, N, M), for as long as they stand out from noise."""
     count, points = levels.shape[1:]

@@ -42,7 +42,7 @@ class Fit(NamedTuple):
     disorder: float  # how little contrast and phase follow from the neighbours', noise aside; about 1 for no fringes
 
 
-def fit_bench(sampler: Sampler, rails: Rails, declared: np.ndarray | None) -> Fit:
+def fit_bench(sampler: Sampler, rails: Rails, declared: np.ndarray | None, profile: np.ndarray) -> Fit:
     """The simplest bench that explains the frames. A small sample screens for faults, and a large one measures them."""
     count = int(np.clip(780 / len(sampler.frames), 56, 350))
     sample = sampler.triplets(count, rails)
@@ -52,7 +52,7 @@ def fit_bench(sampler: Sampler, rails: Rails, declared: np.ndarray | None) -> Fi
     def scaled(sample: Triplets) -> Triplets:
         return replace(sample, levels=(sample.levels - floor) / unit, noise=sample.noise / unit)
 
-    search = _best_search(scaled(sample), declared)
+    search = _best_search(scaled(sample), declared, profile)
     # Faint harmonics that the small sample can show at all, it has measured well enough.
     if not (all(fault[0].shared for fault in search.faults) and is_nearly_linear(search.adjustment.bench, 1)):
         search.adjustment = Adjustment(scaled(sampler.triplets(max(5 * count, 450), rails)), search.adjustment.bench)
@@ -67,18 +67,19 @@ def fit_bench(sampler: Sampler, rails: Rails, declared: np.ndarray | None) -> Fi
     return Fit(bench, search.doubt(steps_known=declared is not None), search.adjustment.disorder)
 
 
-def _best_search(sample: Triplets, declared: np.ndarray | None) -> "_Search":
+def _best_search(sample: Triplets, declared: np.ndarray | None, profile: np.ndarray) -> "_Search":
     """Follow each distinct start to its end: until its faults are corrected, the right one can fit worst."""
     expected = equal_steps(len(sample.levels)) if declared is None else declared
     guesses = [aligned(guess, expected) for guess in guess_steps(sample)] if declared is None else [expected]
+    faultless = replace(Bench.ideal(expected), harmonics=np.pad(profile, ((0, 8 - len(profile)), (0, 0))))
     if any(abs(guess - expected).max() < _NEARLY_EXPECTED for guess in guesses):
-        search = _Search(sample, expected, expected, [])
+        search = _Search(sample, expected, faultless, [])
         search.select_faults()
         return search
     searches: list[_Search] = []
     reached: list[np.ndarray] = []
     for guess in guesses:
-        search = _Search(sample, guess, expected, [_STEPS])
+        search = _Search(sample, guess, faultless, [_STEPS])
         search.converge()
         steps = search.adjustment.bench.steps
         if all(abs(aligned(steps, other) - other).max() > 0.1 for other in reached):
@@ -91,8 +92,8 @@ def _best_search(sample: Triplets, declared: np.ndarray | None) -> "_Search":
 class _Search:
     """An adjustment, and the faults that are switched on in it."""
 
-    def __init__(self, sample: Triplets, start: np.ndarray, expected: np.ndarray, faults: list[Fault]) -> None:
-        self.faultless = replace(Bench.ideal(expected), harmonics=np.zeros((8, 2)))
+    def __init__(self, sample: Triplets, start: np.ndarray, faultless: Bench, faults: list[Fault]) -> None:
+        self.faultless = faultless
         self.adjustment, self.faults = Adjustment(sample, replace(self.faultless, steps=start)), faults
         self._posterior: _Posterior
 
@@ -108,7 +109,8 @@ class _Search:
         """Add the fault with the most evidence, or drop one that the others have made needless, until none is left."""
         tried: list[set[Fault]] = []
         while set(self.faults) not in tried:
-            if self.faults or tried or self.adjustment.sample.usable.mean() < 0.99:  # else the linear start is right
+            linear = not (self.faults or tried or self.faultless.harmonics.any())
+            if not linear or self.adjustment.sample.usable.mean() < 0.99:  # else the start is right
                 self.converge()
             tried.append(set(self.faults))
             candidates = self._candidates()

@@ -12,7 +12,7 @@ from clearfringe.results.sequence import Group
 
 
 def demodulate_groups(frames: np.ndarray, groups: Sequence[Group], flip: bool, **options: Any) -> list[Phasor]:
-    """A phasor for each group. Unknown steps are found once, where the fringes are finest, and hold for the rest."""
+    """A phasor for each group. Unknown steps and the fringes' profile show best in the finest, and hold for the rest."""
     order = sorted(range(len(groups)), key=lambda n: -groups[n].fringes)
     finest = _demodulate(frames, groups[order[0]], options)
     phasors = {order[0]: finest}
@@ -23,9 +23,11 @@ def demodulate_groups(frames: np.ndarray, groups: Sequence[Group], flip: bool, *
                 f"Frame {groups[order[0]].frames[np.isnan(finest.steps).argmax()] + 1} is blank or unlike the others, "
                 "so its step cannot be found for the other frequencies. Declare the steps."
             )
-        alike = np.array_equal(group.steps, groups[order[0]].steps)
-        borrowed = alike and demodulate_beside(frames[group.frames.start : group.frames.stop], finest)
-        phasors[n] = borrowed or _demodulate(frames, group._replace(steps=finest.steps) if unknown else group, options)
+        borrowed = None
+        if np.array_equal(group.steps, groups[order[0]].steps):
+            borrowed = demodulate_beside(frames[group.frames.start : group.frames.stop], finest)
+            group = group._replace(steps=finest.steps) if unknown else group
+        phasors[n] = borrowed or _demodulate(frames, group, options | {"harmonics": finest.diagnosis.bench.harmonics})
     return [phasors[n].reversed() if flip else phasors[n] for n in range(len(groups))]
 
 

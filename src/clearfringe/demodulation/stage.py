@@ -1,6 +1,7 @@
 """The demodulation stage: check the frames, fit the bench on a sample, solve every pixel, then judge it."""
 
 from collections import Counter
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -33,6 +34,7 @@ def demodulate(
     mask: ArrayLike | None = None,
     flip: bool = False,
     saturation: float | None = None,
+    harmonics: ArrayLike | None = None,
 ) -> Phasor:
     """The wrapped phase of each pixel from its own samples, with no spatial filtering.
 
@@ -43,13 +45,18 @@ def demodulate(
         mask: (H, W), True where a pixel is to be measured.
         flip: Reverse the direction of the steps, and so the sign of the phase.
         saturation: The level at which the camera clips, if the histogram does not show it.
+        harmonics: The fringes' profile as a capture with more fringes in view showed it, in `diagnosis.bench`.
+            With less than a fringe in view, it and the declared steps are then taken on trust.
 
     Raises:
         CaptureError: The frames do not determine a phase.
     """
     stack = _as_frames(frames)
     keep = as_view(mask, stack.shape[1:])
-    declared = _as_steps(steps, len(stack))
+    declared, profile = (
+        _as_steps(steps, len(stack)),
+        np.array(() if harmonics is None else harmonics, float).reshape(-1, 2),
+    )
     if method not in ("auto", "pca") or (method == "pca" and declared is not None):
         raise ValueError(f'method must be "auto", or "pca" with steps="auto", not {method!r}.')
 
@@ -57,8 +64,13 @@ def demodulate(
     while True:
         expected = None if declared is None else declared[used]
         revealing = checks.check_fringes(sampler, expected is not None)
+        if harmonics is not None and expected is not None:
+            revealing &= checks.shows_a_whole_fringe(sampler, expected)
         rails = find_rails(sampler.frames, sampler.probed, saturation)
-        fit = fit_bench(sampler, rails, expected) if revealing or expected is None else Fit(Bench.ideal(expected), 0, 0)
+        if revealing or expected is None:
+            fit = fit_bench(sampler, rails, expected, profile)
+        else:
+            fit = Fit(replace(Bench.ideal(expected), harmonics=profile), 0, 0)
         bench, noise = fit.bench, measure_noise(sampler, fit.bench, rails)
         stray = checks.stray_frame(bench, noise)
         if stray is None or np.count_nonzero(~used) > len(used) // 6:

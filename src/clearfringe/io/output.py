@@ -101,6 +101,11 @@ def list_results(sources: list[str], out: Path) -> list[Path]:
 def load(folder: str | PathLike[str]) -> Measurement:
     """The result in this folder, with its `summary`. The phasor before denoising is not stored."""
     summary = read_summary(path := Path(folder))
+    with blaming(path / "summary.json"):
+        return _restore_all(path, summary)
+
+
+def _restore_all(path: Path, summary: dict[str, Any]) -> Measurement:
     result = _restore(path, "", summary)
     surface = None
     if about := summary.get("surface"):

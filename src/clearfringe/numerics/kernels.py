@@ -8,7 +8,7 @@ import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from itertools import pairwise
 from threading import RLock
 from typing import Any
@@ -18,11 +18,16 @@ import numba
 from threadpoolctl import ThreadpoolController
 
 # Every fast-math flag but `nnan` and `ninf`: NaN and infinity carry meaning here.
-kernel: Callable[[Callable[..., Any]], Any] = numba.njit(
-    cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "arcp", "nsz", "afn"}
-)
+_compile = partial(numba.njit, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "arcp", "nsz", "afn"})
 
 _BLAS_SETTING = RLock()  # it is global, so two threads would restore each other's value
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    try:
+        return _compile(cache=True)(function)
+    except RuntimeError:  # neither the package's folder nor the user's can be written to, as in some containers
+        return _compile()(function)
 
 
 def thread_count() -> int:

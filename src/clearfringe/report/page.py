@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from clearfringe.analysis.mesh import spacing_mm
+from clearfringe.numerics.arrays import MAX_FRAMES
 from clearfringe.report.markup import Markup, asset, document, element, table
 from clearfringe.report.pictures import Picture, pictures
 from clearfringe.report.summary import headlines, reading
@@ -41,9 +42,9 @@ def render_page(title: str, frame: np.ndarray | None, result: Measurement, summa
         findings=[element("li", finding[:2000]) for finding in summary["findings"] or ["Nothing needed correcting."]],
         zernike=table(terms, ("Noll", "Term", "nm")),
         convention=zernike["convention"],
-        steps=Markup() if "average" in summary else _circle(summary["steps"]),
+        steps=Markup() if "average" in summary else _circle(summary["steps"][:MAX_FRAMES]),
         provenance=table({"program": summary["program"], "model": summary["model"] or "none", **settings}.items()),
-        inputs=[element("li", name[-300:]) for name in summary["inputs"]],
+        inputs=[element("li", name[-200:]) for name in summary["inputs"][:MAX_FRAMES]],
         data=Markup(json.dumps(data | {"colours": _colours()}).replace("<", "\\u003c")),
     )
 
@@ -75,6 +76,7 @@ def _colours() -> dict[str, list[int]]:
 
 def _circle(steps: list[float | None]) -> Markup:
     """Each frame's step, anticlockwise from the right."""
+    least = min(step for step in steps if step is not None)
     marks = [element("circle", r=100, fill="none", stroke="#aab1bd")]
     for number, step in enumerate(steps, 1):
         if step is not None:
@@ -84,6 +86,6 @@ def _circle(steps: list[float | None]) -> Markup:
                 element("line", x2=x, y2=y, stroke="#d5d9e0"),
                 element("circle", hint, cx=x, cy=y, r=5, fill="#27496d"),
             ]
-            outward = 1.16 + 0.13 * min(abs(step - np.nanmin(np.array(steps, float))) // (2 * np.pi - 0.15), 1)
+            outward = 1.16 + 0.13 * min((step - least) // (2 * np.pi - 0.15), 1)
             marks += [element("text", number, x=round(outward * x), y=round(outward * y))] * (len(steps) <= 40)
     return element("svg", marks, viewBox="-145 -145 290 290", width=320, role="img")

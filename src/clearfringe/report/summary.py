@@ -72,6 +72,8 @@ def headlines(summary: dict[str, Any]) -> dict[str, str]:
         lines["Noise"] = f"{summary['noise']:.3g} levels a sample"
         sigma += f", from {summary['median_raw_sigma']:.2g} before denoising" if summary["model"] else ""
     lines |= {"Measured": f"{percent(summary['valid_share'])} of pixels", "Median sigma": sigma}
+    if "average" in summary and "surface" in summary:
+        del lines["Median sigma"]  # it is of the phase, which was not averaged
     return lines | (_surface_lines(summary["surface"]) if "surface" in summary else {})
 
 

@@ -48,7 +48,7 @@ class Measurement(Unwrapped, Phasor, Displayed):
         size = self.coding and self.coding.pixels
         return position * size if size and (position := self.position) is not None else None
 
-    def within(self, keep: np.ndarray, reason: Flag | np.ndarray) -> "Measurement":
+    def within(self, keep: np.ndarray, reason: Flag) -> "Measurement":
         """The measurement with the pixels at which `keep` is False dropped."""
         lost = np.flatnonzero(self.valid > keep)
         if not len(lost):
@@ -61,7 +61,7 @@ class Measurement(Unwrapped, Phasor, Displayed):
             return values
 
         wrapped, phase, sigma = (marked(values, np.nan) for values in (self.wrapped, self.phase, self.sigma))
-        flags, regions = marked(self.flags, np.broadcast_to(reason, keep.shape).flat[lost]), marked(self.regions, 0)
+        flags, regions = marked(self.flags, reason.value), marked(self.regions, 0)
         return replace(self, wrapped=wrapped, phase=phase, sigma=sigma, flags=flags, regions=regions)
 
     def maps(self) -> list[Map]:
