@@ -16,9 +16,15 @@ from clearfringe.cli.patterns import patterns
 from clearfringe.cli.train import train
 from clearfringe.cli.watch import watch
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"max_content_width": 120},
+)
 for command in (demo, measure, batch, watch, patterns, analyse, average, export, denoise, train):
-    app.command()(command)
+    app.command(short_help=(command.__doc__ or "").split(". ")[0].rstrip(".") + ".")(command)
 app.add_typer(calibrate, name="calibrate")
 
 

@@ -25,7 +25,7 @@ RigFile = Annotated[Path, Option("--out", "-o", dir_okay=False, help="The rig fi
 _SHARED = ("frames", "dataset", "frame_axis", "channel", "bayer", *options.PATTERNS, *options.PHASE)
 
 
-@calibrate.command()
+@calibrate.command(short_help="From a flat plate at known heights.")
 @options.taking(*_SHARED)
 def planes(
     inputs: Inputs,
@@ -60,7 +60,7 @@ def planes(
     terminal.say(f"Wrote {out}, and its maps beside it.")
 
 
-@calibrate.command()
+@calibrate.command(short_help="From a chessboard or a ChArUco board.")
 @options.taking(*_SHARED)
 def boards(
     inputs: Inputs,

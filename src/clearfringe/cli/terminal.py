@@ -4,14 +4,15 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import typer
-from numba.core import event
 from rich.console import Console
 from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeRemainingColumn
 
+from clearfringe.cli.compiling import hastened
 from clearfringe.report.summary import headlines, reading
 from clearfringe.results import CaptureError
 
@@ -24,20 +25,6 @@ def say(text: str, error: bool = False) -> None:
     stream = sys.stderr if error else sys.stdout
     plain = "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
     print(plain.encode(stream.encoding, "backslashreplace").decode(stream.encoding), file=stream, flush=True)
-
-
-class _Compiling(event.Listener):
-    """Tells once why the first run is slow."""
-
-    told = False
-
-    def on_start(self, _: event.Event) -> None:
-        if not self.told:
-            self.told = True
-            say("Compiling for this machine. That is done once, and later runs start at once.", error=True)
-
-    def on_end(self, _: event.Event) -> None:
-        pass
 
 
 def conclude(summary: dict[str, Any], out: Path, at_best: str = "pass") -> None:
@@ -80,7 +67,7 @@ def working() -> Iterator[Callable[..., None]]:
             say(stage, error=True)
 
     try:
-        with display if console.is_terminal else nullcontext(), event.install_listener("numba:compile", _Compiling()):
+        with display if console.is_terminal else nullcontext(), hastened(partial(say, error=True)):
             yield progress
     except (CaptureError, OSError) as error:
         say(f"Error: {error}", error=True)

@@ -12,7 +12,7 @@ from clearfringe.results.sequence import Group
 
 
 def demodulate_groups(frames: np.ndarray, groups: Sequence[Group], flip: bool, **options: Any) -> list[Phasor]:
-    """A phasor for each group. Unknown steps and the fringes' profile show best in the finest, and hold for the rest."""
+    """A phasor for each group. Unknown steps and harmonics show best in the finest, and hold for the rest."""
     order = sorted(range(len(groups)), key=lambda n: -groups[n].fringes)
     finest = _demodulate(frames, groups[order[0]], options)
     phasors = {order[0]: finest}
