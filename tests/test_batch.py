@@ -16,8 +16,9 @@ from benches import BLOCK, CROSSED, scanned
 from shell import command, save, summary, write
 
 import clearfringe as cf
-from clearfringe.jobs.batch import perform, plan
 from clearfringe.jobs.settings import Settings
+from clearfringe.jobs.single import Job
+from clearfringe.jobs.tasks import perform, plan
 from clearfringe.jobs.workers import on_this_machine
 
 pytestmark = pytest.mark.usefixtures("here")
@@ -84,7 +85,7 @@ def test_each_capture_gets_its_verdict_and_a_bad_one_stops_no_other(here):
 def test_only_what_is_outdated_is_redone(here):
     def runs(**settings):
         settings = Settings(**{"rig": Path("rig.toml"), "reference": Path("plane"), "report": False} | settings)
-        return [perform(task)["run"] for task in plan(sorted(here.glob("in/*")), Path("out"), settings)]
+        return [perform(task)["run"] for task in plan(sorted(here.glob("in/*")), Path("out"), Job(settings))]
 
     stacks(3), save("plane", scanned(0.0, seed=9)), write("rig.toml", CROSSED)
     assert runs() == ["new"] * 3 and runs() == ["kept"] * 3
@@ -136,7 +137,7 @@ class Fatal:
 
 def test_a_capture_that_kills_its_worker_fails_alone(here):
     stacks(3)
-    tasks = list(plan(sorted(here.glob("in/*")), Path("out"), Settings(denoise=False, report=False)))
+    tasks = list(plan(sorted(here.glob("in/*")), Path("out"), Job(Settings(denoise=False, report=False))))
     tasks[0] = tasks[0]._replace(recipe=Fatal())
     rows = list(on_this_machine(tasks, 1))
     assert [row["verdict"] for row in rows] == ["could not measure", "measured", "measured"]

@@ -1,3 +1,4 @@
+import os
 import re
 import subprocess
 import sys
@@ -88,6 +89,13 @@ def test_the_demo_reports_a_true_gain(bench):
         float, re.search(r"([\d.]+) rad RMS before denoising, ([\d.]+) after", command("demo").stdout).groups()
     )
     assert after < before / 4 and (bench / "clearfringe-demo/report.html").exists()
+
+
+def test_measuring_leaves_no_telemetry_identifier(bench):
+    settings = {name: value for name, value in os.environ.items() if not name.startswith(("ORT_", "XDG_", "CI"))}
+    words = sys.executable, "-m", "clearfringe", "measure", "scan", "-o", "out", "--no-report"
+    subprocess.run(words, env=settings | {"HOME": str(bench)}, check=True, capture_output=True)
+    assert not list(bench.rglob(".onnxruntime"))
 
 
 def test_measuring_needs_no_pytorch_and_training_says_what_it_needs():

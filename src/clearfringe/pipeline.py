@@ -16,6 +16,7 @@ from clearfringe.geometry import Rig
 from clearfringe.geometry.rig import require_direction
 from clearfringe.numerics.arrays import as_levels
 from clearfringe.results import Capture, CaptureError, Coding, Flag, Measurement, Phasor, Sequence, View
+from clearfringe.results.errors import located
 from clearfringe.unwrapping import is_absolute, unwrap, unwrap_coded
 
 Progress = Callable[[str], object]
@@ -61,27 +62,22 @@ def measure(
     check_reference(rig, reference is not None)
 
     def phase_of(source: ArrayLike | Capture) -> Measurement:
-        capture = source if isinstance(source, Capture) else None
-        stack = as_levels(capture.frames if capture else source, "frames", "N, H, W")  # type: ignore[arg-type]
-        view = capture.view if capture else View.whole(stack.shape)
+        capture = _as_capture(source, sequence)
+        stack, view, codings = capture.frames, capture.view, _codings(capture, steps, fringes)
         if rig:
             rig.check(view)
-        codings = _codings(len(stack), steps, fringes, sequence or (capture.sequence if capture else None))
         progress("Demodulating")
         if not codings:
-            return _in_space(
-                demodulate(stack, steps=steps, mask=mask, flip=flip, saturation=saturation), view, model, progress
-            )
+            raw = demodulate(stack, steps=steps, mask=mask, flip=flip, saturation=saturation)
+            return _in_space(raw, view, model, progress)
         groups = partial(demodulate_groups, stack, flip=flip, mask=mask, saturation=saturation)
         first, *rows = (_in_time(stack, coding, groups(coding.groups), view, model, progress) for coding in codings)
         return replace(first, rows=rows[0]) if rows else first
 
     result = phase_of(frames)
     if not isinstance(reference, Measurement | None):
-        try:
+        with located("the reference"):
             reference = phase_of(reference)
-        except CaptureError as error:
-            raise CaptureError(f"In the reference: {error}") from None
     return _in_millimetres(result, rig, reference, subtract, progress)
 
 
@@ -100,9 +96,8 @@ def finish(
     check_reference(rig, reference is not None)
     if rig:
         rig.check(view)
-    return _in_millimetres(
-        _in_space(raw, view, denoiser(denoise, device), progress), rig, reference, subtract, progress
-    )
+    result = _in_space(raw, view, denoiser(denoise, device), progress)
+    return _in_millimetres(result, rig, reference, subtract, progress)
 
 
 def denoiser(choice: bool | ModelFile, device: str = "cpu") -> Model | None:
@@ -118,7 +113,16 @@ def check_reference(rig: Rig | None, given: bool) -> None:
         )
 
 
-def _codings(count: int, steps: Steps, fringes: Iterable[float] | None, sequence: Sequence | None) -> list[Coding]:
+def _as_capture(source: ArrayLike | Capture, sequence: Sequence | None) -> Capture:
+    if isinstance(source, Capture):
+        frames = as_levels(source.frames, "frames", "N, H, W")
+        return replace(source, frames=frames, sequence=sequence or source.sequence)
+    frames = as_levels(source, "frames", "N, H, W")
+    return Capture(frames, [], View.whole(frames.shape), sequence)
+
+
+def _codings(capture: Capture, steps: Steps, fringes: Iterable[float] | None) -> list[Coding]:
+    count, sequence = len(capture.frames), capture.sequence
     if sequence is None:
         return [] if fringes is None else [Coding.of_equal_groups(count, fringes, steps)]
     if fringes is not None or not (isinstance(steps, str) and steps == "auto"):

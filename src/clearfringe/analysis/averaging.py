@@ -1,7 +1,7 @@
 """The mean of several results, and a stored system error taken out of one."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -9,8 +9,11 @@ import numpy as np
 
 from clearfringe.analysis.forms import plane_through, remove_form
 from clearfringe.analysis.registration import Move, find_shift, mismatch, sign_between
+from clearfringe.numerics.arrays import check_size
 from clearfringe.numerics.trig import NAN, wrap
-from clearfringe.results import CaptureError, Flag, Measurement
+from clearfringe.results import CaptureError, Flag, Measurement, Pupil
+
+_CANDIDATES = 9  # for the most typical result, onto which the others are brought
 
 
 class Part(NamedTuple):
@@ -22,7 +25,7 @@ class Part(NamedTuple):
     used: bool
 
 
-def average(results: Sequence[Measurement], *, register: bool = True) -> Measurement:
+def average(results: Iterable[Measurement], *, register: bool = True) -> Measurement:
     """The mean of these results without piston and tilt. Its sigma is the standard error, and `parts` tells the rest.
 
     Heights are averaged, or else the phase. The other maps are those of the most typical result.
@@ -30,31 +33,29 @@ def average(results: Sequence[Measurement], *, register: bool = True) -> Measure
     Args:
         register: Follow a part that has moved in the view. Turn it off to average an error that is fixed there.
     """
-    _check_alike(results)
-    reliefs = [_relief(result) for result in results]
-    stride = 1 + max(reliefs[0].shape) // 64
-    small = [relief[::stride, ::stride] for relief in reliefs]
-    apart = [np.median([min(mismatch(a, b), mismatch(a, -b)) for b in small[:25]]) for a in small[:25]]
-    model, target = results[typical := int(np.argmin(apart))], reliefs[typical]
+    first, reliefs, sigmas, pupils = _gather(results)
+    small = [relief[:: 1 + len(relief) // 64, :: 1 + relief.shape[1] // 64] for relief in reliefs[: len(first)]]
+    typical = int(np.argmin([np.median([min(mismatch(a, b), mismatch(a, -b)) for b in small]) for a in small]))
+    model, target, ours = first[typical], reliefs[typical], pupils[typical]
 
-    moves = [Move()] * len(results)
-    for n, (result, relief) in enumerate(zip(results, reliefs, strict=True)):
+    moves = [Move()] * len(reliefs)
+    for n, theirs in enumerate(pupils):
         if register and n != typical:
-            ours, theirs = (r.surface and r.surface.pupil for r in (model, result))
-            moves[n] = Move.between(ours, theirs, model.view.region) if ours and theirs else find_shift(target, relief)
-    signs = np.array([sign_between(target, move(relief)) for move, relief in zip(moves, reliefs, strict=True)])
+            moves[n] = (
+                Move.between(ours, theirs, model.view.region) if ours and theirs else find_shift(target, reliefs[n])
+            )
+            reliefs[n], sigmas[n] = moves[n](reliefs[n]), moves[n](sigmas[n])
+    signs = np.array([sign_between(target, relief) for relief in reliefs])
     signs *= int(np.sign(signs.sum())) or signs[0]
-
-    def stacked(maps: Sequence[np.ndarray]) -> np.ndarray:
-        return np.array([move(plane) for move, plane in zip(moves, maps, strict=True)])
+    stack, spread = np.array(reliefs), np.array(sigmas)
+    del reliefs, sigmas
+    stack *= signs[:, None, None]
+    for plane in stack:
+        plane -= plane_through(plane - signs[typical] * target)
 
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # pixels that no result has
-        stack, sigmas = stacked(reliefs), stacked([_sigma(result) for result in results])
-        stack *= signs[:, None, None]
-        for plane in stack:
-            plane -= plane_through(plane - signs[typical] * target)
-        keep, deviations, used = _inliers(stack, sigmas)
-        values, error = _mean(stack, sigmas, keep)
+        keep, deviations, used = _inliers(stack, spread)
+        values, error = _mean(stack, spread, keep)
     parts = tuple(map(Part, moves, signs.tolist(), deviations.tolist(), used.tolist()))
     mean, known = replace(model, raw=None, rows=None, absolute=False, parts=parts, summary={}), np.isfinite(values)
     if model.surface:
@@ -82,12 +83,23 @@ def subtract_error(result: Measurement, error: Measurement) -> Measurement:
     return result.within(np.isfinite(known), Flag.MISSING)
 
 
-def _check_alike(results: Sequence[Measurement]) -> None:
-    if len(results) < 2:
-        raise CaptureError("An average needs at least 2 results.")
+def _gather(
+    results: Iterable[Measurement],
+) -> tuple[list[Measurement], list[np.ndarray], list[np.ndarray], list[Pupil | None]]:
+    """The first few results whole, and of each only its relief, sigma and pupil."""
+    first: list[Measurement] = []
+    reliefs, sigmas, pupils = [], [], []
     for number, result in enumerate(results, 1):
-        if result.view != results[0].view or bool(result.surface) != bool(results[0].surface):
+        first += [result] * (number <= _CANDIDATES)
+        check_size(number, result.flags.shape, "The results")
+        if result.view != first[0].view or bool(result.surface) != bool(first[0].surface):
             raise CaptureError(f"Result {number} differs from the first in size, region or rig. Measure all alike.")
+        reliefs.append(_relief(result))
+        sigmas.append(_sigma(result))
+        pupils.append(result.surface.pupil if result.surface else None)
+    if len(first) < 2:
+        raise CaptureError("An average needs at least 2 results.")
+    return first, reliefs, sigmas, pupils
 
 
 def _relief(result: Measurement) -> np.ndarray:

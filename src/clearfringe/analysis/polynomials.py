@@ -17,7 +17,7 @@ NAMES = (
     *("quadrafoil 0", "quadrafoil 22.5", "secondary coma x", "secondary coma y", "secondary trefoil x"),
     *("secondary trefoil y", "pentafoil x", "pentafoil y", "secondary spherical"),
 )
-MAX_TERMS = 231
+USUAL_TERMS, MAX_TERMS = 37, 231
 
 
 class Term(NamedTuple):
@@ -56,7 +56,9 @@ def fit(surface: Surface, pupil: Pupil, nolls: Iterable[int], keep: np.ndarray) 
     return np.linalg.solve(normal, design @ surface.z_mm[rows, columns])
 
 
-def zernike(surface: Surface, terms: int = 37, mask: ArrayLike | None = None, pupil: Pupil | None = None) -> list[Term]:
+def zernike(
+    surface: Surface, terms: int = USUAL_TERMS, mask: ArrayLike | None = None, pupil: Pupil | None = None
+) -> list[Term]:
     """The first Zernike terms by least squares, over the interferometer's pupil or one that is given (x, y, radius)."""
     circle = pupil or surface.pupil
     if circle is None:

@@ -20,7 +20,8 @@ class Move(NamedTuple):
     @classmethod
     def between(cls, target: Pupil, source: Pupil, origin: tuple[int, ...]) -> "Move":
         scale = source.radius / target.radius
-        return cls(*((source[n] - origin[n]) - scale * (target[n] - origin[n]) for n in (0, 1)), scale)  # type: ignore[call-arg]
+        x, y = ((source[n] - origin[n]) - scale * (target[n] - origin[n]) for n in (0, 1))
+        return cls(x, y, scale)
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
         if self == Move():

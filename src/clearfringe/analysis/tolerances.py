@@ -52,10 +52,8 @@ class Reading(NamedTuple):
 
 
 class GoldenPart:
-    def __init__(self, result: Measurement) -> None:
-        if not result.surface:
-            raise CaptureError("the golden part has no heights. Measure it with the rig")
-        self.surface = result.surface.upright()
+    def __init__(self, surface: Surface) -> None:
+        self.surface = surface.upright()
 
 
 class Check(Table, frozen=True, kw_only=True, tag_field="kind", tag=str.lower):

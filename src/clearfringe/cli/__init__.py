@@ -5,12 +5,13 @@ from typing import Annotated
 import typer
 
 from clearfringe import __version__
-from clearfringe.cli.analyse import analyse, export
+from clearfringe.cli.analyse import analyse
 from clearfringe.cli.average import average
 from clearfringe.cli.batch import batch
 from clearfringe.cli.calibrate import calibrate
 from clearfringe.cli.demo import demo
 from clearfringe.cli.denoise import denoise
+from clearfringe.cli.export import export
 from clearfringe.cli.measure import measure
 from clearfringe.cli.patterns import patterns
 from clearfringe.cli.train import train

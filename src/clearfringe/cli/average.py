@@ -22,7 +22,7 @@ def average(
 
     from clearfringe import analysis, io
     from clearfringe.cli import terminal
-    from clearfringe.io.output import list_results
+    from clearfringe.io.many import list_results
     from clearfringe.jobs.single import Job
     from clearfringe.report.findings import averaging
 
@@ -31,7 +31,7 @@ def average(
         io.check_destination(out)
         progress("Averaging")
         # The error is fixed in the view, so it goes before the part is followed.
-        results = [analysis.subtract_error(io.load(at), job.error) if job.error else io.load(at) for at in folders]
+        results = (analysis.subtract_error(io.load(at), job.error) if job.error else io.load(at) for at in folders)
         mean, names = analysis.average(results, register=not no_register), list(map(str, folders))
         parts = [part._asdict() | {"move": part.move._asdict()} for part in mean.parts]
         job.noted = {name: job.noted[name] for name in ("subtract", "tolerances")} | {"register": not no_register}

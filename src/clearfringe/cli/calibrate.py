@@ -42,7 +42,7 @@ def planes(
     from clearfringe import geometry, io
     from clearfringe.cli import terminal
     from clearfringe.io.folder import check_new
-    from clearfringe.io.listing import list_captures
+    from clearfringe.io.many import list_captures
     from clearfringe.results import CaptureError
 
     with terminal.working() as progress:
@@ -78,7 +78,7 @@ def boards(
     from clearfringe import geometry, io
     from clearfringe.cli import terminal
     from clearfringe.io.folder import check_new
-    from clearfringe.io.listing import list_captures
+    from clearfringe.io.many import list_captures
 
     with terminal.working() as progress:
         check_new(out, overwrite)
@@ -94,12 +94,10 @@ def boards(
 
 def _measured(sources: list[Path], settings: Settings, progress: Callable[..., None]) -> Iterator["Measurement"]:
     from clearfringe.jobs.single import Job
-    from clearfringe.results import CaptureError
+    from clearfringe.results.errors import located
 
     job = Job(settings)
     for done, source in enumerate(sources):
         progress("Measuring", done, len(sources))
-        try:
+        with located(source):
             yield job.measure(job.read(source))
-        except CaptureError as error:
-            raise CaptureError(f"In {source}: {error}") from None

@@ -23,7 +23,7 @@ def hastened(tell: Callable[[str], None]) -> Iterator[None]:
             if self.begun:
                 return
             self.begun = True
-            tell("Compiling for this machine. That is done once, and later runs start at once.")
+            tell("Compiling for this machine. Each feature needs that only on its first use.")
             if thread_count() > 1 and "demodulation" in compiling.data["dispatcher"].__module__:
                 helper = subprocess.Popen([sys.executable, "-P", "-c", _LATER_STAGES], stderr=subprocess.DEVNULL)
                 stack.enter_context(helper)

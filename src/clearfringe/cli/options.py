@@ -15,6 +15,9 @@ from clearfringe.jobs.settings import Settings
 Out = Annotated[Path, Option("--out", "-o", file_okay=False, help="The folder for the results.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace an output file that exists.")]
 Device = Annotated[str, Option(metavar="NAME", help="cpu, or cuda or cuda:N to run the network on a GPU.")]
+Remove = Annotated[
+    Literal["level", "plane", "sphere"] | None, Option(help="Take heights from the form that fits best.")
+]
 Result = Annotated[Path, typer.Argument(metavar="RESULT", help="A folder that clearfringe wrote.")]
 
 READING = ("frames", "region", "dataset", "frame_axis", "channel", "bayer")

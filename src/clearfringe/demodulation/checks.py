@@ -125,7 +125,7 @@ def check_fit(fit: Fit, noise: Noise, declared: np.ndarray | None) -> None:
     if disordered or smooth_misfit > 0.22 or contrasts.max() > 1.8 or contrasts.min() < 0.2:
         raise CaptureError(
             "The frames do not show one fringe pattern that shifts. They may hold none or several, the part may have "
-            "moved, or declared steps may be wrong. For several patterns, choose one group of frames."
+            "moved, or declared steps may be wrong. For several patterns, give --fringes or a sequence file."
         )
     third = fit.bench.harmonics[1:2, 0]  # a square wave's is -1/3
     if steepness(fit.bench.harmonics) > 1.5 or (third < -0.26).any():

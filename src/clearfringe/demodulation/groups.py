@@ -8,6 +8,7 @@ import numpy as np
 from clearfringe.demodulation.companions import demodulate_beside
 from clearfringe.demodulation.stage import demodulate
 from clearfringe.results import CaptureError, Phasor
+from clearfringe.results.errors import located
 from clearfringe.results.sequence import Group
 
 
@@ -33,7 +34,5 @@ def demodulate_groups(frames: np.ndarray, groups: Sequence[Group], flip: bool, *
 
 def _demodulate(frames: np.ndarray, group: Group, options: dict[str, Any]) -> Phasor:
     first, stop = group.frames.start, group.frames.stop
-    try:
+    with located(f"frames {first + 1} to {stop}, of {group.fringes:.4g} fringes"):
         return demodulate(frames[first:stop], steps=group.steps, **options)
-    except CaptureError as error:
-        raise CaptureError(f"In frames {first + 1} to {stop}, of {group.fringes:.4g} fringes: {error}") from None

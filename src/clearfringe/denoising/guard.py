@@ -49,7 +49,7 @@ def _raise_share(power: np.ndarray, allowed: np.ndarray, bar: f32, share: np.nda
 
 
 def lost_roughness(removed: np.ndarray, kept: np.ndarray) -> np.ndarray:
-    """The RMS of roughness that is too faint to recover but shows over a wide area.
+    """The variance of roughness that is too faint to recover but shows over a wide area.
 
     What an ideal filter removes, times its input, averages to the noise's variance at every scale. Any more at the
     scale of a cell was roughness, of which a cell's clipped mean keeps two fifths. All is in units of the white noise.
@@ -61,4 +61,4 @@ def lost_roughness(removed: np.ndarray, kept: np.ndarray) -> np.ndarray:
     )
     gone = np.clip(gone, -3, 3)
     excess = blur(gone * (gone + np.clip(left, -1.5, 1.5)), 10) - 1
-    return cv2.resize(np.sqrt(np.maximum(excess, 0) * (2.6 / CELL**2)), removed.shape[::-1])
+    return cv2.resize(np.maximum(excess, 0) * (2.6 / CELL**2), removed.shape[::-1])

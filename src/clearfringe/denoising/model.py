@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from itertools import product
@@ -25,6 +26,7 @@ class Model:
     """Maps planes (inputs, H, W) to clean ones, where H and W are multiples of `stride`."""
 
     def __init__(self, path: Path, content: bytes, device: str) -> None:
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # or the import itself stores an identifier and reports
         import onnxruntime  # slow to import, and needless with denoising off
 
         onnxruntime.disable_telemetry_events()

@@ -64,14 +64,15 @@ def clean_phasor(
     np.subtract(valid, np.square(allowed, out=allowed), out=allowed).clip(0, out=allowed)
     share = detail_share(removed, allowed, budget.correlation, budget.streaked_share)
     del allowed
-    error *= f32(network.sigma_scale)
+    variance = np.square(np.multiply(error, f32(network.sigma_scale), out=error), out=error)
     if max(budget.correlation, budget.streaked_share) < 0.1:  # other noise is itself like roughness
         kept = np.divide(np.subtract(clean[IMAG], periodic, out=periodic), level, out=periodic)
         roughness = lost_roughness(removed, kept)
-        cv2.magnitude(error, np.multiply(roughness, level, out=roughness), error)
+        variance += np.multiply(roughness, np.square(level, out=kept), out=roughness)
         del kept, roughness
     if budget.streaked_share and not network.knows_streaks:  # it takes them for scratches, and keeps them
-        cv2.magnitude(error, level * f32(budget.streaked_share**0.5), error)
+        variance += budget.streaked_share * level**2
+    np.sqrt(variance, out=error)
     del periodic
 
     maps = tuple(np.empty(shape, f32) for _ in range(4))

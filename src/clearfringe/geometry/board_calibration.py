@@ -9,6 +9,7 @@ import numpy as np
 from clearfringe.geometry.boards import Board, Sighting
 from clearfringe.geometry.triangulation import CameraProjector, Lens
 from clearfringe.results import CaptureError, Measurement, View
+from clearfringe.results.errors import located
 
 _LEAST_POSES = 5
 _LARGEST_ERROR_PX = 0.6
@@ -37,10 +38,8 @@ def calibrate_boards(
     sightings, labels, sizes = [], [], set()
     for number, pose in enumerate(poses):
         labels.append(names[number] if names else f"pose {number + 1}")
-        try:
+        with located(labels[-1]):
             sightings.append(board.sight(pose))
-        except CaptureError as error:
-            raise CaptureError(f"In {labels[-1]}: {error}") from None
         sizes.add((pose.view.sensor, tuple(one.coding.pixels for one in (pose, pose.rows) if one and one.coding)))
         if len(sizes) > 1 or pose.view != View.whole(pose.phase.shape):
             raise CaptureError(f"The frames of {labels[-1]} are cropped, or differ from the first pose's in size.")

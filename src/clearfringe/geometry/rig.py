@@ -48,9 +48,6 @@ def fully_lit(result: Measurement) -> np.ndarray:
 
 def carrier(wrapped: np.ndarray) -> np.ndarray:
     """The phase's typical slope across and down, in radians a pixel."""
-    stride = 1 + max(wrapped.shape) // 200
-    here, across, down = (
-        wrapped[y:, x:][:, : wrapped.shape[1] - 1][: len(wrapped) - 1] for y, x in ((0, 0), (0, 1), (1, 0))
-    )
-    sparse = np.s_[::stride, ::stride]
-    return np.array([np.angle(np.nansum(np.exp(1j * (there[sparse] - here[sparse])))) for there in (across, down)])
+    n = 1 + max(wrapped.shape) // 200
+    here, across, down = wrapped[:-1:n, :-1:n], wrapped[:-1:n, 1::n], wrapped[1::n, :-1:n]
+    return np.array([np.angle(np.nansum(np.exp(1j * (there - here)))) for there in (across, down)])

@@ -83,7 +83,7 @@ class CameraProjector(Rig, frozen=True, tag="camera-projector"):
                     "is another one. Calibrate it again."
                 )
             keep &= ~(mismatch > 2 * _LARGEST_MISMATCH + 5 * other.sigma * other_scale)
-            notes.append(f"Columns and rows agree with the rig within {typical:.2f} projector pixels, in the median.")
+            notes.append(f"Columns and rows agree with the rig within {typical:.2g} projector pixels, in the median.")
         if np.count_nonzero(keep) < max(0.05 * np.count_nonzero(result.valid), 1):
             raise CaptureError("Hardly a point lies in the projector's beam and the rig's depth range. Check the rig.")
         if not self.depth_range_mm and (strays := keep & _far_from_the_bulk(z, keep)).any():

@@ -3,7 +3,8 @@
 from clearfringe.io.capture import read_capture, read_frames, read_mask
 from clearfringe.io.descriptions import read_sequence
 from clearfringe.io.exports import export
-from clearfringe.io.output import check_destination, load, write_result
+from clearfringe.io.loading import load
+from clearfringe.io.output import check_destination, write_result
 from clearfringe.io.rigs import read_rig, write_rig
 from clearfringe.io.tolerances import read_tolerances
 

@@ -1,6 +1,7 @@
 """A surface in the formats of other programs."""
 
 from collections.abc import Callable
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import BinaryIO
@@ -25,7 +26,7 @@ def export(surface: Surface, file: str | PathLike[str], *, mesh: bool = False) -
     if suffix not in _WRITERS or (mesh and suffix != ".ply"):
         raise CaptureError(f"Cannot write {path}: name a {', '.join(_WRITERS)} file, and .ply for a mesh.")
     with drafting(path, suffix) as draft:
-        _write_cloud(surface, draft, mesh) if mesh else _WRITERS[suffix](surface, draft)
+        (partial(_write_cloud, mesh=True) if mesh else _WRITERS[suffix])(surface, draft)
 
 
 def write_ply(surface: Surface, stream: BinaryIO, mesh: bool = False) -> None:

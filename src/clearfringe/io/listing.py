@@ -7,14 +7,13 @@ from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
 
-from clearfringe.io.formats import IMAGE_SUFFIXES, blaming, is_image, open_file, recognise
+from clearfringe.io.formats import IMAGE_SUFFIXES, blaming, is_image, recognise
 from clearfringe.results import CaptureError
 
 Source = str | PathLike[str] | Iterable[str | PathLike[str]]
 
 _NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
 _LEAST_SERIES = 3
-_STACK_SUFFIXES = {".avi", ".h5", ".hdf5", ".mat", ".mkv", ".mov", ".mp4", ".npy", ".npz", ".tif", ".tiff"}
 
 
 def list_files(source: Source) -> tuple[list[Path], list[Path]]:
@@ -31,38 +30,6 @@ def list_files(source: Source) -> tuple[list[Path], list[Path]]:
 def every_file(sources: Iterable[str]) -> list[Path]:
     """All the images that these files, folders and patterns hold, whether or not they form a series."""
     return [file for source in sources for file in _expand(Path(source).expanduser())]
-
-
-def list_captures(sources: Iterable[str], *others: Path | None) -> list[Path]:
-    """The folders and stacks that these paths and patterns name, each once and without the `others`.
-
-    A folder with no pictures of its own stands for the folders and the stacks in it.
-    """
-    found: list[Path] = []
-    left_out = {path.resolve() for path in others if path}
-    for path in (path for source in sources for path in matching(Path(source).expanduser())):
-        entries = [entry for entry in path.iterdir() if not entry.name.startswith(".")] if path.is_dir() else []
-        inner = [entry for entry in entries if entry.resolve() not in left_out and (entry.is_dir() or _is_stack(entry))]
-        frames = sum(entry.is_file() and is_image(entry) for entry in set(entries) - set(inner))
-        found += natural_order(inner) if inner and frames < _LEAST_SERIES else [path]
-    found = list(
-        {
-            path.resolve(): path.absolute()
-            for path in found
-            if path.resolve() not in left_out and path.suffix != ".toml"
-        }.values()
-    )
-    if not found:
-        raise CaptureError("The inputs hold no capture. Name folders of frames, or stacks.")
-    return found
-
-
-def _is_stack(file: Path) -> bool:
-    """Whether the file is a capture by itself. One that cannot be opened is, if it is named like one."""
-    try:
-        return file.is_file() and open_file(file, alone=True).count >= _LEAST_SERIES
-    except CaptureError:
-        return file.suffix.lower() in _STACK_SUFFIXES
 
 
 def _expand(path: Path) -> list[Path]:

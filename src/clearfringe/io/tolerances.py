@@ -5,10 +5,12 @@ from pathlib import Path
 
 from clearfringe.analysis.tolerances import GoldenPart, Tolerances
 from clearfringe.io.descriptions import convert, explaining, read_table
-from clearfringe.io.output import load
+from clearfringe.io.loading import load_with_heights
 
 
 def read_tolerances(file: str | PathLike[str]) -> Tolerances:
     """A tolerance file, whose `judge` passes or fails a measurement."""
     with explaining(path := Path(file)):
-        return convert(read_table(path), Tolerances, lambda _, name: GoldenPart(load(path.parent / name)))
+        return convert(
+            read_table(path), Tolerances, lambda _, name: GoldenPart(load_with_heights(path.parent / name)[1])
+        )

@@ -1,120 +1,61 @@
-"""Many captures, each into its own folder. A result that is whole and up to date is never made again."""
+"""Many captures, each into its own folder, and one table of them all."""
 
-import hashlib
 import os
-import pickle
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from functools import lru_cache
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, suppress
 from pathlib import Path
-from typing import NamedTuple
 
-from clearfringe import __version__
-from clearfringe.io.descriptions import SEQUENCE_NAME
-from clearfringe.io.folder import is_ours
-from clearfringe.io.listing import list_files
-from clearfringe.io.output import read_summary
+from clearfringe.io.folder import check_free, sole_writer
+from clearfringe.io.loading import read_summary
+from clearfringe.io.many import list_captures
+from clearfringe.jobs import table
 from clearfringe.jobs.settings import Settings
 from clearfringe.jobs.single import Job
-from clearfringe.jobs.table import FILES, Row, failed_row, row_of
+from clearfringe.jobs.tasks import plan
+from clearfringe.jobs.workers import on_cluster, on_this_machine
+from clearfringe.numerics.kernels import thread_count
 from clearfringe.results import CaptureError
 
 
-class Task(NamedTuple):
-    source: Path
-    folder: Path
-    settings: Settings
-    recipe: str  # a digest of all but the capture that determines the result
+def run_batch(
+    inputs: Iterable[str],
+    out: Path,
+    settings: Settings,
+    workers: int | None,
+    scheduler: str | None,
+    progress: Callable[..., None],
+) -> tuple[Counter[str], Counter[str]]:
+    """Returns how many captures got each verdict, and how many were new, kept or failed."""
+    check_free(out, table.FILES)
+    job, sources = Job(settings), list_captures(inputs, out, settings.reference)
+    tasks = plan(sources, out, job)
+    workers = min(workers or (thread_count() if settings.device == "cpu" else 2), len(sources))
+    verdicts: Counter[str] = Counter()
+    runs: Counter[str] = Counter()
+
+    def counted(rows: Iterator[table.Row]) -> Iterator[table.Row]:
+        done = set()
+        for row in rows:
+            done.add(row["capture"])
+            verdicts[row["verdict"]] += 1
+            runs[row["run"]] += 1
+            progress("Measuring", len(done), len(sources))
+            yield row
+        yield from _earlier_rows(out, done)
+
+    progress("Measuring", 0, len(sources))
+    rows = on_cluster(tasks, scheduler, progress) if scheduler else on_this_machine(tasks, workers)
+    with sole_writer(out), closing(rows):
+        table.write_table(
+            out, counted(rows), [check.title for check in job.tolerances.checks] if job.tolerances else []
+        )
+    return verdicts, runs
 
 
-def plan(sources: Iterable[Path], out: Path, settings: Settings) -> Iterator[Task]:
-    """A task for each capture. Settings that no capture could be measured with are refused here."""
-    settings = settings.from_anywhere()
-    recipe = _recipe(Job(settings))
-    return (Task(source, folder, settings, recipe) for source, folder in _folders(sources, out.absolute()))
-
-
-def perform(task: Task) -> Row:
-    """Whatever goes wrong with a capture ends in its row, and stops no other."""
-    try:
-        stamp = {"source": str(task.source), "fingerprint": _digest(task.recipe, _state(task.source, task.settings))}
-        with suppress(CaptureError):
-            summary = read_summary(task.folder)
-            if summary.get("batch") == stamp and all((task.folder / name).exists() for name in summary["files"]):
-                return row_of(task.folder.name, summary, "kept")
-        summary = _job(task.settings, task.recipe).run(task.source, task.folder.name, task.folder, {"batch": stamp})
-        return row_of(task.folder.name, summary, "new")
-    except Exception as error:
-        return failed(task, str(error) if isinstance(error, CaptureError | OSError) else repr(error))
-
-
-def failed(task: Task, cause: str) -> Row:
-    stale = " Its folder still holds an earlier result." * (task.folder / "summary.json").exists()
-    return failed_row(task.folder.name, str(task.source), cause + stale)
-
-
-def earlier_rows(out: Path, done: set[str]) -> Iterator[Row]:
+def _earlier_rows(out: Path, done: set[str]) -> Iterator[table.Row]:
     """Of the results that other batches left in the same folder, so that the table loses none."""
     for name in sorted(entry.name for entry in os.scandir(out) if entry.is_dir() and entry.name not in done):
         with suppress(CaptureError):
             if "batch" in (summary := read_summary(out / name)):
-                yield row_of(name, summary, "earlier batch")
-
-
-@lru_cache(maxsize=2)
-def _job(settings: Settings, recipe: str) -> Job:
-    job = Job(settings)
-    if _recipe(job) != recipe:
-        raise CaptureError(
-            "This worker has another clearfringe, model, rig or reference than the one that started the batch. "
-            "Install one version everywhere, and run the batch again."
-        )
-    return job
-
-
-def _recipe(job: Job) -> str:
-    """Descriptions count by what they say, so a moved file or a new comment outdates nothing."""
-    settings = job.settings
-    values = {name: value for name, value in vars(settings).items() if not isinstance(value, Path)}
-    described = hashlib.sha256()
-
-    class Sink:
-        write = staticmethod(described.update)
-
-    pickler = pickle.Pickler(Sink())
-    pickler.fast = True  # no memo, so equal values give equal bytes
-    pickler.dump((job.sequence, job.rig, job.error, job.tolerances))
-    pictures = [_state(source, settings) for source in (settings.reference, settings.mask) if source]
-    job.lengths  # noqa: B018  # a reference that cannot be measured is refused now
-    return _digest(__version__, values, job.model and job.model.version, described.hexdigest(), pictures)
-
-
-def _state(source: Path, settings: Settings) -> list[tuple[str, int, int]]:
-    """The name, size and time of each file of a capture."""
-    files = list_files(source)[0]
-    beside = files[0].with_name(SEQUENCE_NAME)
-    files += [beside] if not settings.sequence and beside.exists() else []
-    return [(file.name, (status := file.stat()).st_size, status.st_mtime_ns) for file in files]
-
-
-def _digest(*parts: object) -> str:
-    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:24]
-
-
-def _folders(sources: Iterable[Path], out: Path) -> Iterator[tuple[Path, Path]]:
-    """A folder is named like its capture, with a tag from its path where another has that name."""
-    taken = {name.casefold() for name in FILES}
-    for source in sources:
-        name = (source.name if source.is_dir() else source.stem).lstrip(".") or "capture"
-        plain, tagged = out / name, out / f"{name[:200]}-{_digest(str(source))[:8]}"
-        free = name.casefold() not in taken and not tagged.exists() and _owner(plain) in (None, str(source))
-        taken.add((folder := plain if free else tagged).name.casefold())
-        yield source, folder
-
-
-def _owner(folder: Path) -> str | None:
-    """The capture whose result is there. One that no batch wrote belongs to none that we know."""
-    with suppress(CaptureError):
-        if is_ours(folder / "summary.json"):
-            return read_summary(folder).get("batch", {}).get("source", "")
-    return "" if folder.is_file() else None
+                yield table.row_of(name, summary, "earlier batch")

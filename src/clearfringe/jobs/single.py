@@ -11,7 +11,8 @@ from clearfringe.io.listing import Source
 from clearfringe.jobs.settings import Settings
 from clearfringe.report import render_page, summarise
 from clearfringe.report.findings import findings
-from clearfringe.results import Capture, CaptureError, Measurement
+from clearfringe.results import Capture, Measurement
+from clearfringe.results.errors import located
 
 
 class Job:
@@ -46,10 +47,8 @@ class Job:
     @cached_property
     def lengths(self) -> dict[str, Any]:
         """The arguments that turn phase into millimetres. The reference is measured once, however many parts follow."""
-        try:
+        with located("the reference"):
             reference = self.settings.reference and self.measure(self.read(self.settings.reference))
-        except CaptureError as error:
-            raise CaptureError(f"In the reference: {error}") from None
         return {"rig": self.rig, "reference": reference, "subtract": self.error}
 
     def deliver(

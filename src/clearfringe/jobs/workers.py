@@ -5,13 +5,13 @@ import os
 import signal
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 from contextlib import ExitStack
 from typing import Any
 
-from clearfringe.jobs.batch import Task, failed, perform
 from clearfringe.jobs.table import Row
+from clearfringe.jobs.tasks import Task, failed, perform
 from clearfringe.numerics.kernels import thread_count, use_threads
 from clearfringe.results import CaptureError
 from clearfringe.results.errors import needing_extra
@@ -20,7 +20,7 @@ _AHEAD = 4  # tasks for each worker
 _DIED = "Its worker died, most likely for want of memory. Use fewer --workers, or a --region."
 
 
-def on_this_machine(tasks: Iterable[Task], workers: int) -> Iterator[Row]:
+def on_this_machine(tasks: Iterable[Task], workers: int) -> Generator[Row, None, None]:
     """The tasks' rows, in their order."""
     threads = max(1, thread_count() // workers)
     pool = _pool(workers, threads)
@@ -43,7 +43,7 @@ def on_this_machine(tasks: Iterable[Task], workers: int) -> Iterator[Row]:
         pool.shutdown(cancel_futures=True)
 
 
-def on_cluster(tasks: Iterable[Task], address: str, progress: Callable[[str], object]) -> Iterator[Row]:
+def on_cluster(tasks: Iterable[Task], address: str, progress: Callable[[str], object]) -> Generator[Row, None, None]:
     """As `on_this_machine`. The scheduler gives a lost worker's tasks to the others."""
     with needing_extra("cluster"):
         import distributed

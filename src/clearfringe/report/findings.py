@@ -71,7 +71,7 @@ def _timing(found: Diagnosis, flipped: bool, first: int) -> Iterator[str]:
     numbers = np.flatnonzero(np.isfinite(steps)) + 1
     if found.steps_from == "frames":
         way = "decrease, as asked" if flipped else "increase"
-        yield f"The frames cannot show which way the steps ran. They were assumed to {way}: --flip reverses the sign."
+        yield f"The frames cannot show which way the steps ran. They were assumed to {way}: --flip negates the phase."
         yield from _order(steps[numbers - 1] * (-1 if flipped else 1), numbers + first)
     elif found.steps_from == "corrected":
         yield "The frames' steps differ a little from the declared ones, and were corrected: calibrate the shifter."

@@ -25,7 +25,7 @@ def render_page(title: str, frame: np.ndarray | None, result: Measurement, summa
         for check in summary["checks"]
     ]
     zernike = summary.get("surface", {}).get("zernike", {"terms": [], "convention": ""})
-    terms = [(term["noll"], term["name"], f"{term['rms_nm']:.1f}") for term in zernike["terms"][1:22]]
+    terms = [(term["noll"], term["name"], f"{term['rms_nm']:z.1f}") for term in zernike["terms"][1:22]]
     settings = {name: value for name, value in summary["settings"].items() if value is not None}
     data: dict[str, Any] = {
         "pictures": [_packed(picture) for picture in pictures(frame, result)],

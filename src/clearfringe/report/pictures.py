@@ -31,7 +31,7 @@ class Picture(NamedTuple):
 
 def pictures(frame: np.ndarray | None, result: Measurement) -> Iterator[Picture]:
     left, top = result.view.region[:2]
-    whole, lit = _thinned(np.ones((1, 1), bool), result.flags.shape, _MOST_PIXELS), _lit(result, _MOST_PIXELS)
+    whole, lit = (_thinned(keep, _MOST_PIXELS) for keep in (np.ones_like(result.valid), result.valid))
 
     def cut(section: str, shown: Map, window: Window = lit, classes: tuple[str, ...] = ()) -> Picture:
         rows, columns = window
@@ -57,7 +57,7 @@ def pictures(frame: np.ndarray | None, result: Measurement) -> Iterator[Picture]
     if result.raw and result.model:
         yield from _denoising(result.raw, result)
 
-    mesh, surface = _lit(result, _MESH_PIXELS), result.surface and result.surface.upright()
+    mesh, surface = _thinned(result.valid, _MESH_PIXELS), result.surface and result.surface.upright()
     across, down = np.broadcast_arrays(*result.view.pixels)
     x, y = (surface.x_mm, surface.y_mm) if surface else (across, -down)
     for shown in (Map("x", x, "mm" if surface else "px"), Map("y", y, ""), relief):
@@ -74,18 +74,12 @@ def _relief(result: Measurement) -> Map:
     return Map("Unwrapped phase less a plane", result.phase - plane_through(result.phase, result.regions == 1), "rad")
 
 
-def _lit(result: Measurement, most: int) -> Window:
-    return _thinned(result.valid, result.flags.shape, most)
-
-
-def _thinned(keep: np.ndarray, shape: tuple[int, ...], most: int) -> Window:
-    """Every so many pixels of the box around `keep`, which may be a single True for all."""
-    left, top, width, height = cv2.boundingRect(np.broadcast_to(keep, shape).astype(np.uint8))
-    stride = next(
-        n
-        for n in range(1, max(shape) + 1)
-        if -(-width // n) * -(-height // n) <= most and max(width, height) < 4000 * n
-    )
+def _thinned(keep: np.ndarray, most: int) -> Window:
+    """Every so many pixels of the box around `keep`, so that at most this many are left."""
+    left, top, width, height = cv2.boundingRect(keep.view(np.uint8))
+    stride = 1 + max(width, height) // 4000  # a canvas cannot be much longer
+    while -(-width // stride) * -(-height // stride) > most:
+        stride += 1
     return slice(top, top + height, stride), slice(left, left + width, stride)
 
 

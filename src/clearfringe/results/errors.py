@@ -9,6 +9,15 @@ class CaptureError(ValueError):
 
 
 @contextmanager
+def located(place: object) -> Iterator[None]:
+    """Say in which of several inputs an error arose."""
+    try:
+        yield
+    except CaptureError as error:
+        raise CaptureError(f"In {place}: {error}") from None
+
+
+@contextmanager
 def needing_extra(name: str) -> Iterator[None]:
     """Around imports that only an extra provides."""
     try:
