@@ -50,6 +50,14 @@ def peer_job(frames):
     return unwrap_phase(numpy_demodulation(frames)[0])
 
 
+def numpy_ladder(frames, fringes):
+    coarse, *finer = (numpy_demodulation(group)[0] for group in np.split(frames, len(fringes)))
+    phase = coarse % (2 * np.pi)
+    for wrapped, ratio in zip(finer, np.divide(fringes[1:], fringes[:-1]).tolist(), strict=True):
+        phase = wrapped + 2 * np.pi * np.rint((ratio * phase - wrapped) / (2 * np.pi))
+    return phase
+
+
 def row(job, peer_name, ours, peer, rounds=7):
     mine, theirs = best_seconds(ours, peer, rounds=rounds)
     print(f"| {job} | {1e3 * mine:.0f} | {peer_name} | {1e3 * theirs:.0f} | {theirs / mine:.1f} |", flush=True)
@@ -68,6 +76,16 @@ def main():
         frames = capture(20, (512, 512), gamma)
         job = f"`demodulate`, 20 unknown steps, 512 × 512{name}"
         row(job, "PCA by SVD", partial(cf.demodulate, frames), partial(svd_demodulation, frames))
+    fringes, position = (1, 8, 64), np.tile(np.linspace(0.1, 0.9, 1280), (1024, 1))
+    light = [0.5 + 0.4 * np.cos(2 * np.pi * count * position + step) for count in fringes for step in equal_steps(4)]
+    frames = Camera(read_noise=3 / 255).record(np.array(light), np.random.default_rng(0))
+    ours = partial(cf.measure, frames, fringes=fringes, denoise=False)
+    row(
+        "`measure`, 3 frequencies of 4 steps, 1280 × 1024, not denoised",
+        "NumPy",
+        ours,
+        partial(numpy_ladder, frames, fringes),
+    )
     squared = np.sum(np.mgrid[-1:1:2240j, -1:1:2240j] ** 2, axis=0)
     for noise in (0.1, 0.7):
         wrapped = np.float32(wrap(190 * squared + np.random.default_rng(0).normal(0, noise, squared.shape)))

@@ -131,7 +131,8 @@ def test_flicker_in_a_coarse_group_alone_is_corrected():
         ("complementary", [Fringes(fringes=32, steps=4), Gray(5, complementary=True)], "off by -?1[78]"),
         ("plain Gray code", [Fringes(fringes=32, steps=tuple(-equal(4))), Gray(5)], "other way"),
         ("plain Gray code", [Fringes(fringes=32, steps=4), Gray(5, cell_px=64)], "wider"),
-        ("plain Gray code", [Fringes(fringes=32, steps=4), Gray(5, cell_px=25)], "Gray code"),
+        ("plain Gray code", [Fringes(fringes=32, steps=4), Gray(5, cell_px=25)], "do not span"),
+        ("plain Gray code", [Fringes(fringes=25, steps=4), Gray(5)], "Gray code"),
     ],
 )
 def test_a_sequence_that_was_not_the_one_shown_is_refused(shown, described, cause):

@@ -60,6 +60,14 @@ def test_a_range_that_leaves_one_choice_settles_the_turns(truth, limits):
     assert surface.valid.mean() > 0.99 and np.nanquantile(abs(surface.z_mm - truth), 0.999) < 0.5
 
 
+@pytest.mark.parametrize("width", [8, 20, 55])
+@pytest.mark.parametrize("top", [20, 30, 45, 70])
+def test_a_wedge_whose_edge_grows_through_whole_turns_is_right_or_dropped(top, width):
+    truth = top * (X - 30) / 140 * ((abs(X - 100) < 70) & (abs(Y - 80) < width))
+    surface = heights(scanned(truth, 3)).surface
+    assert np.count_nonzero(abs(surface.z_mm - truth) > 5) <= 3 and surface.valid.mean() > (0.9 if top == 20 else 0.15)
+
+
 def test_a_block_whose_edge_could_be_a_turn_off_gets_no_height_until_more_frequencies_settle_it():
     result = heights(scanned(19.0 * BLOCK))
     assert (result.flags[BLOCK] == cf.Flag.NO_HEIGHT).all() and np.nanmax(abs(result.surface.z_mm)) < 0.3

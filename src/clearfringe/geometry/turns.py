@@ -20,8 +20,14 @@ def from_wrapped(gap: np.ndarray, sigma: np.ndarray, limits: Limits | None) -> n
         middle, reach = (limits[0] + limits[1]) / 2, (limits[1] - limits[0]) / 2
         gap = snap(gap, middle)
         return np.where(TURN - abs(gap - middle) > reach + 3 * sigma, gap, NAN)
-    found = unwrap(wrap(gap), mask=~_cliffs(gap, sigma), sigma=sigma)
-    return from_regions(found.phase, found.regions, limits)
+    # The cliffs are cut only afterwards: hidden, they could not show the unwrapper where two ways round disagree.
+    found, cliffs = unwrap(wrap(gap), sigma=sigma), _cliffs(gap, sigma)
+    regions = found.regions
+    if cliffs.any():
+        count, pieces = cv2.connectedComponents(((regions > 0) & ~cliffs).view(np.uint8), connectivity=4)
+        pairs = np.where(pieces, regions.astype(np.int64) * count + pieces, 0)
+        regions = np.searchsorted(np.unique(pairs), pairs)
+    return _without_torn(from_regions(found.phase, regions, limits))
 
 
 def from_regions(gap: np.ndarray, regions: np.ndarray, limits: Limits | None) -> np.ndarray:
@@ -43,6 +49,18 @@ def from_regions(gap: np.ndarray, regions: np.ndarray, limits: Limits | None) ->
         if len(choices) == 1:
             lifts[label] = TURN * choices[0]
     return gap + lifts[regions]
+
+
+def _without_torn(gap: np.ndarray) -> np.ndarray:
+    """An edge that grows through a whole turn looks smooth there, and gives a second way up that leaves a tear."""
+    smooth = blur_known(gap, 1.5)
+    torn = (abs(np.diff(smooth, axis=0))[:, 1:] > 1) | (abs(np.diff(smooth, axis=1))[1:] > 1)
+    if not torn.any():
+        return gap
+    astray = np.isfinite(gap) & ~(abs(smooth) < 2 * _ON_THE_PLANE)
+    astray = cv2.morphologyEx(astray.view(np.uint8), cv2.MORPH_CLOSE, np.ones((15, 15)))  # and slopes through zero
+    _, bodies = cv2.connectedComponents(astray)
+    return np.where(np.isin(bodies, np.setdiff1d(bodies[1:, 1:][torn], 0)), NAN, gap)
 
 
 def _flats(values: np.ndarray) -> list[int]:

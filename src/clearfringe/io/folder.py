@@ -33,15 +33,15 @@ def replace_files(folder: Path, writers: Mapping[str, Writer], outdated: Iterabl
 
 
 @contextmanager
-def sole_writer(folder: Path) -> Iterator[None]:
-    """Hold a folder against a second batch, and clear the drafts that a killed one left."""
+def sole_writer(folder: Path, names: Iterable[str]) -> Iterator[None]:
+    """Hold a folder against a second batch, and clear the drafts of these files that a killed one left."""
     folder.mkdir(parents=True, exist_ok=True)
     try:
         lock = FileLock(folder / ".clearfringe-batch.lock", timeout=0).acquire()
     except Timeout:
         raise FileExistsError(f"Another batch is writing to {folder}. Wait for it, or choose another folder.") from None
     with lock:
-        for draft in folder.glob(".*.[0-9]*.partial"):
+        for draft in [draft for name in names for draft in folder.glob(f".{name}.*.partial")]:
             draft.unlink()
         yield
 

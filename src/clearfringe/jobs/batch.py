@@ -46,7 +46,7 @@ def run_batch(
 
     progress("Measuring", 0, len(sources))
     rows = on_cluster(tasks, scheduler, progress) if scheduler else on_this_machine(tasks, workers)
-    with sole_writer(out), closing(rows):
+    with sole_writer(out, table.FILES), closing(rows):
         table.write_table(
             out, counted(rows), [check.title for check in job.tolerances.checks] if job.tolerances else []
         )

@@ -66,9 +66,8 @@ def headlines(summary: dict[str, Any]) -> dict[str, str]:
         for coding in codings:
             counts = ", ".join(f"{count:.4g}" for count in coding["fringes"])
             code = " and a Gray code" * coding["gray_code"]
-            lines[coding["direction"].title()] = (
-                f"{counts} fringes{code}, {'' if coding['absolute'] else 'not '}absolute"
-            )
+            name = coding["direction"].title() if len(codings) > 1 else "Patterns"
+            lines[name] = f"{counts} fringes{code}, {'' if coding['absolute'] else 'not '}absolute"
         lines["Noise"] = f"{summary['noise']:.3g} levels a sample"
         sigma += f", from {summary['median_raw_sigma']:.2g} before denoising" if summary["model"] else ""
     lines |= {"Measured": f"{percent(summary['valid_share'])} of pixels", "Median sigma": sigma}

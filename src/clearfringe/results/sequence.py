@@ -158,6 +158,10 @@ class Sequence(Table, frozen=True):
                 raise CaptureError("sizes in pixels need `projector_px = [width, height]` at the top")
             if isinstance(block, Gray):
                 cell = block.cell_px / pixels if block.cell_px and pixels else 0.5**block.bits
+                if cell * 2**block.bits < 0.999:
+                    raise CaptureError(
+                        f"{block.bits} bits of Gray code in cells of `cell_px` do not span the projector"
+                    )
                 levels = (plain[White], plain[Black]) if {White, Black} <= plain.keys() else None
                 codes.append(Code(frames, cell / (1 + block.complementary), block.inverse, levels))
             else:

@@ -27,7 +27,7 @@ class Pupil(NamedTuple):
         return (radii <= 1) & (radii >= self.obstruction)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Surface(Displayed):
     """The point that each pixel sees, in a right-handed frame. Maps are float32 and (H, W), and NaN where unknown."""
 
@@ -41,6 +41,9 @@ class Surface(Displayed):
     pupil: Pupil | None = None
     wavelength_nm: float | None = None
     notes: tuple[str, ...] = ()  # what was assumed or taken out
+
+    def __repr__(self) -> str:
+        return f"<Surface of {np.count_nonzero(self.valid):,} points>"
 
     @property
     def valid(self) -> np.ndarray:
