@@ -1,4 +1,4 @@
-"""`python -m clearfringe.learn KIND MODEL`: train a shipped model on the simulator."""
+"""`python -m clearfringe.learn KIND MODEL`: train a shipped model from nothing, on the simulator."""
 
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -9,14 +9,14 @@ import torch
 import typer
 from rich.progress import track
 
-from clearfringe.denoising import Kind, load_model
+from clearfringe.denoising import Kind
 from clearfringe.io.folder import write_whole
 from clearfringe.learn import assessment, recipes
 from clearfringe.learn.batches import from_simulator
 from clearfringe.learn.simulated import simulate_frame, simulate_phasor
 from clearfringe.learn.trainer import Trainer
 from clearfringe.networks.architectures import build
-from clearfringe.networks.files import from_onnx, to_onnx
+from clearfringe.networks.files import to_onnx
 from clearfringe.numerics.kernels import thread_count
 
 
@@ -26,10 +26,9 @@ def main(
     runs: Annotated[Path, typer.Option(help="Where runs are logged, saved and resumed from.")] = Path("runs"),
     steps: Annotated[int | None, typer.Option(min=1)] = None,
     seed: Annotated[int, typer.Option(min=0)] = 0,
-    start: Annotated[Path | None, typer.Option(help="Go on from this model.")] = None,
     device: Annotated[str, typer.Option(help="cpu, cuda or cuda:N.")] = "cpu",
 ) -> None:
-    """Train a denoiser on the simulator. The model card has the commands that made the shipped weights."""
+    """Train a denoiser from nothing. The defaults made the shipped weights."""
     torch.set_num_threads(thread_count())
     torch.manual_seed(seed)
     if kind is Kind.PHASOR:
@@ -37,8 +36,7 @@ def main(
     else:
         recipe, draw = recipes.IMAGE, from_simulator(simulate_frame, seed, steps_per_scene=3)
     recipe = replace(recipe, steps=steps or recipe.steps, seed=seed)
-    earlier = load_model(kind, start) if start else None
-    network = from_onnx(earlier.content) if earlier else build(kind, recipe.architecture)
+    network = build(kind, recipe.architecture)
     trainer = Trainer(network, recipe, draw, runs / f"{kind.value}-{recipe.steps}-{seed}", device=device)
     for _ in track(trainer.run(), "Training", total=recipe.steps, completed=trainer.step):
         pass
@@ -46,7 +44,7 @@ def main(
     if kind is Kind.PHASOR:
         fresh = [simulate_phasor(np.random.default_rng([seed, 2, number])) for number in range(200)]
         scale = assessment.sigma_scale(assessment.runner(trainer.network), fresh)
-    write_whole(model, to_onnx(trainer.network, asdict(recipe) | {"start": earlier and earlier.version}, scale))
+    write_whole(model, to_onnx(trainer.network, asdict(recipe), scale))
 
 
 if __name__ == "__main__":
