@@ -48,7 +48,7 @@ def _raise_share(power: np.ndarray, allowed: np.ndarray, bar: f32, share: np.nda
             row[x] = max(row[x], excess / (f32(1) + excess) * min(f32(3) * (excess / bar - f32(1)), f32(1)))
 
 
-def lost_roughness(removed: np.ndarray, kept: np.ndarray) -> np.ndarray:
+def lost_roughness(removed: np.ndarray, kept: np.ndarray, out: np.ndarray) -> np.ndarray:
     """The variance of roughness that is too faint to recover but shows over a wide area.
 
     What an ideal filter removes, times its input, averages to the noise's variance at every scale. Any more at the
@@ -61,4 +61,4 @@ def lost_roughness(removed: np.ndarray, kept: np.ndarray) -> np.ndarray:
     )
     gone = np.clip(gone, -3, 3)
     excess = blur(gone * (gone + np.clip(left, -1.5, 1.5)), 10) - 1
-    return cv2.resize(np.maximum(excess, 0) * (2.6 / CELL**2), removed.shape[::-1])
+    return cv2.resize(np.maximum(excess, 0) * (2.6 / CELL**2), removed.shape[::-1], out)

@@ -7,7 +7,17 @@ import cv2
 import numpy as np
 from numpy import float32 as f32
 
-from clearfringe.denoising.flatten import IMAG, NOISE, NOISE_CAP, PILOT, PILOT_SCALE, REAL, Flattened, flatten
+from clearfringe.denoising.flatten import (
+    CORRELATED,
+    IMAG,
+    NOISE,
+    NOISE_CAP,
+    PILOT,
+    PILOT_SCALE,
+    REAL,
+    Flattened,
+    flatten,
+)
 from clearfringe.denoising.guard import detail_share, lost_roughness
 from clearfringe.denoising.model import Ensemble, Model
 from clearfringe.denoising.periodic import periodic_relief
@@ -56,26 +66,23 @@ def clean_phasor(
     flat.planes[IMAG] += periodic
     clean[IMAG] += periodic
 
-    removed, error = np.empty(shape, f32), np.exp(np.minimum(clean[2], 5), out=clean[2])
+    # From here on, maps that have served are used again, because fresh memory costs more than the arithmetic.
+    removed, error = flat.planes[CORRELATED], np.exp(np.minimum(clean[2], 5), out=clean[2])
     in_bands(_removed_across, shape, flat.planes, clean, removed)
     # By Stein's lemma, the more error the network admits to, the more noise it kept, and the less it can have removed.
-    # Maps are changed in place here, because fresh memory costs more than the arithmetic.
     level, allowed = flat.planes[NOISE], error / flat.planes[NOISE]
     np.subtract(valid, np.square(allowed, out=allowed), out=allowed).clip(0, out=allowed)
     share = detail_share(removed, allowed, budget.correlation, budget.streaked_share)
-    del allowed
     variance = np.square(np.multiply(error, f32(network.sigma_scale), out=error), out=error)
     if max(budget.correlation, budget.streaked_share) < 0.1:  # other noise is itself like roughness
         kept = np.divide(np.subtract(clean[IMAG], periodic, out=periodic), level, out=periodic)
-        roughness = lost_roughness(removed, kept)
+        roughness = lost_roughness(removed, kept, out=allowed)
         variance += np.multiply(roughness, np.square(level, out=kept), out=roughness)
-        del kept, roughness
     if budget.streaked_share and not network.knows_streaks:  # it takes them for scratches, and keeps them
         variance += budget.streaked_share * level**2
     np.sqrt(variance, out=error)
-    del periodic
 
-    maps = tuple(np.empty(shape, f32) for _ in range(4))
+    maps = allowed, periodic, np.empty(shape, f32), np.empty(shape, f32)
     shared = f32(1 - budget.persistent_share), f32(budget.doubt)
     in_bands(_restore, shape, flat, clean, removed, share, budget.lasting, *shared, wrapped, modulation, maps)
     return maps
