@@ -116,7 +116,7 @@ def test_settings_that_cannot_work_stop_the_batch_before_it_starts(here):
 
 def test_a_killed_run_resumes_without_redoing_or_losing_anything(here):
     stacks(30)
-    with running(*PROGRAM, "batch", "in", "-o", "out"):
+    with running(*PROGRAM, "batch", "in", "-o", "out", "--workers", "2"):
         wait_for(lambda: len(finished()) >= 4)
         assert "Another batch" in command("batch in -o out").stderr
     time.sleep(0.5)  # for its workers to follow it
