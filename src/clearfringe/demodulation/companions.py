@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 from numpy import float32 as f32
 
-from clearfringe.demodulation.linear import design_matrix, solve_linear
-from clearfringe.demodulation.maps import NoiseLaw
-from clearfringe.demodulation.rails import Rails
-from clearfringe.demodulation.ripple import is_nearly_linear
+from clearfringe.demodulation.pixels.linear import design_matrix, solve_linear
+from clearfringe.demodulation.pixels.maps import NoiseLaw
+from clearfringe.demodulation.pixels.rails import Rails
+from clearfringe.demodulation.pixels.ripple import is_nearly_linear
 from clearfringe.numerics.kernels import in_bands, kernel
 from clearfringe.numerics.trig import NAN, arctan2
 from clearfringe.results import Bench, Phasor

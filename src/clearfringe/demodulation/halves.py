@@ -3,10 +3,10 @@
 import numpy as np
 from numpy import float32 as f32
 
-from clearfringe.demodulation.general import PixelSolver
-from clearfringe.demodulation.linear import design_matrix
-from clearfringe.demodulation.maps import UNIT_LAW
-from clearfringe.demodulation.rails import Rails
+from clearfringe.demodulation.pixels.general import PixelSolver
+from clearfringe.demodulation.pixels.linear import design_matrix
+from clearfringe.demodulation.pixels.maps import UNIT_LAW
+from clearfringe.demodulation.pixels.rails import Rails
 from clearfringe.results import Bench, Phasor
 
 

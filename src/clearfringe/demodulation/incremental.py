@@ -10,11 +10,11 @@ from numpy import float32 as f32
 from numpy.typing import ArrayLike
 
 from clearfringe.demodulation import validity
-from clearfringe.demodulation.linear import design_matrix, solve_mixed
-from clearfringe.demodulation.maps import NoiseLaw
-from clearfringe.demodulation.sampling import centred
+from clearfringe.demodulation.fitting.sampling import centred
+from clearfringe.demodulation.fitting.steps import around_ellipse, direction, from_zero
+from clearfringe.demodulation.pixels.linear import design_matrix, solve_mixed
+from clearfringe.demodulation.pixels.maps import NoiseLaw
 from clearfringe.demodulation.stage import demodulate
-from clearfringe.demodulation.steps import around_ellipse, direction, from_zero
 from clearfringe.demodulation.subspace import Subspace
 from clearfringe.numerics.arrays import as_levels, as_view
 from clearfringe.results import Bench, CaptureError, Diagnosis, Flag, Phasor

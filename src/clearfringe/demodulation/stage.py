@@ -7,17 +7,18 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from clearfringe.demodulation import checks, validity
-from clearfringe.demodulation.fit import Fit, fit_bench
-from clearfringe.demodulation.general import PixelSolver
-from clearfringe.demodulation.linear import design_matrix, solve_linear
-from clearfringe.demodulation.noise import measure_noise
-from clearfringe.demodulation.pca import textbook_pca
-from clearfringe.demodulation.rails import find_rails
-from clearfringe.demodulation.repair import outlier_misfit, repair
-from clearfringe.demodulation.ripple import is_nearly_linear, remove_ripple
-from clearfringe.demodulation.sampling import Sampler
-from clearfringe.demodulation.steps import equal_steps
+from clearfringe.demodulation import validity
+from clearfringe.demodulation.fitting import checks
+from clearfringe.demodulation.fitting.fit import Fit, fit_bench
+from clearfringe.demodulation.fitting.noise import measure_noise
+from clearfringe.demodulation.fitting.sampling import Sampler
+from clearfringe.demodulation.fitting.steps import equal_steps
+from clearfringe.demodulation.pixels.general import PixelSolver
+from clearfringe.demodulation.pixels.linear import design_matrix, solve_linear
+from clearfringe.demodulation.pixels.pca import textbook_pca
+from clearfringe.demodulation.pixels.rails import find_rails
+from clearfringe.demodulation.pixels.repair import outlier_misfit, repair
+from clearfringe.demodulation.pixels.ripple import is_nearly_linear, remove_ripple
 from clearfringe.numerics.arrays import as_levels, as_real, as_view
 from clearfringe.numerics.kernels import quiet_blas
 from clearfringe.results import Bench, CaptureError, Diagnosis, Flag, Phasor

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 from numpy import float32 as f32
 
-from clearfringe.demodulation.maps import Maps
+from clearfringe.demodulation.pixels.maps import Maps
 from clearfringe.numerics.cells import CELL, blur, cell_grid, fold_columns, lag_products, spread_cells, sum_cells
 from clearfringe.numerics.kernels import in_bands, kernel
 from clearfringe.numerics.ranks import median, quantile

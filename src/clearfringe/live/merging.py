@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from clearfringe.demodulation.sampling import position
+from clearfringe.demodulation.fitting.sampling import position
 from clearfringe.numerics.trig import wrap
 from clearfringe.results import Bench, Phasor
 

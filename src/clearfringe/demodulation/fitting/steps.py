@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from clearfringe.demodulation.sampling import Triplets
+from clearfringe.demodulation.fitting.sampling import Triplets
 from clearfringe.numerics.ranks import quantile
 from clearfringe.numerics.trig import wrap
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy import float32 as f32
 
-from clearfringe.demodulation.maps import Maps, NoiseLaw, variance
-from clearfringe.demodulation.waveform import steepness, waveform
+from clearfringe.demodulation.pixels.maps import Maps, NoiseLaw, variance
+from clearfringe.demodulation.pixels.waveform import steepness, waveform
 from clearfringe.numerics.kernels import kernel
 from clearfringe.numerics.trig import arctan2, principal
 from clearfringe.results import Bench

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from clearfringe.demodulation.linear import solve_linear
-from clearfringe.demodulation.maps import Maps, NoiseLaw
-from clearfringe.demodulation.rails import Rails
-from clearfringe.demodulation.steps import direction, from_zero
+from clearfringe.demodulation.fitting.steps import direction, from_zero
+from clearfringe.demodulation.pixels.linear import solve_linear
+from clearfringe.demodulation.pixels.maps import Maps, NoiseLaw
+from clearfringe.demodulation.pixels.rails import Rails
 from clearfringe.numerics.trig import wrap
 from clearfringe.results import Bench, Flag
 

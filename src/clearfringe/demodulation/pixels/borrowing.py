@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from clearfringe.demodulation.general import PixelSolver
+from clearfringe.demodulation.pixels.general import PixelSolver
 from clearfringe.numerics.kernels import in_bands, kernel
 from clearfringe.numerics.trig import NAN
 

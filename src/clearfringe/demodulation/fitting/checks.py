@@ -4,11 +4,11 @@ from contextlib import suppress
 
 import numpy as np
 
-from clearfringe.demodulation.fit import Fit
-from clearfringe.demodulation.linear import design_matrix
-from clearfringe.demodulation.noise import Noise
-from clearfringe.demodulation.sampling import Sampler, centred
-from clearfringe.demodulation.waveform import steepness
+from clearfringe.demodulation.fitting.fit import Fit
+from clearfringe.demodulation.fitting.noise import Noise
+from clearfringe.demodulation.fitting.sampling import Sampler, centred
+from clearfringe.demodulation.pixels.linear import design_matrix
+from clearfringe.demodulation.pixels.waveform import steepness
 from clearfringe.numerics.ranks import median, quantile
 from clearfringe.numerics.trig import wrap
 from clearfringe.results import Bench, CaptureError

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from clearfringe.demodulation.rails import Rails, clipped_samples
+from clearfringe.demodulation.pixels.rails import Rails, clipped_samples
 from clearfringe.numerics.kernels import kernel
 from clearfringe.numerics.ranks import median, quantile
 from clearfringe.results import CaptureError

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy import float32 as f32
 
-from clearfringe.demodulation.maps import UNIT_LAW, Maps, NoiseLaw, variance
-from clearfringe.demodulation.newton import Solution, solve_pixels
-from clearfringe.demodulation.rails import Rails
-from clearfringe.demodulation.sampling import Sampler, centred, position
+from clearfringe.demodulation.fitting.sampling import Sampler, centred, position
+from clearfringe.demodulation.pixels.maps import UNIT_LAW, Maps, NoiseLaw, variance
+from clearfringe.demodulation.pixels.newton import Solution, solve_pixels
+from clearfringe.demodulation.pixels.rails import Rails
 from clearfringe.numerics.ranks import median, quantile
 from clearfringe.numerics.trig import wrap
 from clearfringe.results import Bench

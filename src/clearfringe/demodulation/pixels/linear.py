@@ -3,8 +3,8 @@
 import numpy as np
 from numpy import float32 as f32
 
-from clearfringe.demodulation.maps import Maps, NoiseLaw, variance
-from clearfringe.demodulation.rails import Rails, may_be_clipped, reach_of
+from clearfringe.demodulation.pixels.maps import Maps, NoiseLaw, variance
+from clearfringe.demodulation.pixels.rails import Rails, may_be_clipped, reach_of
 from clearfringe.numerics.kernels import in_bands, kernel
 from clearfringe.numerics.trig import arctan2
 from clearfringe.results import Bench

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clearfringe.demodulation.adjustment import Adjustment, Equations, Term
-from clearfringe.demodulation.rails import Rails
-from clearfringe.demodulation.ripple import is_nearly_linear
-from clearfringe.demodulation.sampling import Sampler, Triplets
-from clearfringe.demodulation.steps import aligned, direction, equal_steps, from_zero, guess_steps
+from clearfringe.demodulation.fitting.adjustment import Adjustment, Equations, Term
+from clearfringe.demodulation.fitting.sampling import Sampler, Triplets
+from clearfringe.demodulation.fitting.steps import aligned, direction, equal_steps, from_zero, guess_steps
+from clearfringe.demodulation.pixels.rails import Rails
+from clearfringe.demodulation.pixels.ripple import is_nearly_linear
 from clearfringe.numerics.ranks import median, quantile
 from clearfringe.results import Bench
 

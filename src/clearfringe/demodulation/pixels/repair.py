@@ -5,11 +5,11 @@ from collections import Counter
 import numpy as np
 from numpy import float32 as f32
 
-from clearfringe.demodulation.borrowing import borrow_background
-from clearfringe.demodulation.general import PixelSolver
-from clearfringe.demodulation.maps import Maps
-from clearfringe.demodulation.newton import Solution
-from clearfringe.demodulation.rails import clipped_samples
+from clearfringe.demodulation.pixels.borrowing import borrow_background
+from clearfringe.demodulation.pixels.general import PixelSolver
+from clearfringe.demodulation.pixels.maps import Maps
+from clearfringe.demodulation.pixels.newton import Solution
+from clearfringe.demodulation.pixels.rails import clipped_samples
 from clearfringe.numerics.cells import CELL
 from clearfringe.numerics.kernels import in_bands
 from clearfringe.results import Flag

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy import float32 as f32
 
-from clearfringe.demodulation.maps import Maps, NoiseLaw
-from clearfringe.demodulation.newton import Solution, solve_pixels
-from clearfringe.demodulation.rails import Rails, may_be_clipped, reach_of
-from clearfringe.demodulation.sampling import position
-from clearfringe.demodulation.waveform import waveform
+from clearfringe.demodulation.fitting.sampling import position
+from clearfringe.demodulation.pixels.maps import Maps, NoiseLaw
+from clearfringe.demodulation.pixels.newton import Solution, solve_pixels
+from clearfringe.demodulation.pixels.rails import Rails, may_be_clipped, reach_of
+from clearfringe.demodulation.pixels.waveform import waveform
 from clearfringe.numerics.kernels import in_bands
 from clearfringe.results import Bench
 

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clearfringe.demodulation.sampling import Triplets
-from clearfringe.demodulation.waveform import waveform
+from clearfringe.demodulation.fitting.sampling import Triplets
+from clearfringe.demodulation.pixels.waveform import waveform
 from clearfringe.numerics.ranks import median
 from clearfringe.numerics.trig import wrap
 from clearfringe.results import Bench

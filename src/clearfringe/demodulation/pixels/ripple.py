@@ -3,8 +3,8 @@
 import numpy as np
 from numpy import float32 as f32
 
-from clearfringe.demodulation.linear import design_matrix
-from clearfringe.demodulation.waveform import waveform
+from clearfringe.demodulation.pixels.linear import design_matrix
+from clearfringe.demodulation.pixels.waveform import waveform
 from clearfringe.numerics.kernels import in_bands, kernel
 from clearfringe.numerics.trig import PI, principal, wrap
 from clearfringe.results import Bench

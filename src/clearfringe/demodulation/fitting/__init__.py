@@ -1,0 +1,1 @@
+"""What holds for the whole capture, found on small samples: the bench, the noise, and whether to refuse."""

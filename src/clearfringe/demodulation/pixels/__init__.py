@@ -1,0 +1,1 @@
+"""Each pixel's phasor from its own samples, once the bench is known."""
