@@ -7,32 +7,47 @@ compile slower, and they abort when two Python threads measure at once or when a
 import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache, partial
 from itertools import pairwise
-from threading import RLock
+from pathlib import Path
+from threading import Lock
 from typing import Any
 
 import cv2
+import loky
 import numba
+from numba.core.caching import FunctionCache
 from threadpoolctl import ThreadpoolController
 
 # Every fast-math flag but `nnan` and `ninf`: NaN and infinity carry meaning here.
 _compile = partial(numba.njit, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "arcp", "nsz", "afn"})
 
-_BLAS_SETTING = RLock()  # it is global, so two threads would restore each other's value
+
+class _SharedCache(FunctionCache):
+    """Numba numbers a kernel's files by what its index holds, so two processes that save at once can mix them up."""
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        from filelock import FileLock  # only a run that compiles needs it
+
+        with suppress(OSError), FileLock(Path(self.cache_path, "kernels.lock")):  # an unsaved kernel still runs
+            super().save_overload(sig, data)
 
 
 def kernel(function: Callable[..., Any]) -> Any:
-    try:
-        return _compile(cache=True)(function)
-    except RuntimeError:  # neither the package's folder nor the user's can be written to, as in some containers
-        return _compile()(function)
+    """Compile a function on its first call, and keep it on disk for later runs."""
+    compiled: Any = _compile()(function)
+    with suppress(RuntimeError):  # neither the package's folder nor the user's can be written to, as in some containers
+        compiled._cache = _SharedCache(function)
+    return compiled
+
+
+_usable_cores = cache(loky.cpu_count)
 
 
 def thread_count() -> int:
-    """The cores that this process may use, unless NUMBA_NUM_THREADS says fewer."""
-    return int(numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
+    """The cores that this process may use within its container's quota, unless NUMBA_NUM_THREADS says fewer."""
+    return min(int(numba.config.NUMBA_NUM_THREADS), _usable_cores())  # type: ignore[attr-defined]
 
 
 def use_threads(count: int) -> None:
@@ -48,11 +63,29 @@ def _libraries() -> ThreadpoolController:
     return ThreadpoolController()
 
 
-@contextmanager
-def quiet_blas() -> Iterator[None]:
-    """Keep small matrix products on one thread. BLAS's others would spin afterwards, on the cores that kernels need."""
-    with _BLAS_SETTING, _libraries().limit(limits=1, user_api="blas"):
-        yield
+class _QuietBlas:
+    """The setting is global, so the first thread to come makes it and the last to leave restores it."""
+
+    def __init__(self) -> None:
+        self._lock, self._users, self._setting = Lock(), 0, ExitStack()
+
+    @contextmanager
+    def __call__(self) -> Iterator[None]:
+        with self._lock:
+            if not self._users:
+                self._setting.enter_context(_libraries().limit(limits=1, user_api="blas"))
+            self._users += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._users -= 1
+                if not self._users:
+                    self._setting.close()
+
+
+# Keeps small matrix products on one thread. BLAS's others would spin afterwards, on the cores that kernels need.
+quiet_blas = _QuietBlas()
 
 
 @cache

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+MEDIAN_SQUARE = 0.455  # of a standard normal variable
+
 
 def quantile(values: np.ndarray, share: float) -> float:
     """The value below which this share of all `values` lies."""

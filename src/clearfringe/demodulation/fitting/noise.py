@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy import float32 as f32
 
-from clearfringe.demodulation.fitting.sampling import Sampler, centred, position
-from clearfringe.demodulation.pixels.maps import UNIT_LAW, Maps, NoiseLaw, variance
+from clearfringe.demodulation.fitting.sampling import Sampler, centred
+from clearfringe.demodulation.pixels.maps import UNIT_LAW, Maps, NoiseLaw, position, variance
 from clearfringe.demodulation.pixels.newton import Solution, solve_pixels
 from clearfringe.demodulation.pixels.rails import Rails
 from clearfringe.numerics.ranks import median, quantile

@@ -1,11 +1,12 @@
 """Small samples of the frames, from which everything global is estimated at a cost that ignores the image's size."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from clearfringe.demodulation.fitting._kernels import bin_means, centred
+from clearfringe.demodulation.pixels.maps import position
 from clearfringe.demodulation.pixels.rails import Rails, clipped_samples
-from clearfringe.numerics.kernels import kernel
 from clearfringe.numerics.ranks import median, quantile
 from clearfringe.results import CaptureError
 
@@ -23,11 +24,8 @@ class Triplets:
     noise: float  # a rough standard deviation of `levels`
     crowding: float  # how many triplets share one stretch of surface, at least 1
 
-
-def position(points: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    """Pixel indices (2, M) as coordinates from -1 to 1."""
-    half = np.maximum(np.array(shape)[:, None] - 1, 1) / 2
-    return (points / half - 1).astype(np.float32, order="C")
+    def of_frames(self, chosen: np.ndarray) -> "Triplets":
+        return replace(self, levels=self.levels[chosen], usable=self.usable[chosen])
 
 
 class Sampler:
@@ -72,12 +70,12 @@ class Sampler:
         """As `at`, for the means of squares of this size."""
         if size == 1:
             return self.at(points)
-        return _bin(self.frames, self._mask, points.reshape(2, -1), size, size, *Rails())[0].reshape(
+        return bin_means(self.frames, self._mask, points.reshape(2, -1), size, size, *Rails())[0].reshape(
             -1, *points.shape[1:]
         )
 
     def clipped(self, points: np.ndarray, rails: Rails) -> np.ndarray:
-        return clipped_samples(self.frames, np.ascontiguousarray(points), *rails)
+        return clipped_samples(self.frames, points, rails)
 
     def near_active(self, count: int) -> np.ndarray:
         """Fresh points (2, count) scattered about the active probes."""
@@ -111,7 +109,7 @@ class Sampler:
         length = np.maximum(np.rint(lags[axis] * self._rng.uniform(0.6, 1.9, len(axis))), size[axis]).astype(int)
         arm = np.eye(2, dtype=int)[:, axis] * length
         points = np.concatenate([centres - arm, centres, centres + arm], axis=1)
-        levels, clipped = _bin(self.frames, self._mask, points - size[:, None] // 2, *size, *rails)
+        levels, clipped = bin_means(self.frames, self._mask, points - size[:, None] // 2, *size, *rails)
 
         usable = np.isfinite(levels) & (clipped < 0.35)
         spread = np.where(usable.sum(axis=0) >= 2, centred(levels).std(axis=0), 0).reshape(3, -1).min(axis=0)
@@ -153,47 +151,5 @@ class Sampler:
         return float(max(noise, 1e-4 * swing)), float(swing)
 
 
-@kernel
-def centred(levels: np.ndarray) -> np.ndarray:
-    """Each pixel's levels (N, M) less their mean, with zero for those that are missing."""
-    count, pixels = levels.shape
-    total, known, result = np.zeros(pixels), np.zeros(pixels), np.empty((count, pixels))
-    for n in range(count):
-        for m in range(pixels):
-            total[m] += levels[n, m] if levels[n, m] == levels[n, m] else 0.0
-            known[m] += levels[n, m] == levels[n, m]
-    for n in range(count):
-        for m in range(pixels):
-            result[n, m] = levels[n, m] - total[m] / known[m] if levels[n, m] == levels[n, m] else 0.0
-    return result
-
-
 def _unit(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.maximum(np.sqrt(np.sum(vectors**2, axis=0)), 1e-300)
-
-
-@kernel
-def _bin(
-    frames: np.ndarray, mask: np.ndarray, points: np.ndarray, tall: int, wide: int, floor: float, ceiling: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """Mean level and share of clipped samples in the bin below and right of each point."""
-    count, height, width = frames.shape
-    means, clipped = np.empty((count, points.shape[1])), np.zeros((count, points.shape[1]))
-    inside = np.empty(points.shape[1], np.bool_)
-    for m in range(len(inside)):
-        top, left = points[0, m], points[1, m]
-        inside[m] = 0 <= top <= height - tall and 0 <= left <= width - wide
-        for y in range(top, top + tall if inside[m] and mask.size else top):
-            for x in range(left, left + wide):
-                inside[m] &= mask[y, x]
-    for n in range(count):
-        for m in range(len(inside)):
-            total, hits = 0.0, 0
-            for y in range(points[0, m], points[0, m] + tall * inside[m]):
-                for x in range(points[1, m], points[1, m] + wide):
-                    level = float(frames[n, y, x])
-                    total += level
-                    hits += (level <= floor) | (level >= ceiling)
-            means[n, m] = total / (tall * wide) if inside[m] and abs(total) < np.inf else np.nan
-            clipped[n, m] = hits / (tall * wide)
-    return means, clipped

@@ -1,47 +1,45 @@
-"""The general path over whole frames, or over any of their pixels, a chunk at a time."""
+"""Choosing between the two solvers: the linear one everywhere, and Gauss-Newton only where it would differ."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from numpy import float32 as f32
 
-from clearfringe.demodulation.fitting.sampling import position
-from clearfringe.demodulation.pixels.maps import Maps, NoiseLaw
-from clearfringe.demodulation.pixels.newton import Solution, solve_pixels
-from clearfringe.demodulation.pixels.rails import Rails, may_be_clipped, reach_of
-from clearfringe.demodulation.pixels.waveform import waveform
-from clearfringe.numerics.kernels import in_bands
+from clearfringe.demodulation.pixels.linear import remove_ripple, solve_linear
+from clearfringe.demodulation.pixels.maps import Maps, NoiseLaw, position
+from clearfringe.demodulation.pixels.newton import Solution, refine, rms_tilt, solve_pixels
+from clearfringe.demodulation.pixels.rails import Rails
 from clearfringe.results import Bench
 
+_UNSEEN = 0.3  # of a sample's noise: a misfit this small adds under a twentieth to the residual's variance
+_FAINT_HARMONICS = 0.01  # of the fundamental: the most that may ripple the modulation, which the table does not correct
 _SAMPLES_AT_ONCE = 100_000
+
+
+def is_nearly_linear(bench: Bench, relative_noise: float) -> bool:
+    """Whether all that a matrix cannot describe is harmonics, too faint to show in one pixel's residual."""
+    faint = np.linalg.norm(bench.harmonics) <= min(_FAINT_HARMONICS, _UNSEEN * relative_noise)
+    return bool(faint and not (bench.offsets.any() or bench.tilts.any()))
 
 
 @dataclass(frozen=True)
 class PixelSolver:
+    """Frames (N, H, W), with all that is known of how they were made."""
+
     frames: np.ndarray
     bench: Bench
     law: NoiseLaw
     rails: Rails
 
-    def solve_all(self) -> Maps:
-        """Every pixel from all its samples, as the linear path would."""
-        shape = self.frames.shape[1:]
-        maps, profile = Maps.empty(shape), np.empty((2, 2), f32)
-        waveform(np.array([np.pi, 0], f32), self.bench.harmonics.astype(f32), *profile)
-        trough_and_crest = profile[0, :, None] * f32(self.bench.contrasts.max())
-        reach, slack = reach_of(self.rails, self.bench), 1 if len(self.frames) > 3 else -3
-
-        def band(top: int, bottom: int) -> None:
-            for chunk in self.chunks(top * shape[1], bottom * shape[1]):
-                levels = self.frames.reshape(len(self.frames), -1)[:, chunk].astype(f32)
-                points = np.array(np.divmod(np.arange(chunk.start, chunk.stop, dtype=np.int32), shape[1]))
-                found = self.solve(levels, np.ones(levels.shape, bool), points).maps
-                extremes = found.background + found.modulation * trough_and_crest
-                railed = may_be_clipped.py_func(*extremes, *reach, slack * found.noise)
-                found.misfit[railed & ~self.rails.hold(levels).all(axis=0)] = np.inf
-                maps.store(chunk, found)
-
-        in_bands(band, shape)
+    def solve_all(self, relative_noise: float = 0.0) -> Maps:
+        """Every pixel from all its samples. `relative_noise` is a sample's over the typical modulation."""
+        bench = self.bench
+        maps = solve_linear(self.frames, bench, self.law, self.rails)
+        remove_ripple(maps.wrapped, bench)
+        if not is_nearly_linear(bench, relative_noise):
+            # What harmonics and tilts add to a sample grows with its modulation. Offsets reach even an unlit pixel.
+            departure = np.inf if bench.offsets.any() else float(np.linalg.norm(bench.harmonics)) + rms_tilt(bench)
+            refine(maps, self.frames, bench, self.law, self.rails, least_signal=_UNSEEN / departure)
         return maps
 
     def chunks(self, start: int, stop: int) -> list[slice]:

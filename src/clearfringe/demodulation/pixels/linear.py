@@ -1,16 +1,29 @@
-"""The fast path: for cosine fringes with no tilt or offset, one small matrix demodulates every pixel."""
+"""Linear least squares: for cosine fringes with no tilt or offset, one small matrix demodulates every pixel.
+
+With the phasor z = modulation · exp(i phase), frame n is linear in three unknowns:
+
+    level[n] = gain[n] · background + depth[n] · (cos step[n] · Re z - sin step[n] · Im z),  depth = gain · contrast
+
+So (background, Re z, Im z) = D⁺ level, where D is that design matrix, and sample n adds
+(cos phase · D⁺[2, n] - sin phase · D⁺[1, n])² times its own variance to the variance across the phasor.
+See Greivenkamp, "Generalized data reduction for heterodyne interferometry".
+
+Harmonics make the angle of z err by a fixed function of the phase, the ripple, which a table undoes.
+"""
 
 import numpy as np
 from numpy import float32 as f32
 
-from clearfringe.demodulation.pixels.maps import Maps, NoiseLaw, variance
-from clearfringe.demodulation.pixels.rails import Rails, may_be_clipped, reach_of
-from clearfringe.numerics.kernels import in_bands, kernel
-from clearfringe.numerics.trig import arctan2
+from clearfringe.demodulation.pixels import _linear
+from clearfringe.demodulation.pixels.maps import Maps, NoiseLaw
+from clearfringe.demodulation.pixels.rails import Rails, reach_of
+from clearfringe.demodulation.pixels.waveform import waveform
+from clearfringe.numerics.kernels import in_bands
+from clearfringe.numerics.trig import wrap
 from clearfringe.results import Bench
 
 _NO_RAILS = f32(-np.inf), f32(np.inf)
-_BEYOND_ROUNDING = f32(1 - 1e-6)  # keeps the rounding of a difference of energies from passing for a residual
+_TABLE_ENTRIES = 2048  # the nearest one is within 0.0015 rad, over which a ripple changes by less still
 
 
 def design_matrix(bench: Bench) -> np.ndarray:
@@ -20,6 +33,7 @@ def design_matrix(bench: Bench) -> np.ndarray:
 
 
 def solve_linear(frames: np.ndarray, bench: Bench, law: NoiseLaw, rails: Rails) -> Maps:
+    """Every pixel of the frames (N, H, W), as if the fringes were pure cosines with no tilt or offset."""
     return solve_mixed(frames, np.eye(len(frames)), design_matrix(bench), law, reach_of(rails, bench))
 
 
@@ -40,82 +54,17 @@ def solve_mixed(
     table = np.zeros((len(numbers), 3), f32)
     table[: len(planes)] = mixing.T @ basis
     unmix = tuple(np.linalg.inv(triangle)[np.triu_indices(3)].astype(f32))
-    in_bands(_solve, planes.shape[1:], planes, numbers, table, unmix, gains, law, *reach, maps)
+    in_bands(_linear.solve, planes.shape[1:], planes, numbers, table, unmix, gains, law, *reach, maps)
     return maps
 
 
-@kernel
-def _column(table: np.ndarray, n: int, k: int) -> tuple[f32, f32, f32, f32]:
-    return table[n, k], table[n + 1, k], table[n + 2, k], table[n + 3, k]
-
-
-@kernel
-def _dot(a: tuple[f32, ...], b: tuple[f32, ...]) -> f32:
-    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2] + a[3] * b[3]
-
-
-@kernel
-def _solve(
-    top: int,
-    bottom: int,
-    frames: np.ndarray,
-    numbers: np.ndarray,
-    table: np.ndarray,
-    unmix: tuple[f32, ...],
-    gains: tuple[f32, ...],
-    law: NoiseLaw,
-    floor: f32,
-    ceiling: f32,
-    maps: Maps,
-) -> None:
-    """`table` holds the basis, with a row for each of the frames that `numbers` names."""
-    width, repeats = frames.shape[2], f32(len(numbers) - len(frames))
-    sums = np.empty((4, width), np.float32)
-    first, real, imag, energy = sums[0], sums[1], sums[2], sums[3]
-    slack = f32(1 if len(frames) > 3 else -1)
-    cc, cs, ss, ccc, ccs, css, sss = gains
-    isotropic = (
-        abs(cc - ss) + abs(cs) + abs(ccc) + abs(ccs) + abs(css) + abs(sss) < 1e-4 * cc
-    )  # four or more equal steps
-    for y in range(top, bottom):
-        for x in range(width):
-            first[x] = real[x] = imag[x] = energy[x] = 0
-        for n in range(0, len(numbers), 4):
-            p, q, r, s = (
-                frames[numbers[n], y],
-                frames[numbers[n + 1], y],
-                frames[numbers[n + 2], y],
-                frames[numbers[n + 3], y],
-            )
-            a, b, c = _column(table, n, 0), _column(table, n, 1), _column(table, n, 2)
-            for x in range(width):
-                levels = f32(p[x]), f32(q[x]), f32(r[x]), f32(s[x])
-                first[x] += _dot(a, levels)
-                real[x] += _dot(b, levels)
-                imag[x] += _dot(c, levels)
-                energy[x] += _dot(levels, levels)
-        background, modulation, wrapped = maps.background[y], maps.modulation[y], maps.wrapped[y]
-        noise, misfit, last = maps.noise[y], maps.misfit[y], frames[-1, y]
-        for x in range(width):
-            u, v, w = first[x], real[x], imag[x]
-            background[x] = unmix[0] * u + unmix[1] * v + unmix[2] * w
-            real[x], imag[x] = unmix[3] * v + unmix[4] * w, unmix[5] * w
-            energy[x] = _BEYOND_ROUNDING * energy[x] - (repeats * f32(last[x]) ** 2 + u * u + v * v + w * w)
-        for x in range(width):
-            wrapped[x] = arctan2(imag[x], real[x])
-            modulation[x] = np.sqrt(real[x] * real[x] + imag[x] * imag[x])
-        for x in range(width):
-            typical = variance(law, background[x])
-            noise[x] = np.sqrt(cc * typical)
-            railed = may_be_clipped(
-                background[x] - modulation[x], background[x] + modulation[x], floor, ceiling, slack * noise[x]
-            )
-            chi = f32(0) if energy[x] < 0 else energy[x] / typical
-            misfit[x] = f32(np.inf) if railed else chi
-        for x in range(0 if isotropic else width):
-            length, typical = modulation[x], variance(law, background[x])
-            across, along = imag[x] / length, real[x] / length
-            u, v = along if length > 0 else f32(1), across if length > 0 else f32(0)
-            even = typical * (cc * u * u + cs * u * v + ss * v * v)
-            odd = law.shot * length * (u * u * (ccc * u + ccs * v) + v * v * (css * u + sss * v))
-            noise[x] = np.sqrt(max(even + odd, f32(0.25) * even))
+def remove_ripple(wrapped: np.ndarray, bench: Bench) -> None:
+    """Correct the linear solution's angles in place for the bench's harmonics."""
+    if not bench.harmonics.any():
+        return
+    phase = np.linspace(-np.pi, np.pi, _TABLE_ENTRIES + 1)
+    fringes, _ = waveform(np.add.outer(bench.steps, phase), bench.harmonics)
+    _, real, imag = np.linalg.pinv(design_matrix(bench)) @ ((bench.gains * bench.contrasts)[:, None] * fringes)
+    ripple = wrap(np.arctan2(imag, real) - phase)
+    by_found_angle = np.interp(phase, phase + ripple, ripple, period=2 * np.pi)
+    in_bands(_linear.subtract_table, wrapped.shape, wrapped, by_found_angle.astype(f32))

@@ -27,6 +27,12 @@ class Maps(NamedTuple):
             plane.ravel()[pixels] = values
 
 
+def position(points: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """Pixel indices (2, M) as coordinates from -1 to 1."""
+    half = np.maximum(np.array(shape)[:, None] - 1, 1) / 2
+    return (points / half - 1).astype(np.float32, order="C")
+
+
 class NoiseLaw(NamedTuple):
     """A sample's variance: read noise at and below the `black` level, and shot noise that grows above it."""
 

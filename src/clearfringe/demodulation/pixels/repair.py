@@ -63,7 +63,7 @@ class _Patients:
         # Noise alone also reaches a rail now and then, and such a sample is better kept than guessed.
         found = solver.solve(self.levels, self.good, self.points, self.prior)
         surprise = (found.expected - self.levels) / np.sqrt(self.variance * (1 + abs(found.leverage)))
-        among_clipped, untestable = clipped_samples(solver.frames, self.points, *rails), found.leverage > _UNSOLVED
+        among_clipped, untestable = clipped_samples(solver.frames, self.points, rails), found.leverage > _UNSOLVED
         high, low = self.levels >= rails.ceiling, self.levels <= rails.floor
         self.over = (high & among_clipped & ((surprise > 0.7) | untestable)) | high.all(axis=0)
         self.under = low & among_clipped & ((surprise < -0.7) | untestable)

@@ -1,27 +1,38 @@
-"""The fringe's profile: a cosine, plus the harmonics that a non-linear projector or camera adds."""
+"""The fringe's profile: a cosine, plus the harmonics that a non-linear projector or camera adds.
+
+    w(t) = cos t + Σ a[k] cos kt + b[k] sin kt,  k = 2 to 9
+
+With Chebyshev's T, cos kt = T[k](cos t) and sin kt = sin t · T[k]'(cos t) / k. So w and its slope each have the form
+P(cos t) + sin t · Q(cos t), and one cosine and one sine serve all harmonics.
+"""
 
 import numpy as np
 from numpy import float32 as f32
+from numpy.polynomial import chebyshev
 
-from clearfringe.numerics.kernels import kernel
-from clearfringe.numerics.trig import cos_sin
+from clearfringe.demodulation.pixels import _waveform
+
+HIGHEST_ORDER = 9
+_ORDERS = np.arange(1, HIGHEST_ORDER + 1)
+# Row k - 1 has the coefficients of cos kt, and of sin kt / sin t, in rising powers of cos t.
+_COSINES = np.array([np.pad(chebyshev.cheb2poly([0] * k + [1]), (0, HIGHEST_ORDER - k)) for k in _ORDERS])
+_SINES = np.pad(_COSINES[:, 1:] * _ORDERS / _ORDERS[:, None], ((0, 0), (0, 1)))
+
+
+def polynomials(harmonics: np.ndarray) -> np.ndarray:
+    """P and Q of the profile, and then of its slope: (4, 10). `harmonics` are rows (a, b) from the second on."""
+    even, odd = series = np.zeros((2, HIGHEST_ORDER))
+    series[0, 0], series[:, 1 : 1 + len(harmonics)] = 1, harmonics.T
+    return np.array([even @ _COSINES, odd @ _SINES, _ORDERS * odd @ _COSINES, -_ORDERS * even @ _SINES], f32)
+
+
+def waveform(angle: np.ndarray, harmonics: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The profile and its slope at these angles, in float32."""
+    value, slope = np.empty((2, *angle.shape), f32)
+    _waveform.fill(angle.astype(f32).ravel(), polynomials(harmonics), value.ravel(), slope.ravel())
+    return value, slope
 
 
 def steepness(harmonics: np.ndarray) -> float:
     """The most that the harmonics can add to the cosine's slope."""
     return float(np.hypot(*harmonics.T) @ np.arange(2, len(harmonics) + 2))
-
-
-@kernel
-def waveform(angle: np.ndarray, harmonics: np.ndarray, value: np.ndarray, slope: np.ndarray) -> None:
-    """Fill in the profile and its derivative along a line of angles. `harmonics` start at the second."""
-    for i in range(len(angle)):
-        cosine, sine = cos_sin(angle[i])
-        value[i], slope[i] = cosine, -sine
-    for index in range(len(harmonics)):
-        order, even, odd = f32(index + 2), harmonics[index, 0], harmonics[index, 1]
-        if even != 0 or odd != 0:
-            for i in range(len(angle)):
-                cosine, sine = cos_sin(order * angle[i])
-                value[i] += even * cosine + odd * sine
-                slope[i] += order * (odd * cosine - even * sine)

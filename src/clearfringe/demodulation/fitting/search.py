@@ -1,0 +1,145 @@
+"""Stepwise selection of faults: add the one with the most evidence, drop one that has become needless, and go on."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from clearfringe.demodulation.fitting.adjustment import Adjustment, Equations
+from clearfringe.demodulation.fitting.faults import (
+    AMBIENT,
+    FADING,
+    FINE_RESPONSE,
+    FLICKER,
+    RESPONSE,
+    STEPS,
+    VIBRATION,
+    Fault,
+    price,
+)
+from clearfringe.demodulation.fitting.sampling import Triplets
+from clearfringe.demodulation.pixels.waveform import HIGHEST_ORDER
+from clearfringe.numerics.ranks import quantile
+from clearfringe.results import Bench
+
+_MOST_ROUNDS = 25
+_LONGEST_STRIDE = 0.4  # of any term in a round: about where a sine stops being its angle
+_SETTLED = 0.2  # of a fault's price: a round that gains less can change no choice
+_LOYALTY = 0.7  # of its price, for which a fault stays once it is on, so that a marginal one does not come and go
+_FRAMES_FOR_EVERY_FAULT = 5  # with fewer, a frame's own contrast or tilt passes for other faults
+_LATTICE = 0.8  # length of the mean of exp(ikφ), past which the phases sit on k points of the cycle
+_PINNED = 1e9  # a precision that nothing outweighs
+
+
+class Search:
+    """An adjustment, and the faults that are switched on in it."""
+
+    def __init__(self, sample: Triplets, start: np.ndarray, faultless: Bench, faults: list[Fault]) -> None:
+        self.faultless = faultless
+        self.adjustment, self.faults = Adjustment(sample, replace(faultless, steps=start)), faults
+        self._posterior: _Posterior
+
+    def converge(self) -> None:
+        """Gauss-Newton rounds with the faults that are on. The first of all only finds the pixels and the weights."""
+        for _ in range(_MOST_ROUNDS):
+            if self._advance(self._linearise(self.faults)) and self.adjustment.rounds > 1:
+                break
+
+    def select_faults(self) -> None:
+        """Switch faults on and off until no switch is worth its price."""
+        plain = not (self.faults or self.faultless.harmonics.any()) and self.adjustment.sample.usable.mean() > 0.99
+        if not plain:  # else the linear start is exact
+            self.converge()
+        tried: list[set[Fault]] = []
+        while set(self.faults) not in tried:
+            tried.append(set(self.faults))
+            candidates = self._candidates()
+            posterior = self._posterior = self._linearise(candidates)
+            worth = self._worth_of_switching(candidates, posterior)
+            best = max(worth, key=lambda fault: worth[fault])
+            if worth[best] <= 0:
+                if self.faults and not self._advance(posterior):
+                    self.converge()
+                return
+            self.faults = _switched(self.faults, best)
+            self._advance(posterior)
+            self.converge()
+
+    def doubt(self, steps_known: bool) -> float:
+        """RMS phase error, piston aside, from the uncertainty of the terms. Steps that nobody declared always count.
+
+        A pixel whose phase follows the terms by the vector g has the variance gᵀ normal⁻¹ g.
+        """
+        faults = self.faults if steps_known or STEPS in self.faults else [*self.faults, STEPS]
+        chosen = self._posterior.indices(faults)
+        response = self.adjustment.phase_response(self._posterior.equations, chosen)
+        response -= response.mean(axis=1, keepdims=True)
+        covariance = np.linalg.inv(self._posterior.normal[np.ix_(chosen, chosen)])
+        variances = np.sum(response * (covariance @ response), axis=0)
+        # With few stretches of surface in view, the links' own scatter is poorly known.
+        margin = 1.8 - 0.8 / np.sqrt(self.adjustment.sample.crowding)
+        return float(margin * np.sqrt(quantile(variances, 0.6)))
+
+    def _advance(self, posterior: "_Posterior") -> bool:
+        """Take one round, in which faults that are off vanish. Returns whether the fit has settled."""
+        change, gain = posterior.solve(self.faults)
+        self.adjustment.apply(posterior.equations, change * _LONGEST_STRIDE / abs(change).max(initial=_LONGEST_STRIDE))
+        for term in posterior.equations.slices.keys() - {term for fault in self.faults for term in fault}:
+            term.view(self.adjustment.bench)[:] = term.view(self.faultless)
+        return gain < _SETTLED * price(0, posterior.equations.freedom)
+
+    def _worth_of_switching(self, candidates: list[Fault], posterior: "_Posterior") -> dict[Fault, float]:
+        now, worth = posterior.solve(self.faults)[1], {}
+        for fault in candidates:
+            gain = posterior.solve(_switched(self.faults, fault))[1] - now
+            cost = price(len(posterior.indices([fault])), posterior.equations.freedom)
+            worth[fault] = gain + _LOYALTY * cost if fault in self.faults else gain - cost
+        return worth
+
+    def _candidates(self) -> list[Fault]:
+        faults, profiles = [STEPS, FLICKER, AMBIENT], RESPONSE
+        if len(self.faultless.steps) >= _FRAMES_FOR_EVERY_FAULT:
+            faults += [FADING, VIBRATION]
+        if any(fault[0].shared for fault in self.faults):  # the fine ones only in fringes that are known to be impure
+            profiles = RESPONSE + FINE_RESPONSE
+        # A period of a few whole pixels meets the profile at too few points to show its higher harmonics.
+        turn = np.exp(1j * np.add.outer(self.adjustment.bench.steps[:3], self.adjustment.phase[::7])).ravel()
+        on_lattice = abs(np.cumprod(np.tile(turn, (2 * HIGHEST_ORDER, 1)), axis=0).mean(axis=1)) > _LATTICE
+        return faults + [
+            fault for fault in profiles if fault in self.faults or not on_lattice[: 2 * fault[-1].order].any()
+        ]
+
+    def _linearise(self, faults: Sequence[Fault]) -> "_Posterior":
+        equations = self.adjustment.linearise([term for fault in faults for term in fault])
+        return _Posterior(equations, self.adjustment.bench, self.faultless)
+
+
+def _switched(faults: list[Fault], fault: Fault) -> list[Fault]:
+    return [other for other in faults if other != fault] if fault in faults else [*faults, fault]
+
+
+class _Posterior:
+    """The linearised problem, with a weak pull toward a faultless bench."""
+
+    def __init__(self, equations: Equations, bench: Bench, faultless: Bench) -> None:
+        self.equations, self.normal = equations, equations.normal.copy()
+        precision, self._strayed = np.zeros((2, len(equations.gradient)))
+        for term, where in equations.slices.items():
+            precision[where], self._strayed[where] = term.plausible**-2, term.view(bench) - term.view(faultless)
+            if not term.shared:  # what all frames share belongs to the surface, so each term's mean is pinned
+                self.normal[where, where] += _PINNED / len(bench.steps)
+                self._strayed[where] -= self._strayed[where].sum() / len(bench.steps)
+        self.normal += np.diag(precision)
+        self._gradient = equations.gradient - precision * self._strayed
+
+    def indices(self, faults: Sequence[Fault]) -> np.ndarray:
+        spans = [self.equations.slices[term] for fault in faults for term in fault]
+        return np.array([index for span in spans for index in range(span.start, span.stop)], int)
+
+    def solve(self, free: Sequence[Fault]) -> tuple[np.ndarray, float]:
+        """The best change with these faults free and all others gone, and the chi-square that it gains."""
+        chosen, change = self.indices(free), -self._strayed
+        change[chosen] = 0
+        rows = self.normal[chosen]
+        change[chosen] = np.linalg.solve(rows[:, chosen], self._gradient[chosen] - rows @ change)
+        return change, float(2 * change @ self._gradient - change @ self.normal @ change)

@@ -1,0 +1,211 @@
+"""The kernels of the Gauss-Newton solver.
+
+Pixels are solved a block at a time. Each of their quantities is one lane of a flat array, at a constant offset, which
+is what lets the compiler vectorise loops that read and write so many.
+"""
+
+import numpy as np
+from numpy import float32 as f32
+
+from clearfringe.demodulation.pixels._linear import may_be_clipped
+from clearfringe.demodulation.pixels._waveform import fill
+from clearfringe.demodulation.pixels.maps import Maps, NoiseLaw, variance
+from clearfringe.numerics.kernels import kernel
+from clearfringe.numerics.trig import arctan2, principal
+
+_BLOCK = 128
+_SHAKY = 100.0  # variance of the phasor over a sample's, past which further rounds would only run away
+
+# A pixel's lanes. The first five are in the order of `Maps`.
+_BACKGROUND, _MODULATION, _PHASE, _NOISE, _MISFIT = range(0, 5 * _BLOCK, _BLOCK)
+_Y, _X, _BORROWED, _CREDIT, _PACE, _ANGLE = range(5 * _BLOCK, 11 * _BLOCK, _BLOCK)
+_MATRIX = 11 * _BLOCK  # six lanes: the upper triangle of the normal matrix, and then of its inverse
+_GRADIENT = 17 * _BLOCK  # three lanes, and then the solution
+_PIXEL_LANES = 20 * _BLOCK
+# A sample's lanes. The profile's value and slope make way for the expected level and its leverage.
+_LEVEL, _WEIGHT, _VALUE, _SLOPE, _SAMPLE_LANES = range(0, 5 * _BLOCK, _BLOCK)
+
+
+@kernel
+def solve_samples(
+    levels: np.ndarray,
+    used: np.ndarray,
+    position: np.ndarray,
+    prior: np.ndarray,
+    terms: np.ndarray,
+    rounds: np.ndarray,
+    law: NoiseLaw,
+    maps: Maps,
+    expected: np.ndarray,
+    leverage: np.ndarray,
+    covariance: np.ndarray,
+) -> None:
+    count, pixels = levels.shape
+    lanes, samples = np.empty(_PIXEL_LANES, np.float32), np.zeros((count, _SAMPLE_LANES), np.float32)
+    for start in range(0, pixels, _BLOCK):
+        stop = min(start + _BLOCK, pixels)
+        lanes.fill(0)
+        for axis, lane in enumerate((_Y, _X)):
+            _copy(position[axis, start:stop], lanes[lane:])
+        for row, lane in enumerate((_BORROWED, _CREDIT)):
+            _copy(prior[row, start:stop], lanes[lane:])
+        for n in range(count):
+            row, kept, sample = levels[n, start:stop], used[n, start:stop], samples[n]
+            for i in range(len(row)):
+                sample[_LEVEL + i], sample[_WEIGHT + i] = row[i] if kept[i] else f32(0), kept[i]
+        _solve_block(lanes, samples, terms, rounds, law)
+        size = stop - start
+        for k in range(len(maps)):
+            _copy(lanes[k * _BLOCK :][:size], maps[k][start:])
+        for row, entry in enumerate((0, 1, 3)):
+            _copy(lanes[_MATRIX + entry * _BLOCK :][:size], covariance[row, start:])
+        for n in range(count):
+            _copy(samples[n, _VALUE : _VALUE + size], expected[n, start:])
+            _copy(samples[n, _SLOPE : _SLOPE + size], leverage[n, start:])
+
+
+@kernel
+def refine_rows(
+    top: int,
+    bottom: int,
+    frames: np.ndarray,
+    terms: np.ndarray,
+    rounds: np.ndarray,
+    law: NoiseLaw,
+    least_signal: f32,
+    limits: tuple[f32, ...],
+    maps: Maps,
+) -> None:
+    """`limits` are the profile's trough and crest, the range of light that no frame clips, and the rails."""
+    count, height, width = frames.shape
+    lanes, samples = np.zeros(_PIXEL_LANES, np.float32), np.ones((count, _SAMPLE_LANES), np.float32)
+    trough, crest, least_light, most_light, floor, ceiling = limits
+    slack, railed = f32(1 if count > 3 else -3), np.empty(_BLOCK, np.int32)
+    for y in range(top, bottom):
+        for start in range(0, width, _BLOCK):
+            size = min(_BLOCK, width - start)
+            background, modulation = maps.background[y, start:][:size], maps.modulation[y, start:][:size]
+            lit = np.int32(0)
+            for i in range(size):
+                lit |= np.int32(modulation[i] ** 2 >= least_signal**2 * variance(law, background[i]))
+            if not lit:
+                continue
+            for k in range(3):
+                _copy(maps[k][y, start:][:size], lanes[k * _BLOCK :])
+            for i in range(_BLOCK):
+                lanes[_Y + i], lanes[_X + i] = f32(2 * y / (height - 1) - 1), f32(start + i) * f32(2 / (width - 1)) - 1
+                railed[i] = 0
+            for n in range(count):
+                row, sample = frames[n, y, start:][:size], samples[n]
+                for i in range(size):
+                    level = sample[_LEVEL + i] = f32(row[i])
+                    railed[i] |= np.int32((level <= floor) | (level >= ceiling))
+            _solve_block(lanes, samples, terms, rounds, law)
+            for i in range(_BLOCK):
+                mean, swing = lanes[_BACKGROUND + i], lanes[_MODULATION + i]
+                low, high = mean + swing * trough, mean + swing * crest
+                clipped = may_be_clipped(low, high, least_light, most_light, slack * lanes[_NOISE + i])
+                lanes[_MISFIT + i] = f32(np.inf) if clipped & (railed[i] > 0) else lanes[_MISFIT + i]
+            for k in range(len(maps)):
+                _copy(lanes[k * _BLOCK :][:size], maps[k][y, start:])
+
+
+@kernel
+def _copy(source: np.ndarray, target: np.ndarray) -> None:
+    for i in range(len(source)):
+        target[i] = source[i]
+
+
+@kernel
+def _solve_block(lanes: np.ndarray, samples: np.ndarray, terms: np.ndarray, rounds: np.ndarray, law: NoiseLaw) -> None:
+    """From the start in the lanes, one round for each profile in `rounds`."""
+    for i in range(_BLOCK):
+        lanes[_PACE + i] = 1
+    for turn in range(len(rounds)):
+        for i in range(_MATRIX, _PIXEL_LANES):
+            lanes[i] = 0
+        for i in range(_BLOCK):
+            lanes[_MATRIX + i] = lanes[_CREDIT + i]
+            lanes[_GRADIENT + i] = lanes[_CREDIT + i] * (lanes[_BORROWED + i] - lanes[_BACKGROUND + i])
+        for n in range(len(samples)):
+            _accumulate(lanes, samples[n], terms[n], rounds[turn])
+        _invert(lanes)
+        _advance(lanes)
+    for i in range(_BLOCK):
+        lanes[_NOISE + i] = lanes[_CREDIT + i] * _matrix(lanes, i)[2] ** 2 * variance(law, lanes[_BACKGROUND + i])
+        lanes[_MISFIT + i] = 0
+    for n in range(len(samples)):
+        _propagate(lanes, samples[n], terms[n], law)
+    for i in range(_BLOCK):
+        lanes[_NOISE + i] = np.sqrt(lanes[_NOISE + i])
+        lanes[_MISFIT + i] /= variance(law, lanes[_BACKGROUND + i])
+
+
+@kernel
+def _accumulate(lanes: np.ndarray, sample: np.ndarray, terms: np.ndarray, profile: np.ndarray) -> None:
+    """Add one frame to the normal equations. They are for a change, so that their rounding does not add up."""
+    step, down, across, gain, depth, offset = terms[0], terms[1], terms[2], terms[3], terms[4], terms[5]
+    for i in range(_BLOCK):
+        lanes[_ANGLE + i] = lanes[_PHASE + i] + step + down * lanes[_Y + i] + across * lanes[_X + i]
+    fill(lanes[_ANGLE : _ANGLE + _BLOCK], profile, sample[_VALUE:], sample[_SLOPE:])
+    for i in range(_BLOCK):
+        weight, fringe = sample[_WEIGHT + i], depth * lanes[_MODULATION + i] * sample[_VALUE + i]
+        left = sample[_LEVEL + i] - (offset + gain * lanes[_BACKGROUND + i] + fringe)
+        g, v, s = weight * gain, weight * depth * sample[_VALUE + i], weight * depth * sample[_SLOPE + i]
+        products = g * g, g * v, g * s, v * v, v * s, s * s, g * left, v * left, s * left
+        for k in range(9):
+            lanes[_MATRIX + k * _BLOCK + i] += products[k]
+
+
+@kernel
+def _three(lanes: np.ndarray, at: int) -> tuple[f32, f32, f32]:
+    return lanes[at], lanes[at + _BLOCK], lanes[at + 2 * _BLOCK]
+
+
+@kernel
+def _matrix(lanes: np.ndarray, i: int) -> tuple[f32, ...]:
+    return _three(lanes, _MATRIX + i) + _three(lanes, _MATRIX + 3 * _BLOCK + i)
+
+
+@kernel
+def _invert(lanes: np.ndarray) -> None:
+    """Replace each matrix by its inverse, and each gradient by the solution."""
+    for i in range(_BLOCK):
+        # In double precision with a slight ridge, so that too few samples give a huge variance and no more.
+        m, (u, v, w) = _matrix(lanes, i), _three(lanes, _GRADIENT + i)
+        a, d, f = m[0] * 1.000002 + 1e-6, m[3] * 1.000002 + 1e-6, m[5] * 1.000002 + 1e-6
+        b, c, e = np.float64(m[1]), np.float64(m[2]), np.float64(m[4])
+        aa, ab, ac = d * f - e * e, c * e - b * f, b * e - c * d
+        bb, bc, cc = a * f - c * c, b * c - a * e, a * d - b * b
+        scale = 1 / (a * aa + b * ab + c * ac)
+        found = aa, ab, ac, bb, bc, cc, aa * u + ab * v + ac * w, ab * u + bb * v + bc * w, ac * u + bc * v + cc * w
+        for k in range(9):
+            lanes[_MATRIX + k * _BLOCK + i] = scale * found[k]
+        lanes[_GRADIENT + i] += lanes[_BACKGROUND + i]
+        lanes[_GRADIENT + _BLOCK + i] += lanes[_MODULATION + i]
+
+
+@kernel
+def _advance(lanes: np.ndarray) -> None:
+    for i in range(_BLOCK):
+        (background, along, across), m = _three(lanes, _GRADIENT + i), _matrix(lanes, i)
+        length, turned = np.sqrt(along * along + across * across), principal(lanes[_PHASE + i] + arctan2(across, along))
+        moving = lanes[_PACE + i] > 0
+        lanes[_BACKGROUND + i] = background if moving else lanes[_BACKGROUND + i]
+        lanes[_MODULATION + i] = length if moving else lanes[_MODULATION + i]
+        lanes[_PHASE + i] = turned if moving else lanes[_PHASE + i]
+        lanes[_PACE + i] = f32(moving & (m[3] + m[5] < _SHAKY))
+
+
+@kernel
+def _propagate(lanes: np.ndarray, sample: np.ndarray, terms: np.ndarray, law: NoiseLaw) -> None:
+    """One frame's expected levels and leverages, and its share of the misfit and of the noise across the phasor."""
+    gain, depth, offset = terms[3], terms[4], terms[5]
+    for i in range(_BLOCK):
+        (a, b, c, d, e, f), (background, along, across) = _matrix(lanes, i), _three(lanes, _GRADIENT + i)
+        v, s, weight = depth * sample[_VALUE + i], depth * sample[_SLOPE + i], sample[_WEIGHT + i]
+        expected, pull = offset + gain * background + v * along + s * across, c * gain + e * v + f * s
+        lanes[_NOISE + i] += weight * pull * pull * variance(law, expected)
+        lanes[_MISFIT + i] += weight * (sample[_LEVEL + i] - expected) ** 2
+        sample[_VALUE + i] = expected
+        sample[_SLOPE + i] = gain * (a * gain + b * v + c * s) + v * (b * gain + d * v + e * s) + s * pull

@@ -1,0 +1,36 @@
+"""The kernels of the fringe's profile. Coefficients travel as tuples, which loops can keep in registers."""
+
+import numpy as np
+from numpy import float32 as f32
+
+from clearfringe.numerics.kernels import kernel
+from clearfringe.numerics.trig import cos_sin
+
+Polynomial = tuple[f32, ...]
+
+
+@kernel
+def _row(table: np.ndarray, k: int) -> Polynomial:
+    p = table[k]
+    return p[0], p[1], p[2], p[3], p[4], p[5], p[6], p[7], p[8], p[9]
+
+
+@kernel
+def _unpacked(polynomials: np.ndarray) -> tuple[Polynomial, ...]:
+    return _row(polynomials, 0), _row(polynomials, 1), _row(polynomials, 2), _row(polynomials, 3)
+
+
+@kernel
+def _horner(p: Polynomial, x: f32) -> f32:
+    tail = p[5] + x * (p[6] + x * (p[7] + x * (p[8] + x * p[9])))
+    return p[0] + x * (p[1] + x * (p[2] + x * (p[3] + x * (p[4] + x * tail))))
+
+
+@kernel
+def fill(angle: np.ndarray, polynomials: np.ndarray, value: np.ndarray, slope: np.ndarray) -> None:
+    """The profile and its slope along a line of angles."""
+    p, q, r, s = _unpacked(polynomials)
+    for i in range(len(angle)):
+        cosine, sine = cos_sin(angle[i])
+        value[i] = _horner(p, cosine) + sine * _horner(q, cosine)
+        slope[i] = _horner(r, cosine) + sine * _horner(s, cosine)
