@@ -1,6 +1,7 @@
 """A result is replaced whole or not at all, and no other file is touched."""
 
 import errno
+import os
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 from pathlib import Path
@@ -40,6 +41,27 @@ def test_a_full_disk_leaves_the_old_result(folder):
     with pytest.raises(OSError, match="No space"):
         replace_files(folder, run("new") | {"b.tif": full_disk})
     assert contents(folder) == expected("old")
+
+
+def test_numpys_short_write_is_named_as_a_full_disk(folder):
+    def short(stream):
+        raise OSError("81920 requested and 35776 written")
+
+    with pytest.raises(OSError, match="disk is full"):
+        replace_files(folder, run("new") | {"b.tif": short})
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows cannot sync a folder")
+def test_the_folder_is_synced_before_the_last_file_arrives_and_after(folder, monkeypatch):
+    synced = []
+
+    def note(descriptor):
+        if os.path.samestat(os.fstat(descriptor), folder.stat()):
+            synced.append([name for name in NAMES if (folder / name).exists()])
+
+    monkeypatch.setattr(os, "fsync", note)
+    replace_files(folder, run("new"))
+    assert synced[-3:] == [[], list(NAMES[:-1]), list(NAMES)]
 
 
 def test_a_failed_first_run_leaves_no_folder(tmp_path):

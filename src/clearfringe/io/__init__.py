@@ -1,9 +1,10 @@
 """Captures and descriptions in from files, and results out to them."""
 
-from clearfringe.io.capture import read_capture, read_frames, read_mask
+from clearfringe.io.capture import read_capture, read_frames
 from clearfringe.io.descriptions import read_sequence
 from clearfringe.io.exports import export
 from clearfringe.io.loading import load
+from clearfringe.io.masks import read_mask
 from clearfringe.io.output import check_destination, write_result
 from clearfringe.io.rigs import read_rig, write_rig
 from clearfringe.io.tolerances import read_tolerances

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from clearfringe.io.colour import CHANNELS, MOSAICS, demosaic, to_grey, without_false_colour
+from clearfringe.io.colour import CHANNELS, MOSAICS, demosaic, holds_steps, to_grey, without_false_colour
 from clearfringe.io.descriptions import SEQUENCE_NAME, read_sequence
 from clearfringe.io.formats import blaming, open_file
 from clearfringe.io.listing import Source, list_files
@@ -22,13 +22,13 @@ ALL = slice(None)
 def read_frames(source: Source, **choices: Any) -> np.ndarray:
     """Frames (N, H, W) at full bit depth, from a folder, a glob pattern, a list of files or one file.
 
-    Formats are told by content: PNG, TIFF, JPEG, BMP, PGM, npy, npz, MATLAB, HDF5 and video. Folders and patterns
-    are read in the order of the numbers in the names.
+    Formats are told by content: PNG, TIFF, JPEG, BMP, PGM, DNG, text matrices, npy, npz, MATLAB, HDF5 and video.
+    Folders and patterns are read in the order of the numbers in the names.
 
     Keyword Args:
         frames: A slice of the frames.
         region: (x, y, width, height) in pixels.
-        dataset: The name, or a pattern of names, of the array inside a container.
+        dataset: The name, or a pattern of names, of the array inside a container, or a hyperstack's channel.
         frame_axis: "first" or "last", where an array's shape leaves it open.
         channel: "red", "green" or "blue". By default, the mean of those that carry the fringes.
         bayer: The mosaic of raw colour frames, such as "RGGB".
@@ -96,6 +96,11 @@ def _read(
         if bayer and part.ndim == 4:
             raise CaptureError(f"{file} is already in colour, so it has no Bayer mosaic. Leave that option out.")
         parts.append(np.ascontiguousarray((demosaic(part, bayer) if bayer else part)[:, *window]))
+    if len(parts) == 1 and not channel and holds_steps(parts[0]):
+        raise CaptureError(
+            f"{chosen[0][0]} is one picture whose colours hold shifted fringes, which would cancel in grey. Save each "
+            "colour as a frame of its own, in the order of the steps, or measure one alone with --channel."
+        )
     if any(part.ndim == 4 for part in parts):
         levels = to_grey(
             np.concatenate([part if part.ndim == 4 else np.stack([part] * 3, -1) for part in parts]), channel
@@ -105,14 +110,6 @@ def _read(
     names = [f"{file}:{n + 1}" if stack.count > 1 else str(file) for file, stack, numbers in chosen for n in numbers]
     levels = np.ascontiguousarray(levels[:: -1 if (frames.step or 1) < 0 else 1], levels.dtype.newbyteorder("="))
     return Capture(levels, names[:: -1 if (frames.step or 1) < 0 else 1], view, None, list(map(str, passed_over)))
-
-
-def read_mask(file: Path, view: View | None = None) -> np.ndarray:
-    """A mask image in which light means "keep", of the size of the whole frame or of the region."""
-    levels = read_frames(file, frames=slice(1))[0]
-    if view and levels.shape[::-1] != view.region[2:]:
-        levels = levels[View.whole(levels.shape).window_for(view, f"mask {file}")]
-    return levels > np.nanmax(levels) / 2
 
 
 def _select(stacks: list[tuple[Path, Stack]], frames: slice) -> list[tuple[Path, Stack, range]]:

@@ -6,6 +6,8 @@ import numpy as np
 CHANNELS = ("red", "green", "blue")
 MOSAICS = ("RGGB", "BGGR", "GRBG", "GBRG")
 
+_OPPOSED = -0.25  # halfway between unrelated colours and steps of 120°
+
 
 def without_false_colour(frames: np.ndarray) -> np.ndarray:
     """Grey that was saved as RGB, as grey."""
@@ -30,7 +32,28 @@ def to_grey(frames: np.ndarray, channel: str | None) -> np.ndarray:
     """The named channel of (N, H, W, 3), or else the mean of those in which the fringes are strong."""
     if channel:
         return frames[..., CHANNELS.index(channel)]
-    sparse = np.nan_to_num(frames[:, :: 1 + frames.shape[1] // 128, :: 1 + frames.shape[2] // 128].astype(float))
-    swing = sparse.std(axis=0).mean(axis=(0, 1))
-    strong = np.flatnonzero(swing >= 0.5 * swing.max())
+    strong = swinging([frames[..., channel] for channel in range(3)])
     return frames[..., strong[0]] if len(strong) == 1 else frames[..., strong].mean(axis=-1, dtype=np.float32)
+
+
+def swinging(channels: list[np.ndarray]) -> np.ndarray:
+    """Which of these stacks (N, H, W) change from frame to frame at least half as much as the strongest."""
+    rows, columns = (slice(None, None, 1 + side // 128) for side in channels[0].shape[1:3])
+    swing = np.array([np.nan_to_num(one[:, rows, columns].astype(float)).std(axis=0).mean() for one in channels])
+    return np.flatnonzero(swing >= 0.5 * swing.max())
+
+
+def holds_steps(frames: np.ndarray) -> bool:
+    """Whether this is a single colour picture with a phase step in each colour.
+
+    The slopes of two colours correlate as the cosine of the step between them, which is -0.5 or less for some pair of
+    three steps. In any ordinary picture the colours rise and fall together.
+    """
+    if frames.ndim != 4 or len(frames) != 1:
+        return False
+    smooth = cv2.blur(np.nan_to_num(frames[0].astype(np.float32)), (3, 3))
+    slopes = np.concatenate(
+        [(smooth[3::4] - smooth[:-3:4]).reshape(-1, 3), (smooth[:, 3::4] - smooth[:, :-3:4]).reshape(-1, 3)]
+    )
+    products = slopes.T @ slopes
+    return bool(products.min() < _OPPOSED * products.max())

@@ -104,14 +104,28 @@ def _shapes(file: Path, kind: str) -> Shapes:
         listing = scipy.io.whosmat(file, appendmat=False)
         return {name: shape for name, shape, holds in listing if holds.startswith(_MATLAB_NUMBERS)}
     with h5py.File(file) as hdf:
-        names: list[str] = []
-        hdf.visit(names.append)
-        sets = {name: hdf[name] for name in names if isinstance(hdf[name], h5py.Dataset) and not name.startswith("#")}
         return {
             name: data.shape[:: -1 if kind == "mat73" else 1]
-            for name, data in sets.items()
-            if data.dtype.kind in "biuf" and data.shape
+            for name, data in _datasets(hdf)
+            if data.dtype.kind in "biuf" and data.shape and not name.startswith("#")
         }
+
+
+def _datasets(group: h5py.Group, prefix: str = "") -> Iterator[tuple[str, h5py.Dataset]]:
+    """Those below the group, and those in other files that it links to."""
+    links: dict[str, Any] = {}
+    group.visititems_links(links.__setitem__)
+    seen = set()
+    for name, link in links.items():
+        if isinstance(link, h5py.SoftLink) or (item := group.get(name)) in seen:  # another name for the same thing
+            continue
+        if item is None:
+            raise CaptureError(f"{group.file.filename} links to {link.filename}, which is missing. Copy it too.")
+        seen.add(item)
+        if isinstance(item, h5py.Dataset):
+            yield prefix + name, item
+        elif isinstance(link, h5py.ExternalLink):
+            yield from _datasets(item, f"{prefix}{name}/")
 
 
 def _npy_shape(name: str, stream: IO[bytes]) -> Shapes:
@@ -127,7 +141,10 @@ def _array(file: Path, kind: str, name: str) -> Iterator[Any]:
     if kind == "npy":
         yield np.load(file, mmap_mode="r")
     elif kind == "mat":
-        yield scipy.io.loadmat(file, appendmat=False, variable_names=[name])[name]
+        # MATLAB stores whole doubles in the smallest integers that hold them, which differ from frame to frame.
+        array = scipy.io.loadmat(file, appendmat=False, variable_names=[name])[name]
+        declared = {variable: holds for variable, _, holds in scipy.io.whosmat(file, appendmat=False)}[name]
+        yield array.astype(declared) if declared in ("double", "single") and array.dtype.kind in "iu" else array
     else:
         with np.load(file) if kind == "npz" else h5py.File(file) as arrays:
             yield arrays[name]

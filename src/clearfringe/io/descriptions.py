@@ -3,16 +3,17 @@
 import difflib
 import re
 import tomllib
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, get_args, get_origin
 
-import charset_normalizer
 import msgspec
 
 from clearfringe.io.folder import SIGNATURE
+from clearfringe.io.text import decode
 from clearfringe.results import CaptureError, Sequence
 from clearfringe.results.tables import Table
 
@@ -20,6 +21,7 @@ FORMAT = 1
 SEQUENCE_NAME = "sequence.toml"
 
 _LARGEST = 1_000_000  # bytes
+_TOO_LARGE = "it holds a whole number past TOML's limit of 64 bits"
 
 
 def read_sequence(file: str | PathLike[str]) -> Sequence:
@@ -33,13 +35,13 @@ def read_text(file: Path) -> str:
         content = stream.read(_LARGEST + 1)
     if len(content) > _LARGEST:
         raise CaptureError(f"it is past the limit of {_LARGEST:,} bytes for a description")
-    return str(charset_normalizer.from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"]).best() or "")
+    return decode(content)
 
 
 def read_table(file: Path) -> dict[str, Any]:
-    text = "\n".join(read_text(file).splitlines()).replace("\N{NO-BREAK SPACE}", " ")  # as pasted from a page
+    text = read_text(file)
     try:
-        table = tomllib.loads(text)
+        table = _in_our_case(tomllib.loads(text), _names_by_key())
     except tomllib.TOMLDecodeError as error:
         place = re.search(r"line (\d+)", str(error))
         line = text.rstrip().split("\n")[int(place[1]) - 1 if place else -1 :][:1]
@@ -47,7 +49,13 @@ def read_table(file: Path) -> dict[str, Any]:
             f"{error}: {''.join(line).strip()[:80]!r}. In TOML a line is key = value, a number has a decimal point "
             "and no unit, and text has straight quotes, single ones for a Windows path"
         ) from None
-    if (version := table.pop("format", FORMAT)) != FORMAT:
+    except CaptureError:
+        raise
+    except RecursionError:
+        raise CaptureError("its lists or tables are nested too deeply") from None
+    except ValueError:  # Python's own limit on digits
+        raise CaptureError(_TOO_LARGE) from None
+    if (version := table.pop("format", FORMAT)) not in (FORMAT, str(FORMAT)):
         raise CaptureError(f"it has format {version!r}, and this clearfringe reads {FORMAT}. Upgrade it")
     return table
 
@@ -76,6 +84,38 @@ def as_toml(described: Table, **changes: Any) -> bytes:
     return f"# {SIGNATURE}\n{tomlkit.dumps(table | lists)}".encode()
 
 
+def _in_our_case(value: Any, names: dict[str, dict[str, str]], key: str = "") -> Any:
+    """With keys and names spelt as the tables spell them. Paths and titles keep their case."""
+    if isinstance(value, dict):
+        table = {key.lower(): _in_our_case(part, names, key.lower()) for key, part in value.items()}
+        if len(table) < len(value):
+            raise CaptureError(f"two of the keys {', '.join(value)} differ only in case")
+        return table
+    if isinstance(value, list):
+        return [_in_our_case(part, names, key) for part in value]
+    if isinstance(value, int) and value.bit_length() > 63:
+        raise CaptureError(_TOO_LARGE)
+    return names.get(key, {}).get(value.strip().lower(), value) if isinstance(value, str) else value
+
+
+def _names_by_key() -> dict[str, dict[str, str]]:
+    """The names among which each key chooses, under their lower case."""
+    names: dict[str, dict[str, str]] = defaultdict(dict)
+    for table in _descendants(Table):
+        choices = {field.encode_name: _choices(field.type) for field in msgspec.structs.fields(table)}
+        if tag_field := table.__struct_config__.tag_field:
+            choices[tag_field] = [str(table.__struct_config__.tag)]
+        for key, some in choices.items():
+            names[key] |= {name.lower(): name for name in some}
+    return names
+
+
+def _choices(annotation: Any) -> list[str]:
+    if get_origin(annotation) is Literal:
+        return [str(name) for name in get_args(annotation)]
+    return [name for part in get_args(annotation) for name in _choices(part)]
+
+
 def _in_plain_words(message: str) -> str:
     message, _, place = message.partition(" - at `$")
     place = re.sub(r"\[(\d+)\]", lambda match: f" {int(match[1]) + 1}", place).strip(".`")
@@ -85,9 +125,9 @@ def _in_plain_words(message: str) -> str:
     if unknown := re.match(r"unknown key `(.*)`", message):
         keys = {key for table in tables for key in (*table.__struct_encode_fields__, "kind", "show")} - {unknown[1]}
         if near := difflib.get_close_matches(unknown[1].lower(), sorted(keys), 1):
-            return f"{place}{': ' * bool(place)}{message}. Did you mean `{near[0]}`?"
+            message += f". Did you mean `{near[0]}`?"
     if message.startswith("Invalid value"):
-        message += ". Names are in lower case, as the manual lists them"
+        message += ". The manual lists the names that it takes"
     return f"{place}: {message}" if place else message
 
 

@@ -1,5 +1,6 @@
 """Replacing the results in a folder all at once, and touching nothing else in it."""
 
+import errno
 import os
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -64,10 +65,12 @@ def drafting(file: Path, suffix: str = "") -> Iterator[Path]:
     file.parent.mkdir(parents=True, exist_ok=True)
     draft = file.with_name(f".{file.name}.{os.getpid()}.partial{suffix}")
     try:
-        yield draft
+        with _naming_a_full_disk():
+            yield draft
         with draft.open("r+b") as stream:
             os.fsync(stream.fileno())
         draft.replace(file)
+        _sync(file.parent)
     finally:
         draft.unlink(missing_ok=True)
 
@@ -83,10 +86,31 @@ def check_new(file: Path, overwrite: bool) -> None:
 
 
 def _write_through(file: Path, write: Writer) -> None:
-    with file.open("wb") as stream:
+    with _naming_a_full_disk(), file.open("wb") as stream:
         write(stream)
         stream.flush()
         os.fsync(stream.fileno())
+
+
+@contextmanager
+def _naming_a_full_disk() -> Iterator[None]:
+    """NumPy tells of one only as so many bytes requested and so many written, without the system's error."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno is None and "requested and" in str(error):
+            raise OSError(errno.ENOSPC, "The disk is full") from error
+        raise
+
+
+def _sync(folder: Path) -> None:
+    """Make the folder's entries survive a power cut. Windows and some network drives have no such call."""
+    with suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 def _swap(folder: Path, writers: Mapping[str, Writer], outdated: Iterable[str]) -> None:
@@ -100,9 +124,12 @@ def _swap(folder: Path, writers: Mapping[str, Writer], outdated: Iterable[str]) 
         for name, write in writers.items():
             _write_through(aside / name, write)
         leaving = [(folder / name, aside / f"old-{name}") for name in reversed(old)]
-        for source, target in leaving + [(aside / name, folder / name) for name in writers]:
-            undo.callback(_move_back, source, target)
-            source.replace(target)
+        arriving = [(aside / name, folder / name) for name in writers]
+        for moves in (leaving[:1], leaving[1:], arriving[:-1], arriving[-1:]):  # a disk may reorder what is not synced
+            for source, target in moves:
+                undo.callback(_move_back, source, target)
+                source.replace(target)
+            _sync(folder)
         undo.pop_all()
 
 

@@ -1,29 +1,29 @@
 """PNG, JPEG, BMP and their kin. Pillow reads the header alone; OpenCV decodes, because it keeps 16-bit colour."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from threading import Lock
 
 import cv2
+import imagecodecs
 import numpy as np
-from PIL import Image
+from PIL import ExifTags, Image, UnidentifiedImageError
+from tifffile.tifffile import jpeg_shape
 
-from clearfringe.io.stack import Stack
+from clearfringe.io.stack import UPRIGHT, Stack
 from clearfringe.results import CaptureError
 
 _PILLOW_LIMIT = Lock()
+_END_OF_JPEG = b"\xff\xd9"
 
 
 def open_picture(file: Path) -> Stack:
-    with _PILLOW_LIMIT:  # Pillow's own limit on pixels is below what cameras deliver, and ours is checked next
-        limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
-        try:
-            with Image.open(file) as image:
-                (width, height), animated = image.size, image.format != "MPO" and getattr(image, "is_animated", False)
-        finally:
-            Image.MAX_IMAGE_PIXELS = limit
-    if animated:
-        raise CaptureError(f"{file} is an animation. Save its frames as separate files or as a TIFF stack.")
+    with _opened(file) as image:
+        if image.format != "MPO" and getattr(image, "is_animated", False):
+            raise CaptureError(f"{file} is an animation. Save its frames as separate files or as a TIFF stack.")
+        (width, height), transparent = image.size, image.has_transparency_data
+        orientation = _orientation(image)
 
     def load(_: Sequence[int]) -> np.ndarray:
         pixels = cv2.imdecode(np.fromfile(file, np.uint8), cv2.IMREAD_UNCHANGED)
@@ -31,4 +31,40 @@ def open_picture(file: Path) -> Stack:
             raise ValueError("its pixels cannot be decoded")
         return pixels[None, ..., 2::-1] if pixels.ndim == 3 else pixels[None]
 
-    return Stack(1, height, width, load)
+    def opaque() -> np.ndarray:
+        with _opened(file) as image:
+            return np.asarray(image.convert("RGBA").getchannel("A")) > 127
+
+    return Stack(1, height, width, load, orientation, opaque if transparent else None)
+
+
+def open_jpeg(file: Path) -> Stack:
+    """Pillow and OpenCV know only JPEG of 8 bits, so a deeper one goes to imagecodecs."""
+    try:
+        return open_picture(file)
+    except UnidentifiedImageError:
+        _, height, width, _ = jpeg_shape(file.read_bytes())
+
+    def load(_: Sequence[int]) -> np.ndarray:
+        content = file.read_bytes()
+        if not content.rstrip(b"\0").endswith(_END_OF_JPEG):  # the decoder would fill the rest with grey
+            raise ValueError("its end is missing")
+        return imagecodecs.jpeg_decode(content)[None]
+
+    return Stack(1, height, width, load, UPRIGHT)
+
+
+def _orientation(image: Image.Image) -> int:
+    # A PNG's own getexif decodes all the pixels, to look for tags behind them, which viewers ignore.
+    return Image.Image.getexif(image).get(ExifTags.Base.Orientation) or UPRIGHT
+
+
+@contextmanager
+def _opened(file: Path) -> Iterator[Image.Image]:
+    with _PILLOW_LIMIT:  # Pillow's own limit on pixels is below what cameras deliver, and ours is checked next
+        limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
+        try:
+            with Image.open(file) as image:
+                yield image
+        finally:
+            Image.MAX_IMAGE_PIXELS = limit

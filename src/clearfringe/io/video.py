@@ -9,19 +9,25 @@ import cv2
 import numpy as np
 
 from clearfringe.io.colour import without_false_colour
-from clearfringe.io.stack import Stack
+from clearfringe.io.stack import UPRIGHT, Stack
 from clearfringe.numerics.arrays import MAX_FRAMES, check_size
+
+_BY_ROTATION = {0: UPRIGHT, 90: 6, 180: 3, 270: 8}  # degrees clockwise, and EXIF's orientation
+_MP4_BOXES = (b"ftyp", b"moov", b"moof", b"mdat", b"free", b"skip", b"wide", b"uuid")
+_MATROSKA_ELEMENTS = (b"\x1a\x45\xdf\xa3", b"\x18\x53\x80\x67")  # the header and the segment
 
 
 def open_video(file: Path) -> Stack:
+    _check_whole(file)
     with _opened(file) as video:
         properties = cv2.CAP_PROP_FRAME_COUNT, cv2.CAP_PROP_FRAME_HEIGHT, cv2.CAP_PROP_FRAME_WIDTH
-        count, height, width = (int(video.get(name)) for name in properties)
+        estimate, height, width = (int(video.get(name)) for name in properties)
+        orientation = _BY_ROTATION.get(int(video.get(cv2.CAP_PROP_ORIENTATION_META)) % 360, UPRIGHT)
         check_size(1, (height, width), str(file))
-        if count <= MAX_FRAMES:  # some containers only estimate their length
-            stated, count = count, sum(1 for _ in islice(iter(video.grab, False), MAX_FRAMES + 1))
-            if count < max(0.9 * stated - 1, 1):
-                raise ValueError(f"it holds {count} of its {stated} frames")
+        # Dropped frames, edit lists and a longer sound track all falsify the container's count.
+        count = sum(1 for _ in islice(iter(video.grab, False), MAX_FRAMES + 1))
+    if not count:
+        raise ValueError("it holds no frame that can be played")
 
     def load(chosen: Sequence[int]) -> np.ndarray:
         frames = [frame for n, frame in enumerate(islice(play(file), chosen[-1] + 1)) if n in chosen]
@@ -30,7 +36,7 @@ def open_video(file: Path) -> Stack:
         colour = any(frame.ndim == 3 for frame in frames)
         return np.stack([np.dstack([frame] * 3) if colour and frame.ndim == 2 else frame for frame in frames])
 
-    return Stack(count, height, width, load)
+    return Stack(count if count <= MAX_FRAMES else max(count, estimate), height, width, load, orientation)
 
 
 def play(file: Path) -> Iterator[np.ndarray]:
@@ -45,12 +51,39 @@ def frames_of(video: cv2.VideoCapture) -> Iterator[np.ndarray]:
         yield without_false_colour(frame[None, ..., 2::-1])[0] if frame.ndim == 3 else frame
 
 
+def _check_whole(file: Path) -> None:
+    """FFmpeg plays what there is of a cut file and OpenCV hides its warning, but the outer chunks state their sizes."""
+    size, end = file.stat().st_size, 0
+    with file.open("rb") as stream:
+        while length := _chunk_length(stream.read(16)):
+            end = stream.seek(end + length)
+    if end > size:
+        raise ValueError(f"it has {size:,} of its {end:,} bytes")
+
+
+def _chunk_length(header: bytes) -> int:
+    """That of an outer chunk of AVI, MP4 or Matroska. It is 0 for anything else, and for a chunk that was left open."""
+    if header.startswith(b"RIFF"):
+        length = int.from_bytes(header[4:8], "little")
+        return 0 if length == 0xFFFFFFFF else 8 + length
+    if header[4:8] in _MP4_BOXES:
+        length = int.from_bytes(header[:4])
+        return int.from_bytes(header[8:]) if length == 1 else length
+    if header[:4] in _MATROSKA_ELEMENTS:
+        digits = 9 - header[4].bit_length()  # the first set bit tells how many bytes the length has
+        unknown = 2 ** (7 * digits) - 1
+        length = int.from_bytes(header[4 : 4 + digits]) & unknown
+        return 0 if length == unknown else 4 + digits + length
+    return 0
+
+
 @contextmanager
 def _opened(file: Path) -> Iterator[cv2.VideoCapture]:
     video = cv2.VideoCapture(str(file.resolve()), cv2.CAP_FFMPEG)
     try:
         if not video.isOpened():
             raise ValueError("it cannot be played")
+        video.set(cv2.CAP_PROP_ORIENTATION_AUTO, 0)  # a rig belongs to the sensor, however that was held
         yield video
     finally:
         video.release()

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import load_file, save
+from safetensors.torch import load, save
 from torch import nn
 from torch.optim import Optimizer
 
@@ -40,7 +40,8 @@ def save_state(folder: Path, recipe: str, step: int, network: nn.Module, optimis
 
 def load_state(folder: Path, recipe: str, network: nn.Module, optimisers: Sequence[Optimizer]) -> int:
     """Restore the network and the optimisers, and return the step."""
-    found, tensors = notes(folder), load_file(folder / _NAME)
+    # Read and not mapped, since Windows cannot replace a file that the optimisers still map.
+    found, tensors = notes(folder), load((folder / _NAME).read_bytes())
     if found["recipe"] != recipe:
         raise CaptureError(f"{folder} holds a run with other settings. Remove it, or write elsewhere.")
     network.load_state_dict({name: tensors[f"network/{name}"] for name in network.state_dict()})

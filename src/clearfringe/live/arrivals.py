@@ -9,6 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 POLL_SECONDS = 0.05
+SPOILT = np.empty((0, 0))  # stands for a frame that did not arrive whole
+
+Frames = Generator[np.ndarray | None, None, None]  # of a camera, with None while it waits
 
 
 class Arrival(NamedTuple):
@@ -18,29 +21,35 @@ class Arrival(NamedTuple):
     unreadable: int = 0
 
 
-def newest(frames: Generator[np.ndarray | None, None, None], name: str) -> Generator[Arrival | None, None, None]:
+def newest(frames: Frames, name: str) -> Generator[Arrival | None, None, None]:
     """Read `frames` on a thread of their own, and pass on only the newest each time."""
     slot: queue.Queue[tuple[int, np.ndarray]] = queue.Queue()
-    done, failures = threading.Event(), []
+    done, failures, spoilt = threading.Event(), [], 0
 
     def read() -> None:
+        nonlocal spoilt
         try:
             with closing(frames):
                 number = 0
                 for pixels in frames:
                     if done.is_set():
                         break
-                    if pixels is not None:
+                    if pixels is SPOILT:
+                        spoilt += 1
+                    elif pixels is not None:
                         with suppress(queue.Empty):
                             slot.get_nowait()
                         slot.put((number := number + 1, pixels))
         except Exception as error:  # raised again on the caller's thread
             failures.append(error)
 
-    reader, last = threading.Thread(target=read, daemon=True), 0
+    reader, last, told = threading.Thread(target=read, daemon=True), 0, 0
     reader.start()
     try:
-        while reader.is_alive() or not slot.empty():
+        while reader.is_alive() or not slot.empty() or told < spoilt:
+            if untold := spoilt - told:
+                told += untold
+                yield Arrival(name, None, unreadable=untold)
             try:
                 number, pixels = slot.get(timeout=POLL_SECONDS)
             except queue.Empty:

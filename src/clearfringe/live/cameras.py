@@ -1,6 +1,8 @@
-"""Cameras, as generators of frames. Neither changes a camera's settings."""
+"""Cameras, as generators of frames. Exposure, gain and trigger stay as they were set."""
 
-from collections.abc import Generator
+import ctypes
+import os
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
@@ -8,28 +10,43 @@ import cv2
 import numpy as np
 
 from clearfringe.io.video import frames_of
+from clearfringe.live.arrivals import SPOILT, Frames
+from clearfringe.live.pixel_formats import unpack
 from clearfringe.results import CaptureError
+from clearfringe.results.errors import needing_extra
+
+_BEYOND_ANY_SENSOR = "16384"  # pixels a side, which a V4L driver answers with its largest size
 
 
-def opencv_frames(number: int) -> Generator[np.ndarray | None, None, None]:
+def opencv_frames(number: int) -> Frames:
+    """The camera is opened at once, on the caller's thread: macOS asks for permission only from the main one."""
+    for side in ("WIDTH", "HEIGHT"):  # on Linux OpenCV always sets a size, by default 640 x 480
+        os.environ.setdefault(f"OPENCV_VIDEOIO_V4L_DEFAULT_{side}", _BEYOND_ANY_SENSOR)
     camera = cv2.VideoCapture(number)
-    try:
-        if not camera.isOpened():
-            raise CaptureError(f"Camera {number} cannot be opened. Check that it is connected and not in use.")
-        yield from frames_of(camera)
-    finally:
-        camera.release()
+    if not camera.isOpened():
+        raise CaptureError(f"Camera {number} cannot be opened. Check that it is connected, allowed and not in use.")
+
+    def frames() -> Frames:
+        try:
+            yield from frames_of(camera)
+        finally:
+            camera.release()
+
+    return frames()
 
 
-def genicam_frames(producer: Path) -> Generator[np.ndarray | None, None, None]:
-    """From the first camera that a GenTL producer finds, with None while it waits."""
-    try:
-        from genicam.gentl import GenericException
-        from harvesters.core import Harvester
-    except ModuleNotFoundError as error:
-        raise CaptureError('GenICam cameras need an extra. In the checkout, run: pip install ".[genicam]"') from error
-    if not producer.is_file():
-        raise CaptureError(f"{producer}: no such file. Name the .cti file that came with the camera's software.")
+def genicam_frames(producer: Path) -> Frames:
+    """From the first stream of the first camera that a GenTL producer finds."""
+    with needing_extra("genicam"):
+        from genicam import genapi, gentl
+        from harvesters.core import Callback, Harvester
+    _check_loads(producer)
+    incomplete = []
+
+    class Counting(Callback):
+        def emit(self, context: object = None) -> None:
+            incomplete.append(SPOILT)
+
     try:
         with Harvester() as harvester:
             harvester.add_file(str(producer))
@@ -37,28 +54,44 @@ def genicam_frames(producer: Path) -> Generator[np.ndarray | None, None, None]:
             if not harvester.device_info_list:
                 raise CaptureError(f"{producer} finds no camera. Check that it is connected and not in use.")
             with harvester.create(0) as camera:
+                camera.add_callback(camera.Events.INCOMPLETE_BUFFER, Counting())
                 camera.start()
                 while True:
-                    buffer = camera.try_fetch(timeout=0.2)
-                    if buffer is None:
-                        yield None
-                        continue
-                    with buffer:  # its memory goes back to the camera here
-                        pixels = _copy_of(buffer.payload.components[0])
-                    yield pixels
-    except GenericException as error:
+                    yield _fetch(camera)
+                    while incomplete:
+                        yield incomplete.pop()
+    except (gentl.GenericException, genapi.GenericException) as error:
         raise CaptureError(f"The GenICam camera failed: {error}") from error
 
 
-def _copy_of(image: Any) -> np.ndarray:
-    """A raw Bayer frame passes as grey, since each of its pixels has a phase of its own."""
-    layout = image.data_format
-    if not layout.startswith(("Mono", "Bayer", "RGB", "BGR")):
-        raise CaptureError(f"The camera sends {layout}. Set its pixel format to Mono, Bayer, RGB or BGR.")
-    channels = int(image.num_components_per_pixel)
-    pixels = image.data.reshape(image.height, -1)[:, : image.width * channels].reshape(
-        image.height, image.width, channels
-    )
-    return np.array(
-        pixels[..., 0] if channels == 1 else pixels[..., 2::-1] if layout.startswith("BGR") else pixels[..., :3]
-    )
+def _check_loads(producer: Path) -> None:
+    """Harvesters would only log the fault, and then find no camera."""
+    if not producer.is_file():
+        raise CaptureError(f"{producer}: no such file. Name the .cti file that came with the camera's software.")
+    try:
+        ctypes.CDLL(str(producer.absolute()), winmode=0)["GCInitLib"]
+    except (OSError, AttributeError) as error:
+        raise CaptureError(
+            f"{producer} cannot be loaded as a GenTL producer ({error}). "
+            "Check that the camera's software is installed, and made for this system."
+        ) from None
+
+
+def _fetch(camera: Any) -> np.ndarray | None:
+    """The buffers are taken raw, since Harvesters misjudges the size of some packed formats and keeps the padding."""
+    from genicam.gentl import GenericException
+
+    fetched = camera.try_fetch(timeout=0.2, is_raw=True)
+    buffers = fetched if isinstance(fetched, list) else [fetched]  # one for each stream
+    with ExitStack() as returning:
+        for buffer in filter(None, buffers):
+            returning.callback(buffer.parent.queue_buffer, buffer)
+        if not (buffer := buffers[0]):
+            return None
+        features, layout = camera.remote_device.node_map, {"padding_x": 0, "image_offset": 0}
+        for name in layout:
+            with suppress(GenericException):  # a producer need not state them
+                layout[name] = getattr(buffer, name)
+        content = np.frombuffer(buffer.raw_buffer, np.uint8)[layout["image_offset"] :]
+        pixel_format, shape = features.PixelFormat, (features.Height.value, features.Width.value)
+        return unpack(content, pixel_format.value, pixel_format.get_int_value(), shape, layout["padding_x"])

@@ -62,7 +62,8 @@ def follow(folder: Path) -> Generator[Arrival | None, None, None]:
 
 def _holds_frames(version: _Version) -> bool:
     named = version.path.suffix.lower() in IMAGE_SUFFIXES
-    return (named or recognise(version.path) is not None) and not is_ours(version.path)
+    # A table that grows beside the frames is a log.
+    return (named or recognise(version.path) not in (None, "text")) and not is_ours(version.path)
 
 
 def _versions(folder: Path) -> set[_Version]:
