@@ -11,19 +11,19 @@ from speed import best_seconds, capture
 from torch.utils.flop_counter import FlopCounterMode
 
 import clearfringe as cf
-from clearfringe import pipeline
+from clearfringe import demodulation, pipeline, unwrapping
 from clearfringe.denoising import phasors
 from clearfringe.networks.files import from_onnx
 from clearfringe.numerics.kernels import in_bands, quiet_blas
 
 # The function that is timed, and the bytes a pixel that it must read and write at the least.
 STAGES = {
-    "Demodulate": (pipeline, "demodulate", 4 + 21),
+    "Demodulate": (demodulation, "demodulate_steps", 4 + 21),
     "Pilot and flatten": (phasors, "_flatten_for_noise", 12 + 28),
     "Periodic relief": (phasors, "periodic_relief", 8 + 4),
     "Network": (phasors, "run_tiled", None),
-    "Guard, sigma and restore": (pipeline, "denoise_phasor", 60 + 16),  # less the three before
-    "Unwrap": (pipeline, "unwrap", 4 + 8),
+    "Guard, sigma and restore": (pipeline.stages, "denoise_phasor", 60 + 16),  # less the three before
+    "Unwrap": (unwrapping, "unwrap_phasor", 4 + 8),
 }
 
 
@@ -48,7 +48,7 @@ def peak_flops():
 def network_flops():
     """For each pixel."""
     with FlopCounterMode(display=False) as counter:
-        from_onnx(pipeline.denoiser(True).content)(torch.zeros(1, 5, 256, 256))
+        from_onnx(pipeline.choose_denoiser(True).content)(torch.zeros(1, 5, 256, 256))
     return counter.get_total_flops() / 256**2
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from clearfringe.numerics.trig import wrap
+from clearfringe.results import Budget, ErrorTerm, Source, Surface, View
 from clearfringe.simulation import Camera, Scene
 
 SHAPE = (160, 200)
@@ -49,3 +50,11 @@ def least_squares(frames, steps):
 
 def largest_gap(first, second):
     return np.nanmax(abs(wrap(first - second)))
+
+
+def surface_at(x, y, z, sigma=0.001, brightness=100, **more):
+    """With white noise, and without the pixels whose z is NaN."""
+    x, y, z, brightness = (np.float32(plane + 0 * X) for plane in (x, y, z, brightness))
+    budget = Budget.of(ErrorTerm(Source.NOISE, sigma))
+    surface = Surface(x, y, z, np.zeros(SHAPE, np.uint16), budget, brightness, View.whole(SHAPE), **more)
+    return surface.within(np.isfinite(z))

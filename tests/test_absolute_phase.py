@@ -46,7 +46,7 @@ def wrong(result, column=COLUMN, reach=0):
     """Pixels that are over half a fringe from what they, or a neighbour within `reach`, truly see."""
     shifts = range(-reach, reach + 1)
     gaps = np.min([abs(result.projector_px - np.roll(column, (y, x), (0, 1))) for y in shifts for x in shifts], axis=0)
-    return np.count_nonzero(gaps > 512 / max(result.coding.fringes))
+    return np.count_nonzero(gaps > 512 / result.phase_map.pattern.finest)
 
 
 @pytest.mark.parametrize("denoise", [True, False])

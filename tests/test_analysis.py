@@ -5,19 +5,17 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from benches import BLOCK, FIZEAU, RADII, RIGHT, UP, interfered
-from optics import SHAPE, X, Y, equal, part, record, rms
+from optics import SHAPE, X, Y, equal, part, record, rms, surface_at
 from shell import command, save, summary, write
 
 import clearfringe as cf
 from clearfringe.analysis.polynomials import orders, polynomial
-from clearfringe.results import View
 
 FIGURE_NM = 30 * (RIGHT**2 - UP**2) + 20 * np.exp(-((RIGHT - 0.3) ** 2 + UP**2) / 0.02)
 
 
 def surface_of(z, **changes):
-    maps = (np.float32(plane + 0 * X) for plane in (0.1 * X, -0.1 * Y, z, 0.001, 100))
-    return replace(cf.Surface(*maps, View.whole(SHAPE)), **changes).within(np.isfinite(z + 0 * X))
+    return surface_at(0.1 * X, -0.1 * Y, z, **changes)
 
 
 def test_a_tilted_plane_goes_and_heights_are_along_its_normal():

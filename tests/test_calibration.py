@@ -56,7 +56,10 @@ def rendered(*poses):
 
 
 def with_a_slipped_board():
-    return [replace(pose, phase=pose.phase + 0.5 * (number == 3)) for number, pose in enumerate(poses())]
+    return [
+        replace(pose, phase_map=replace(pose.phase_map, phase=pose.phase + 0.5 * (number == 3)))
+        for number, pose in enumerate(poses())
+    ]
 
 
 @pytest.mark.parametrize(

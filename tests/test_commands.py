@@ -33,7 +33,7 @@ def test_measure_writes_what_python_returns(bench):
     for name in ("wrapped", "phase", "sigma", "modulation", "background", "flags", "regions"):
         np.testing.assert_array_equal(tifffile.imread(f"out/{name}.tif"), getattr(expected, name), strict=True)
     written = summary(bench / "out")
-    assert written["format"] == 1 and written["steps"][2] is None and written["direction_assumed"]
+    assert written["format"] == 2 and written["steps"][2] is None and written["direction_assumed"]
     assert [re.findall(r"\d+", name) for name in written["inputs"]] == [[str(n)] for n in range(8, 14)]
     assert written["model"] == expected.model and "Frame 3 is blank" in (bench / "out/report.html").read_text("utf-8")
 

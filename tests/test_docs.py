@@ -128,4 +128,6 @@ def test_every_option_and_name_is_in_the_manual():
     for group in commands:
         commands += getattr(group, "commands", {}).values()
     options = {option for one in commands for part in one.params for option in part.opts if option.startswith("--")}
-    assert not [word for word in (*options - {"--out"}, *cf.__all__) if word not in manual]
+    assert not [
+        word for word in (*options - {"--out"}, *cf.__all__) if not re.search(rf"(?<![\w-]){word}(?![\w-])", manual)
+    ]

@@ -7,12 +7,11 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 import trimesh
-from optics import SHAPE, X, Y
+from optics import X, Y, surface_at
 from PIL import Image
 from scipy.interpolate import RegularGridInterpolator
 
 import clearfringe as cf
-from clearfringe.results import View
 
 pytestmark = pytest.mark.usefixtures("here")
 
@@ -24,8 +23,7 @@ def height(x, y):
 
 
 def surface_with(x, y):
-    maps = (np.float32(plane) for plane in (x, y, height(x, y), 0.01 + 1e-4 * X, X + 20))
-    return cf.Surface(*maps, View.whole(SHAPE)).within(~HOLE)
+    return surface_at(x, y, height(x, y), np.float32(0.01 + 1e-4 * X), X + 20).within(~HOLE)
 
 
 REGULAR = surface_with(0.1 * (X - 50), 0.12 * (60 - Y))

@@ -9,7 +9,6 @@ from optics import SHAPE, X, Y, equal, error, least_squares, part, record, rms
 from scipy import ndimage
 
 import clearfringe as cf
-from clearfringe.report.findings import findings
 
 SCENE = part()
 THREE, FOUR, SIX = (SCENE.light(equal(count)) for count in (3, 4, 6))
@@ -50,15 +49,15 @@ def test_a_fault_is_corrected_and_named(fault):
     assert rms(error(result.wrapped, SCENE)) < min(
         0.02, rms(error(least_squares(frames, equal(len(frames))), SCENE)) / 2
     )
-    assert any(re.search(words, finding) for finding in findings(result, flipped=False))
+    assert any(re.search(words, str(finding)) for finding in result.findings)
 
 
 @pytest.mark.parametrize("count", [3, 4, 6, 12])
 def test_a_clean_capture_gets_no_correction(count):
     result = cf.measure(record(SCENE.light(equal(count)), noise=6), denoise=False)
     np.testing.assert_allclose(result.steps, equal(count), atol=1e-12)
-    (only,) = findings(result, flipped=False)
-    assert "assumed to increase" in only
+    (only,) = result.findings
+    assert only.cause is cf.Cause.DIRECTION_ASSUMED
 
 
 def test_a_dropped_frame_keeps_its_place_in_the_steps():

@@ -19,6 +19,7 @@ from typer.testing import CliRunner
 
 import clearfringe as cf
 from clearfringe.cli import app
+from clearfringe.demodulation import DemodulationOptions
 from clearfringe.live import Rule, Watch, open_source, view
 from clearfringe.live.arrivals import Arrival, newest
 
@@ -72,7 +73,7 @@ def test_a_resting_shifter_is_never_convergence(stop):
 
 def test_a_mask_that_keeps_nothing_is_refused():
     with pytest.raises(cf.CaptureError, match="keeps no pixel"):
-        Watch(Rule(), X < 0).run(iter([Arrival("", FRAMES[0])]), 60, bool, id)
+        Watch(Rule(), DemodulationOptions(X < 0)).run(iter([Arrival("", FRAMES[0])]), 60, bool, id)
 
 
 def test_the_papers_rules_stop_where_gamma_says():

@@ -2,8 +2,7 @@
 
 import re
 import sys
-from dataclasses import fields
-from pathlib import Path
+from dataclasses import fields, replace
 
 import numpy as np
 import pytest
@@ -12,7 +11,7 @@ from shell import command, save, summary, write
 
 import clearfringe as cf
 from clearfringe.report import render_page, summarise
-from clearfringe.results import View
+from clearfringe.results import Provenance, View
 
 NAME = "a&b '$title' ü" if sys.platform == "win32" else "<img src=x onerror=alert(1)><!--<script>$data"
 
@@ -87,14 +86,15 @@ def test_the_page_stays_under_10_mb_with_every_map_and_nothing_to_compress(shape
     def noisy(holder):
         maps = [field.name for field in fields(holder) if isinstance(getattr(holder, field.name), np.ndarray)]
         changes = {name: rng.random(shape, np.float32) + np.float32(0.1) for name in maps}
-        changes |= {"flags": np.uint8(2) * (rng.random(shape) < 0.01), "regions": rng.integers(1, 7, shape, np.int32)}
+        changes |= {"flags": np.uint16(2) * (rng.random(shape) < 0.01), "regions": rng.integers(1, 7, shape, np.int32)}
         kept = {name: values for name, values in changes.items() if name in maps}
-        return type(holder)(**vars(holder) | kept | {"view": View.whole(shape)})
+        budget = holder.budget.mapped(lambda _: rng.random(shape, np.float32))
+        return replace(holder, **kept, budget=budget, view=View.whole(shape))
 
     small = cf.load(out)
-    plain = noisy(small)
-    result = type(plain)(**vars(plain) | {"surface": noisy(small.surface), "rows": plain, "raw": noisy(small)})
-    facts = summarise(result, ["x" * 4000] * 500, [], {}, None)
+    plain = cf.Measurement(noisy(small.phasor), noisy(small.phase_map), provenance=Provenance(("x" * 4000,) * 500))
+    result = replace(plain, surface=noisy(small.surface), rows=plain, raw=noisy(small.phasor))
+    facts = summarise(result, {})
     assert len(render_page("large", plain.background, result, facts).encode()) < 10_000_000
 
 
@@ -104,16 +104,11 @@ def test_load_gives_back_what_was_measured(out):
     fresh = cf.measure(part, rig=cf.read_rig(root / "rig.toml"), reference=plane)
     for name in ("phase", "sigma", "valid", "steps", "regions"):
         np.testing.assert_array_equal(getattr(stored, name), getattr(fresh, name))
-    np.testing.assert_equal(vars(stored.surface), vars(fresh.surface))
-    assert stored.summary == summary(out) and stored.model == fresh.model
+    for name in ("x_mm", "y_mm", "z_mm", "sigma_mm", "flags", "findings"):
+        np.testing.assert_array_equal(getattr(stored.surface, name), getattr(fresh.surface, name))
+    assert stored.summary == summary(out) and stored.phasor.model == fresh.phasor.model
     with pytest.raises(cf.CaptureError, match="holds no result"):
         cf.load(root / "plane")
-
-
-def test_a_result_of_format_1_with_only_its_first_keys_opens():
-    stored = cf.load(Path(__file__).with_name("stored") / "result-1")
-    assert stored.phase.shape == (24, 32) and stored.valid.all() and stored.surface is None
-    np.testing.assert_allclose(stored.steps, np.pi / 2 * np.arange(4))
 
 
 def test_a_result_shows_itself(out):

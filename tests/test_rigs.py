@@ -70,7 +70,9 @@ def test_a_wedge_whose_edge_grows_through_whole_turns_is_right_or_dropped(top, w
 
 def test_a_block_whose_edge_could_be_a_turn_off_gets_no_height_until_more_frequencies_settle_it():
     result = heights(scanned(19.0 * BLOCK))
-    assert (result.flags[BLOCK] == cf.Flag.NO_HEIGHT).all() and np.nanmax(abs(result.surface.z_mm)) < 0.3
+    assert (result.flags[BLOCK] == cf.Flag.NO_HEIGHT | cf.Flag.TURNS_UNKNOWN).all() and np.nanmax(
+        abs(result.surface.z_mm)
+    ) < 0.3
     assert np.isnan(result.phase[BLOCK]).all()
     for fringes in ((1, 4, 16), (4, 16)):
         part, plane = (scanned(truth, fringes=fringes) for truth in (19.0 * BLOCK, 0.0))

@@ -97,7 +97,7 @@ def test_a_model_file_is_the_same_network_in_onnx_runtime_and_pytorch(source, tm
 def captures(camera, count, *periods):
     rng = np.random.default_rng(0)
     frames = [camera.record(part(period=period).light(equal(count)), rng) for period in periods]
-    return {str(number): partial(np.array, stack) for number, stack in enumerate(frames)}
+    return [(stack, cf.demodulate(stack)) for stack in frames]
 
 
 WHITE, CLUMPY = Camera(read_noise=0.05), Camera(correlated_noise=0.05)

@@ -1,4 +1,3 @@
-from .analysis import average as average
 from .analysis import fit_form as fit_form
 from .analysis import profile as profile
 from .analysis import remove_form as remove_form
@@ -6,7 +5,6 @@ from .analysis import statistics as statistics
 from .analysis import step_height as step_height
 from .analysis import zernike as zernike
 from .demodulation import IncrementalPCA as IncrementalPCA
-from .demodulation import demodulate as demodulate
 from .denoising import denoise as denoise
 from .denoising import denoise_phase as denoise_phase
 from .geometry import Board as Board
@@ -20,9 +18,12 @@ from .io import read_rig as read_rig
 from .io import read_sequence as read_sequence
 from .io import read_tolerances as read_tolerances
 from .io import write_rig as write_rig
+from .pipeline import average as average
+from .pipeline import demodulate as demodulate
 from .pipeline import finish as finish
 from .pipeline import measure as measure
 from .results import CaptureError as CaptureError
+from .results import Cause as Cause
 from .results import Flag as Flag
 from .results import Measurement as Measurement
 from .results import Phasor as Phasor

@@ -3,36 +3,35 @@
 import warnings
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
 from clearfringe.analysis.forms import plane_through, remove_form
-from clearfringe.analysis.registration import Move, find_shift, mismatch, sign_between
+from clearfringe.analysis.registration import find_shift, mismatch, move_between, moved, sign_between
 from clearfringe.numerics.arrays import check_size
 from clearfringe.numerics.trig import NAN, wrap
-from clearfringe.results import CaptureError, Flag, Measurement, Pupil
+from clearfringe.results import (
+    Budget,
+    CaptureError,
+    Cause,
+    ErrorTerm,
+    Finding,
+    Flag,
+    Measurement,
+    PhaseMap,
+    Provenance,
+    Pupil,
+    Source,
+)
+from clearfringe.results.budget import WHOLE_VIEW
+from clearfringe.results.flags import blanked, flagged
+from clearfringe.results.provenance import Move, Part
 
 _CANDIDATES = 9  # for the most typical result, onto which the others are brought
 
 
-class Part(NamedTuple):
-    """How one result went into an average."""
-
-    move: Move
-    sign: int
-    deviation: float  # RMS from the median of all, in millimetres or, with no rig, in radians
-    used: bool
-
-
-def average(results: Iterable[Measurement], *, register: bool = True) -> Measurement:
-    """The mean of these results without piston and tilt. Its sigma is the standard error, and `parts` tells the rest.
-
-    Heights are averaged, or else the phase. The other maps are those of the most typical result.
-
-    Args:
-        register: Follow a part that has moved in the view. Turn it off to average an error that is fixed there.
-    """
+def average(results: Iterable[Measurement], register: bool) -> Measurement:
+    """The mean of the heights, or else of the phase, without piston and tilt."""
     first, reliefs, sigmas, pupils = _gather(results)
     small = [relief[:: 1 + len(relief) // 64, :: 1 + relief.shape[1] // 64] for relief in reliefs[: len(first)]]
     typical = int(np.argmin([np.median([min(mismatch(a, b), mismatch(a, -b)) for b in small]) for a in small]))
@@ -42,9 +41,9 @@ def average(results: Iterable[Measurement], *, register: bool = True) -> Measure
     for n, theirs in enumerate(pupils):
         if register and n != typical:
             moves[n] = (
-                Move.between(ours, theirs, model.view.region) if ours and theirs else find_shift(target, reliefs[n])
+                move_between(ours, theirs, model.view.region) if ours and theirs else find_shift(target, reliefs[n])
             )
-            reliefs[n], sigmas[n] = moves[n](reliefs[n]), moves[n](sigmas[n])
+            reliefs[n], sigmas[n] = moved(reliefs[n], moves[n]), moved(sigmas[n], moves[n])
     signs = np.array([sign_between(target, relief) for relief in reliefs])
     signs *= int(np.sign(signs.sum())) or signs[0]
     stack, spread = np.array(reliefs), np.array(sigmas)
@@ -57,14 +56,14 @@ def average(results: Iterable[Measurement], *, register: bool = True) -> Measure
         keep, deviations, used = _inliers(stack, spread)
         values, error = _mean(stack, spread, keep)
     parts = tuple(map(Part, moves, signs.tolist(), deviations.tolist(), used.tolist()))
-    mean, known = replace(model, raw=None, rows=None, absolute=False, parts=parts, summary={}), np.isfinite(values)
+    mean = Measurement(model.phasor, model.phase_map, provenance=Provenance(parts=parts))
+    budget = Budget.of(ErrorTerm(Source.SCATTER, error, WHOLE_VIEW))
     if model.surface:
-        surface = replace(model.surface.upright(), z_mm=values, sigma_mm=error)
-        mean = replace(mean, surface=surface.within(known & model.valid))
-    else:
-        values, error = (np.where(model.valid, plane, NAN) for plane in (values, error))
-        mean = replace(mean, phase=values, wrapped=wrap(values), sigma=error, regions=model.valid.astype(np.int32))
-    return mean.within(known, Flag.MISSING)
+        surface = replace(model.surface.upright(), z_mm=values, budget=budget)
+        return replace(mean, surface=surface.within(surface.valid, Flag.MISSING))
+    flags = flagged(model.flags, np.isnan(values), Flag.MISSING)
+    phase_map = PhaseMap(blanked(values, flags), (flags == 0).astype(np.int32), flags, budget, model.view)
+    return replace(mean, phasor=replace(model.phasor, wrapped=wrap(values)), phase_map=phase_map)
 
 
 def subtract_error(result: Measurement, error: Measurement) -> Measurement:
@@ -72,15 +71,18 @@ def subtract_error(result: Measurement, error: Measurement) -> Measurement:
     window = error.view.window_for(result.view, "stored error")
     if bool(result.surface) != bool(error.surface):
         raise CaptureError("Of the result and the stored error only one has heights. Measure both with the rig.")
-    known, sigma = _relief(error)[window], np.hypot(_sigma(result), _sigma(error)[window])
+    known = _relief(error)[window]
+    budget = (error.surface or error.phase_map).budget.mapped(lambda size: size[window]).shared()
     if not (result.valid & np.isfinite(known)).any():
         raise CaptureError("The stored error has no value where this capture has one.")
     if surface := result.surface:
-        surface = replace(surface, z_mm=surface.z_mm - surface.facing * known, sigma_mm=sigma)
-        result = replace(result, surface=surface.within(surface.valid).noting("A stored system error was subtracted."))
-    else:
-        result = replace(result, phase=result.phase - known, wrapped=wrap(result.wrapped - known), sigma=sigma)
-    return result.within(np.isfinite(known), Flag.MISSING)
+        surface = replace(surface, z_mm=surface.z_mm - surface.facing * known, budget=surface.budget + budget)
+        return replace(
+            result, surface=surface.within(surface.valid, Flag.MISSING).noting(Finding(Cause.ERROR_SUBTRACTED))
+        )
+    ours, flags = result.phase_map, flagged(result.flags, np.isnan(known), Flag.MISSING)
+    phase_map = replace(ours, phase=ours.phase - known, flags=flags, budget=ours.budget + budget)
+    return replace(result, phasor=replace(result.phasor, wrapped=wrap(result.wrapped - known)), phase_map=phase_map)
 
 
 def _gather(
@@ -93,7 +95,10 @@ def _gather(
         first += [result] * (number <= _CANDIDATES)
         check_size(number, result.flags.shape, "The results")
         if result.view != first[0].view or bool(result.surface) != bool(first[0].surface):
-            raise CaptureError(f"Result {number} differs from the first in size, region or rig. Measure all alike.")
+            raise CaptureError(
+                f"Result {number} differs from the first in size, region or rig. Measure all alike.",
+                Cause.UNLIKE_CAPTURES,
+            )
         reliefs.append(_relief(result))
         sigmas.append(_sigma(result))
         pupils.append(result.surface.pupil if result.surface else None)

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from scipy import ndimage
 
 from clearfringe.analysis.forms import chosen, remove_form
-from clearfringe.results import CaptureError, Surface
+from clearfringe.results import CaptureError, Cause, Surface
 
 
 class Statistics(NamedTuple):
@@ -73,7 +73,9 @@ def profile(surface: Surface, start_px: tuple[float, float], end_px: tuple[float
 
     known = along(surface.valid.astype(np.float32)) > 1 - 1e-9
     if not known.any():
-        raise CaptureError(f"No pixel from {start_px} to {end_px} was measured. Choose another line.")
+        raise CaptureError(
+            f"No pixel from {start_px} to {end_px} was measured. Choose another line.", Cause.TOO_FEW_PIXELS
+        )
     maps = surface.x_mm, surface.y_mm, surface.z_mm, surface.sigma_mm
     x, y, z, sigma = (np.where(known, along(values), np.nan) for values in maps)
     return Profile(np.hypot(x - x[known][0], y - y[known][0]), z, sigma)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from clearfringe.numerics.arrays import as_mask
-from clearfringe.results import CaptureError, Surface
+from clearfringe.results import CaptureError, Cause, Surface
 
 Shape = Literal["level", "plane", "sphere"]
 
@@ -52,7 +52,9 @@ def chosen(surface: Surface, mask: ArrayLike | None) -> np.ndarray:
     """The measured pixels that the mask keeps."""
     keep = surface.valid if mask is None else surface.valid & as_mask(mask, surface.z_mm.shape)
     if np.count_nonzero(keep) < 10:
-        raise CaptureError("Fewer than 10 pixels of that region were measured. Choose another one.")
+        raise CaptureError(
+            "Fewer than 10 pixels of that region were measured. Choose another one.", Cause.TOO_FEW_PIXELS
+        )
     return keep
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from clearfringe.numerics.kernels import kernel
-from clearfringe.results import CaptureError, Surface
+from clearfringe.results import CaptureError, Cause, Surface
 
 _STEEPEST = 8.0  # rise over run, past which two neighbours lie on different sides of a cliff
 
@@ -23,7 +23,7 @@ def spacing_mm(surface: Surface) -> tuple[float, float]:
     stride = 1 + max(surface.z_mm.shape) // 400
     gaps = np.diff(surface.x_mm[::stride], axis=1), np.diff(surface.y_mm[:, ::stride], axis=0)
     if not all(np.isfinite(gap).any() for gap in gaps):
-        raise CaptureError("Too few neighbouring pixels were measured to form a surface.")
+        raise CaptureError("Too few neighbouring pixels were measured to form a surface.", Cause.TOO_FEW_PIXELS)
     across, down = (abs(float(np.nanmedian(gap))) for gap in gaps)
     return across, down
 

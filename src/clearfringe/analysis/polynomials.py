@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from clearfringe.analysis.forms import chosen, spread_over
-from clearfringe.results import CaptureError, Pupil, Surface
+from clearfringe.results import CaptureError, Cause, Pupil, Surface
 
 CONVENTION = "Noll's order, RMS of the surface; x to the right, y up, angles from x toward y"
 NAMES = (
@@ -52,7 +52,9 @@ def fit(surface: Surface, pupil: Pupil, nolls: Iterable[int], keep: np.ndarray) 
     design = np.array([polynomial(noll, x[columns], y[rows]) for noll in nolls])
     normal = design @ design.T
     if np.linalg.cond(normal) > 1e6:
-        raise CaptureError(f"Too little of the pupil was measured to tell {len(design)} Zernike terms apart.")
+        raise CaptureError(
+            f"Too little of the pupil was measured to tell {len(design)} Zernike terms apart.", Cause.TOO_FEW_PIXELS
+        )
     return np.linalg.solve(normal, design @ surface.z_mm[rows, columns])
 
 
@@ -62,7 +64,9 @@ def zernike(
     """The first Zernike terms by least squares, over the interferometer's pupil or one that is given (x, y, radius)."""
     circle = pupil or surface.pupil
     if circle is None:
-        raise CaptureError("Zernike terms need a round pupil. Give pupil_px in the rig, or pupil= in Python.")
+        raise CaptureError(
+            "Zernike terms need a round pupil. Give pupil_px in the rig, or pupil= in Python.", Cause.NO_PUPIL
+        )
     if not 1 <= terms <= MAX_TERMS:
         raise CaptureError(f"The number of Zernike terms must be from 1 to {MAX_TERMS}, not {terms}.")
     circle = Pupil(*circle)

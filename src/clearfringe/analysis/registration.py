@@ -1,34 +1,26 @@
 """Bringing one map of a surface onto another: its place in the view, and its sign."""
 
-from typing import NamedTuple
-
 import cv2
 import numpy as np
 
 from clearfringe.analysis.forms import plane_through, spread_over
 from clearfringe.numerics.cells import blur_known
 from clearfringe.results import Pupil
+from clearfringe.results.provenance import Move
 
 
-class Move(NamedTuple):
-    """The pixel p of the target shows what the source has at `scale * p + (x, y)`."""
+def move_between(target: Pupil, source: Pupil, origin: tuple[int, ...]) -> Move:
+    scale = source.radius / target.radius
+    x, y = ((source[n] - origin[n]) - scale * (target[n] - origin[n]) for n in (0, 1))
+    return Move(x, y, scale)
 
-    x: float = 0.0
-    y: float = 0.0
-    scale: float = 1.0
 
-    @classmethod
-    def between(cls, target: Pupil, source: Pupil, origin: tuple[int, ...]) -> "Move":
-        scale = source.radius / target.radius
-        x, y = ((source[n] - origin[n]) - scale * (target[n] - origin[n]) for n in (0, 1))
-        return cls(x, y, scale)
-
-    def __call__(self, values: np.ndarray) -> np.ndarray:
-        if self == Move():
-            return values
-        matrix = np.array([[self.scale, 0, self.x], [0, self.scale, self.y]])
-        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        return cv2.warpAffine(values, matrix, values.shape[::-1], flags=flags, borderValue=(np.nan,))
+def moved(values: np.ndarray, move: Move) -> np.ndarray:
+    if move == Move():
+        return values
+    matrix = np.array([[move.scale, 0, move.x], [0, move.scale, move.y]])
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    return cv2.warpAffine(values, matrix, values.shape[::-1], flags=flags, borderValue=(np.nan,))
 
 
 def mismatch(first: np.ndarray, second: np.ndarray) -> float:
@@ -54,10 +46,14 @@ def find_shift(target: np.ndarray, source: np.ndarray) -> Move:
     y, x = ((at + size // 2) % size - size // 2 for at, size in zip(peak, target.shape, strict=True))
     move, signed = Move(float(x), float(y)), source * np.sign(likeness[peak])
     for _ in range(3):
-        moved = move(signed)
-        down, across = np.gradient((moved + target) / 2)
-        pixels = spread_over(np.isfinite(down + across + moved + target), 50_000)
+        there = moved(signed, move)
+        down, across = np.gradient((there + target) / 2)
+        pixels = spread_over(np.isfinite(down + across + there + target), 50_000)
         columns = [across.ravel()[pixels], down.ravel()[pixels], *np.divmod(pixels, target.shape[1]), 1 + 0 * pixels]
-        step = np.clip(np.linalg.lstsq(np.column_stack(columns), (target - moved).ravel()[pixels])[0], -1, 1)
+        step = np.clip(np.linalg.lstsq(np.column_stack(columns), (target - there).ravel()[pixels])[0], -1, 1)
         move = Move(move.x + float(step[0]), move.y + float(step[1]))
-    return move if mismatch(target, move(signed)) < 0.7 * min(mismatch(target, s * source) for s in (1, -1)) else Move()
+    return (
+        move
+        if mismatch(target, moved(signed, move)) < 0.7 * min(mismatch(target, s * source) for s in (1, -1))
+        else Move()
+    )

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import replace
-from enum import StrEnum
 from statistics import NormalDist
 from typing import Annotated, Literal, NamedTuple
 
@@ -13,36 +12,11 @@ from clearfringe.analysis.figures import typical_sigma
 from clearfringe.analysis.forms import Shape, remove_form
 from clearfringe.analysis.mesh import spacing_mm
 from clearfringe.numerics.cells import blur_known
-from clearfringe.results import CaptureError, Flag, Measurement, Region, Surface
+from clearfringe.results import CaptureError, Cause, Flag, Judgement, Measurement, Outcome, Region, Surface, Verdict
 from clearfringe.results.tables import Finite, Positive, Table
 
 _CUTOFF = (np.log(2) / 2) ** 0.5 / np.pi  # the sigma of a Gaussian that halves a wave of length 1, as in ISO 16610
 _UNITS = {"mm": 1.0, "um": 1e-3, "nm": 1e-6}
-
-
-class Verdict(StrEnum):
-    """From best to worst."""
-
-    PASS = "pass"
-    INCONCLUSIVE = "inconclusive"
-    UNMEASURED = "could not measure"
-    FAIL = "fail"
-
-
-class Outcome(NamedTuple):
-    name: str
-    verdict: Verdict
-    valid_share: float
-    rule: str
-    value: float | None = None  # in `unit`, like the next two
-    uncertainty: float | None = None
-    limit: float | None = None
-    unit: str = ""
-
-
-class Judgement(NamedTuple):
-    verdict: Verdict
-    outcomes: list[Outcome]
 
 
 class Reading(NamedTuple):
@@ -89,13 +63,13 @@ class Limited(Check, frozen=True, kw_only=True):
     limit_um: Positive | None = None
     limit_nm: Positive | None = None
 
-    def __post_init__(self) -> None:
+    def check(self) -> None:
         if sum(getattr(self, f"limit_{unit}") is not None for unit in _UNITS) != 1:
             raise CaptureError("give one of `limit_mm`, `limit_um` and `limit_nm`")
 
     def judge(self, result: Measurement) -> Outcome:
         if not result.surface:
-            raise CaptureError(f"The check {self.title} is of lengths, so it needs a rig.")
+            raise CaptureError(f"The check {self.title} is of lengths, so it needs a rig.", Cause.NO_HEIGHTS)
         unit, limit = next((unit, limit) for unit in _UNITS if (limit := getattr(self, f"limit_{unit}")))
         surface, areas = self._surface(result.surface.upright()), [_area(result, at) for at in self._regions()]
         share = min(_share(surface.valid, area) for area in areas)
@@ -185,8 +159,8 @@ class Golden(Limited, frozen=True, kw_only=True):
     def _surface(self, upright: Surface) -> Surface:
         golden = self.golden.surface
         window = golden.view.window_for(upright.view, "golden part")
-        gap, sigma = upright.z_mm - golden.z_mm[window], np.hypot(upright.sigma_mm, golden.sigma_mm[window])
-        return replace(upright, z_mm=gap, sigma_mm=sigma)
+        budget = upright.budget + golden.budget.mapped(lambda size: size[window])
+        return replace(upright, z_mm=upright.z_mm - golden.z_mm[window], budget=budget)
 
     def _read(self, surface: Surface, *areas: np.ndarray) -> Reading:
         sigma, heights = typical_sigma(surface, areas[0]), self._heights(surface, areas[0], areas[0])
@@ -198,15 +172,14 @@ class Tolerances(Table, frozen=True):
         name="check"
     )
 
-    def __post_init__(self) -> None:
+    def check(self) -> None:
         titles = [check.title for check in self.checks]
         if twice := [title for title in titles if titles.count(title) > 1]:
             raise CaptureError(f"two checks are called {twice[0]!r}. Give each its own `name`")
 
     def judge(self, result: Measurement) -> Judgement:
         """Each check's outcome, and the worst of their verdicts."""
-        outcomes = [check.judge(result) for check in self.checks]
-        return Judgement(max((outcome.verdict for outcome in outcomes), key=list(Verdict).index), outcomes)
+        return Judgement([check.judge(result) for check in self.checks])
 
 
 def _area(result: Measurement, region: Region | Literal["all"]) -> np.ndarray:

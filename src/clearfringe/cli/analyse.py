@@ -45,5 +45,5 @@ def analyse(
     for text in lines:
         terminal.say(text)
     if judgement:
-        terminal.pronounce(judgement.verdict, [outcome._asdict() for outcome in judgement.outcomes])
+        terminal.pronounce(judgement.verdict, judgement.outcomes)
         raise Exit(terminal.exit_status(judgement.verdict))

@@ -18,22 +18,9 @@ def average(
     ] = False,
 ) -> None:
     """Average results of one part, and write the mean with its standard error."""
-    from dataclasses import replace
-
-    from clearfringe import analysis, io
     from clearfringe.cli import terminal
-    from clearfringe.io.many import list_results
-    from clearfringe.jobs.single import Job
-    from clearfringe.report.findings import averaging
+    from clearfringe.jobs.averaging import run_average
 
     with terminal.working() as progress:
-        job, folders = Job(replace(settings, denoise=False), progress), list_results(inputs, out)
-        io.check_destination(out)
-        progress("Averaging")
-        # The error is fixed in the view, so it goes before the part is followed.
-        results = (analysis.subtract_error(io.load(at), job.error) if job.error else io.load(at) for at in folders)
-        mean, names = analysis.average(results, register=not no_register), list(map(str, folders))
-        parts = [part._asdict() | {"move": part.move._asdict()} for part in mean.parts]
-        job.noted = {name: job.noted[name] for name in ("subtract", "tolerances")} | {"register": not no_register}
-        summary = job.write(out.absolute().name, mean, names, averaging(mean, names), out, extra={"average": parts})
+        summary = run_average(inputs, out, settings, not no_register, progress)
     terminal.conclude(summary, out)

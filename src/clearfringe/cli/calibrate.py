@@ -1,17 +1,13 @@
 """`clearfringe calibrate`."""
 
-from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
 from clearfringe.cli import options, values
 from clearfringe.jobs.settings import Settings
-
-if TYPE_CHECKING:
-    from clearfringe.results import Measurement
 
 calibrate = typer.Typer(
     no_args_is_help=True, rich_markup_mode=None, help="Make a rig file from captures of a plate or a board."
@@ -39,24 +35,16 @@ def planes(
     """A per-pixel rig, from a flat plate at four or more known heights."""
     heights = values.numbers(heights_mm, "--heights-mm", "0,10,20,30")
 
-    from clearfringe import geometry, io
     from clearfringe.cli import terminal
     from clearfringe.io.folder import check_new
-    from clearfringe.io.many import list_captures
-    from clearfringe.results import CaptureError
+    from clearfringe.jobs.calibration import calibrate_from_planes
 
     with terminal.working() as progress:
         check_new(out, overwrite)
-        sources = list_captures(inputs)
-        if len(sources) != len(heights):
-            raise CaptureError(f"There are {len(sources)} planes but {len(heights)} heights. Give one for each.")
-        rig, errors = geometry.calibrate_planes(
-            _measured(sources, settings, progress), heights, pixel_mm=pixel_mm, distance_mm=distance_mm
-        )
-        io.write_rig(out, rig)
+        errors = calibrate_from_planes(inputs, out, settings, progress, heights, pixel_mm, distance_mm)
     terminal.say(f"{'Height, mm':>10}  {'Error, mm':>10}  Plane")
-    for source, height, error in zip(sources, heights, errors, strict=True):
-        terminal.say(f"{height:>10g}  {error:>10.4f}  {source.name}")
+    for height, (name, error) in zip(heights, errors, strict=True):
+        terminal.say(f"{height:>10g}  {error:>10.4f}  {name}")
     terminal.say(f"Wrote {out}, and its maps beside it.")
 
 
@@ -75,29 +63,16 @@ def boards(
     """A camera-projector rig, from a chessboard or a ChArUco board in five or more poses."""
     across, down = values.whole_numbers(squares, "--squares", "12x9", 2)
 
-    from clearfringe import geometry, io
     from clearfringe.cli import terminal
+    from clearfringe.geometry import Board
     from clearfringe.io.folder import check_new
-    from clearfringe.io.many import list_captures
+    from clearfringe.jobs.calibration import calibrate_from_boards
 
     with terminal.working() as progress:
         check_new(out, overwrite)
-        sources, board = list_captures(inputs), geometry.Board((across, down), square_mm, markers, marker_mm)
-        names = [source.name for source in sources]
-        rig, errors = geometry.calibrate_boards(_measured(sources, settings, progress), board, names)
-        io.write_rig(out, rig)
+        board = Board((across, down), square_mm, markers, marker_mm)
+        errors = calibrate_from_boards(inputs, out, settings, progress, board)
     terminal.say(f"{'Corners':>7}  {'Camera, px':>10}  {'Projector, px':>13}  Pose")
-    for name, error in zip(names, errors, strict=True):
+    for name, error in errors:
         terminal.say(f"{error.corners:>7}  {error.camera_px:>10.3f}  {error.projector_px:>13.3f}  {name}")
     terminal.say(f"Wrote {out}")
-
-
-def _measured(sources: list[Path], settings: Settings, progress: Callable[..., None]) -> Iterator["Measurement"]:
-    from clearfringe.jobs.single import Job
-    from clearfringe.results.errors import located
-
-    job = Job(settings)
-    for done, source in enumerate(sources):
-        progress("Measuring", done, len(sources))
-        with located(source):
-            yield job.measure(job.read(source))

@@ -19,7 +19,8 @@ def denoise(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Denoise single images or wrapped phase maps, and keep their bit depth."""
-    from clearfringe.cli import cleaning, terminal
+    from clearfringe.cli import terminal
+    from clearfringe.jobs import cleaning
 
     with terminal.working() as progress:
         written = cleaning.denoise_files(inputs, out, wrapped, model, ensemble, overwrite, device, progress)

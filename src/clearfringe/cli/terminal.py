@@ -1,20 +1,21 @@
 """Progress, results and errors in the terminal."""
 
+import signal
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import typer
 from rich.console import Console
 from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeRemainingColumn
 
 from clearfringe.cli.compiling import hastened
-from clearfringe.report.summary import headlines, reading
-from clearfringe.results import CaptureError
+from clearfringe.report.headlines import headlines, reading
+from clearfringe.results import CaptureError, Outcome, Summary
 
 _EXIT_STATUS = {"fail": 3, "could not measure": 1, "inconclusive": 4}
 _SECONDS_A_LINE = 15  # of progress in a log, where no spinner shows
@@ -27,21 +28,21 @@ def say(text: str, error: bool = False) -> None:
     print(plain.encode(stream.encoding, "backslashreplace").decode(stream.encoding), file=stream, flush=True)
 
 
-def conclude(summary: dict[str, Any], out: Path, at_best: str = "pass") -> None:
+def conclude(summary: Summary, out: Path) -> None:
     """Tell a result, and end with its status."""
     for name, value in headlines(summary).items():
         say(f"{name:14}{value}")
-    for finding in summary["findings"]:
+    for finding in summary.findings:
         say(f"- {finding}")
-    if summary["checks"]:
-        pronounce(summary["verdict"], summary["checks"])
-    say(f"Wrote the maps and {out / ('report.html' if 'report.html' in summary['files'] else 'summary.json')}")
-    raise typer.Exit(exit_status(summary["verdict"], at_best))
+    if summary.checks:
+        pronounce(summary.verdict, summary.checks)
+    say(f"Wrote the maps and {out / ('report.html' if 'report.html' in summary.files else 'summary.json')}")
+    raise typer.Exit(exit_status(summary.verdict))
 
 
-def pronounce(verdict: str, checks: list[dict[str, Any]]) -> None:
+def pronounce(verdict: str, checks: list[Outcome]) -> None:
     for check in checks:
-        say(f"{check['name']}: {check['verdict']}, {reading(check)}")
+        say(f"{check.name}: {check.verdict}, {reading(check)}")
     say(f"{'Verdict':14}{verdict}")
 
 
@@ -75,3 +76,15 @@ def working() -> Iterator[Callable[..., None]]:
     except MemoryError:
         say("Error: Out of memory. Measure a --region, or fewer --frames.", error=True)
         raise typer.Exit(1) from None
+
+
+@contextmanager
+def noting_ctrl_c() -> Iterator[threading.Event]:
+    """Note Ctrl-C and carry on, since an exception could land in the middle of an update."""
+    noted = threading.Event()
+    usual = {number: signal.signal(number, lambda *_: noted.set()) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield noted
+    finally:
+        for number, handler in usual.items():
+            signal.signal(number, handler)

@@ -1,19 +1,26 @@
 """`clearfringe train`."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 from typer import Option
 
 from clearfringe.cli import options
+from clearfringe.jobs.settings import Settings
+
+if TYPE_CHECKING:
+    from clearfringe.learn.adaptation import Outcome
+    from clearfringe.learn.material import Material
 
 
+@options.taking(*options.READING, "fringes", "sequence", "saturation", "mask")
 def train(
     inputs: Annotated[
         list[str], typer.Argument(metavar="INPUT...", help="Noisy data: each capture's folder or stack, or images.")
     ],
     out: Annotated[Path, Option("--out", "-o", dir_okay=False, help="The model file to write.")],
+    settings: Settings,
     data: Annotated[
         Literal["captures", "images", "wrapped"] | None,
         Option(
@@ -44,16 +51,34 @@ def train(
     with terminal.working() as progress:
         progress("Loading PyTorch")
         with needing_extra("train"):
-            from clearfringe.cli import learning
+            from clearfringe.jobs.training import gather
             from clearfringe.learn.adaptation import Request, adapt
             from clearfringe.learn.objectives import LABEL_FREE
         if objective not in (None, *LABEL_FREE):
             raise typer.BadParameter(f"choose from {', '.join(LABEL_FREE)}", param_hint="--objective")
-        material = learning.gather(inputs, data, progress)
+        progress("Reading")
+        material = gather(inputs, data, settings, lambda text: terminal.say(text, error=True))
         outcome = adapt(
             material,
             out,
             Request(minutes, steps, seed, objective, preset, start, from_scratch, keep_new, device),
             progress,
         )
-    learning.recount(material, outcome, out)
+    _recount(material, outcome, out)
+
+
+def _recount(used: "Material", outcome: "Outcome", out: Path) -> None:
+    from clearfringe.cli.terminal import say
+    from clearfringe.networks.kinds import Kind
+
+    recipe = outcome.recipe
+    source = used.pairing or "single looks"
+    say(f"Trained the {used.kind.value} model for {recipe.steps} steps, by {recipe.objective} on {source}.")
+    say(f"{'On held-out data':18}{'noise power left':>18}{'defect depth kept':>20}")
+    for name, score in outcome.scores.items():
+        say(f"{name + ' model':18}{score.noise_left:>18.1%}{score.defects_kept:>20.0%}")
+    if outcome.kept == "new" and used.kind is Kind.PHASOR:
+        say(f"Sigma was recalibrated, by a factor of {outcome.sigma_scale:.2f}.")
+    say(f"Wrote the {outcome.kept} model to {out}" + ("." if outcome.kept == "new" else ": the new one is no better."))
+    command = "denoise --model" if used.kind is Kind.IMAGE else "measure --model"
+    say(f"Use it with `clearfringe {command}`. Logs: {outcome.logs}")

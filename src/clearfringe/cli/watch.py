@@ -1,6 +1,6 @@
 """`clearfringe watch`."""
 
-from pathlib import Path
+import sys
 from typing import Annotated, Literal
 
 from typer import Argument, Option
@@ -9,7 +9,9 @@ from clearfringe.cli import options
 from clearfringe.jobs.settings import Settings
 
 
-@options.taking("channel", *options.PHASE, *options.LENGTHS, *options.DELIVERY)
+@options.taking(
+    "frames", "region", "channel", "bayer", "saturation", *options.PHASE, *options.LENGTHS, *options.DELIVERY
+)
 def watch(
     source: Annotated[str, Argument(help="A folder that is being filled, a video, camera:N, or genicam:PRODUCER.cti.")],
     out: options.Out,
@@ -28,22 +30,20 @@ def watch(
     ] = False,
 ) -> None:
     """Measure while frames arrive, with any steps at all, and stop when the phase is good enough."""
-    from clearfringe import io, live, pipeline
-    from clearfringe.cli import terminal, watching
+    from clearfringe.cli import terminal
     from clearfringe.jobs.single import Job
+    from clearfringe.jobs.watching import run_watch
+    from clearfringe.live import Rule
 
-    rule = {"source": source, "stop": stop, "tolerance": tolerance, "gamma": gamma, "timeout": timeout}
-    with terminal.working() as progress:
-        job = Job(settings, progress)  # whatever can be refused is refused before the watch, not after it
-        finishing = {"denoise": settings.denoise, "device": settings.device, **job.lengths}
-        io.check_destination(out)
-        mask = io.read_mask(settings.mask) if settings.mask else None
-        run = live.Watch(live.Rule(stop, tolerance, gamma), mask, settings.channel)
-        ending = watching.follow(run, source, timeout, show, progress)
-        raw, capture = watching.harvest(run)
-        result = pipeline.finish(raw.reversed() if settings.flip else raw, progress=progress, **finishing)
-        notes, figures = watching.account(run, raw, ending)
-        extra = {"live": figures} | ({"verdict": "inconclusive"} if ending and not job.tolerances else {})
-        job.noted |= rule
-        summary = job.deliver(Path(source).name, capture, result, out, notes, extra)
-    terminal.conclude(summary, out, "inconclusive" if ending else "pass")
+    def announce(address: str) -> None:
+        import webbrowser
+
+        terminal.say(f"Live view: {address}", error=True)
+        if sys.stderr.isatty():
+            webbrowser.open(address)
+
+    with terminal.working() as progress, terminal.noting_ctrl_c() as interrupted:
+        job, rule = Job(settings, progress), Rule(stop, tolerance, gamma)
+        terminal.say(f"Watching {source}. Ctrl-C writes the best result so far.", error=True)
+        summary = run_watch(job, source, out, rule, timeout, interrupted.is_set, announce if show else None)
+    terminal.conclude(summary, out)

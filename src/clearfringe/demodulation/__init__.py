@@ -1,8 +1,16 @@
-"""From frames to a phasor with its noise and flags."""
+"""From frames to a phasor with its error budget and flags."""
 
 from clearfringe.demodulation.groups import demodulate_groups
 from clearfringe.demodulation.halves import interleaved_halves
 from clearfringe.demodulation.incremental import IncrementalPCA
-from clearfringe.demodulation.stage import Steps, demodulate
+from clearfringe.demodulation.options import DemodulationOptions, Steps
+from clearfringe.demodulation.stage import demodulate_steps
 
-__all__ = ["IncrementalPCA", "Steps", "demodulate", "demodulate_groups", "interleaved_halves"]
+__all__ = [
+    "DemodulationOptions",
+    "IncrementalPCA",
+    "Steps",
+    "demodulate_groups",
+    "demodulate_steps",
+    "interleaved_halves",
+]

@@ -15,6 +15,8 @@ def interleaved_halves(frames: np.ndarray, phasor: Phasor) -> list[tuple[np.ndar
 
     Empty where a half does not determine a phase.
     """
+    if not phasor.diagnosis:
+        return []
     bench = phasor.diagnosis.bench
     kept = np.flatnonzero(np.isfinite(bench.steps))
     order = kept[np.argsort((bench.steps[kept] + 0.01) % (2 * np.pi))]

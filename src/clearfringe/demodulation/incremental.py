@@ -2,7 +2,6 @@
 
 import statistics
 from collections import deque
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,12 +11,14 @@ from numpy.typing import ArrayLike
 from clearfringe.demodulation import validity
 from clearfringe.demodulation.fitting.sampling import centred
 from clearfringe.demodulation.fitting.steps import around_ellipse, direction, from_zero
+from clearfringe.demodulation.options import DemodulationOptions
 from clearfringe.demodulation.pixels.linear import design_matrix, solve_mixed
 from clearfringe.demodulation.pixels.maps import NoiseLaw
-from clearfringe.demodulation.stage import demodulate
+from clearfringe.demodulation.stage import demodulate_steps
 from clearfringe.demodulation.subspace import Subspace
 from clearfringe.numerics.arrays import as_levels, as_view
-from clearfringe.results import Bench, CaptureError, Diagnosis, Flag, Phasor
+from clearfringe.results import Bench, CaptureError, Cause, Diagnosis, Flag, Phasor
+from clearfringe.results.flags import flags_of_mask
 
 _SAMPLE = 600  # pixels by which a frame is judged before it is used
 
@@ -38,7 +39,7 @@ class IncrementalPCA:
     """
 
     def __init__(self, mask: ArrayLike | None = None) -> None:
-        self._mask, self._space = mask, Subspace(np.zeros((0, 0), np.uint8))
+        self._mask, self._space = mask, Subspace(flags_of_mask(None, (0, 0)))
         self._used: list[bool] = []
         self._spreads: deque[float] = deque(maxlen=15)
         self._seen: deque[int] = deque(maxlen=256)
@@ -51,7 +52,9 @@ class IncrementalPCA:
             self._start(levels.shape)
         if levels.shape != self._space.flags.shape:
             shapes = f"the shape {levels.shape}, but the first had {self._space.flags.shape}"
-            raise CaptureError(f"Frame {len(self._used) + 1} has {shapes}. All frames must be one size.")
+            raise CaptureError(
+                f"Frame {len(self._used) + 1} has {shapes}. All frames must be one size.", Cause.UNLIKE_CAPTURES
+            )
         sample = levels.take(self._sample).astype(float)
         sample[np.isinf(sample)] = np.nan
         spread, fingerprint = float(np.linalg.norm(centred(sample[:, None]))), hash(sample.tobytes())
@@ -98,7 +101,7 @@ class IncrementalPCA:
 
     def _start(self, shape: tuple[int, ...]) -> None:
         keep = as_view(self._mask, shape)
-        self._space = Subspace(np.zeros(shape, np.uint8) if keep is None else ~keep * np.uint8(Flag.MASKED))
+        self._space = Subspace(flags_of_mask(keep, shape))
         pixels = np.prod(shape) if keep is None else np.flatnonzero(keep)
         self._sample = np.random.default_rng(0).choice(pixels, _SAMPLE)
         self._used = [False] * len(self._used)
@@ -130,11 +133,11 @@ class IncrementalPCA:
         cells = validity.survey(maps, flags, 0)
         correlation, persistent = self._noise_kind()
         least = validity.least_modulation(cells, maps, flags, noise, correlation, bench.offsets)
-        sigma = validity.drop_weak(maps, flags, least, np.ones_like(least), steps.doubt)
+        validity.drop_weak(maps, flags, least, np.ones_like(least))
         diagnosis = Diagnosis(
             bench.with_gaps(np.array(self._used)), "frames", noise, correlation, persistent, doubt=steps.doubt
         )
-        return Phasor(maps.wrapped, sigma, maps.modulation, maps.background, maps.noise, flags, diagnosis)
+        return validity.as_phasor(maps, flags, diagnosis)
 
     def _noise_kind(self) -> tuple[float, float]:
         """The third component is a picture of the residual: its neighbours' correlation, and its smooth share."""
@@ -151,19 +154,23 @@ class IncrementalPCA:
         """With three or four positions only the pixels can tell the steps: demodulate each position's mean frame."""
         space = self._space
         if len(space.places) < 3:
-            raise CaptureError(f"At least 3 frames with fringes are needed, but there are {len(space.places)} so far.")
+            raise CaptureError(
+                f"At least 3 frames with fringes are needed, but there are {len(space.places)} so far.",
+                Cause.TOO_FEW_FRAMES,
+            )
         points = space.places[:, :2] @ (np.sqrt(space.power[:2]) * [1, 1j])
         leaders, reach = [0], 0.1 * abs(points - points[0]).max()
         while len(leaders) <= 4 and (apart := abs(points[:, None] - points[leaders]).min(axis=1)).max() > reach:
             leaders.append(int(apart.argmax()))
         if not 3 <= len(leaders) <= 4:
             raise CaptureError(
-                "The frames so far do not show enough distinct, steady phase steps. Keep moving the fringes."
+                "The frames so far do not show enough distinct, steady phase steps. Keep moving the fringes.",
+                Cause.TOO_FEW_POSITIONS,
             )
         position = abs(points[:, None] - points[sorted(leaders)]).argmin(axis=1)
         means = np.array([[1, *space.places[position == n].mean(axis=0)] for n in range(len(leaders))], f32)
         frames = np.tensordot(means, space.planes, 1)
         frames[:, space.flags == Flag.MISSING] = np.nan
-        phasor = demodulate(frames, mask=self._mask)
-        bench = phasor.diagnosis.bench.of_frames(position).with_gaps(np.array(self._used))
-        return replace(phasor, diagnosis=replace(phasor.diagnosis, bench=bench))
+        phasor = demodulate_steps(frames, "auto", DemodulationOptions(self._mask))
+        assert phasor.diagnosis
+        return phasor.with_bench(phasor.diagnosis.bench.of_frames(position).with_gaps(np.array(self._used)))

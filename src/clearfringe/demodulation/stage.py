@@ -2,7 +2,6 @@
 
 from collections import Counter
 from dataclasses import replace
-from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,6 +12,7 @@ from clearfringe.demodulation.fitting.fit import Fit, fit_bench
 from clearfringe.demodulation.fitting.noise import measure_noise
 from clearfringe.demodulation.fitting.sampling import Sampler
 from clearfringe.demodulation.fitting.steps import equal_steps
+from clearfringe.demodulation.options import DemodulationOptions, Steps
 from clearfringe.demodulation.pixels.general import PixelSolver
 from clearfringe.demodulation.pixels.linear import design_matrix, solve_linear
 from clearfringe.demodulation.pixels.pca import textbook_pca
@@ -21,45 +21,25 @@ from clearfringe.demodulation.pixels.repair import outlier_misfit, repair
 from clearfringe.demodulation.pixels.ripple import is_nearly_linear, remove_ripple
 from clearfringe.numerics.arrays import as_levels, as_real, as_view
 from clearfringe.numerics.kernels import quiet_blas
-from clearfringe.results import Bench, CaptureError, Diagnosis, Flag, Phasor
-
-Steps = Literal["auto", "equal"] | ArrayLike
+from clearfringe.results import Bench, CaptureError, Cause, Diagnosis, Phasor
+from clearfringe.results.flags import flags_of_mask
 
 
 @quiet_blas()
-def demodulate(
-    frames: ArrayLike,
-    *,
-    steps: Steps = "auto",
-    method: Literal["auto", "pca"] = "auto",
-    mask: ArrayLike | None = None,
-    flip: bool = False,
-    saturation: float | None = None,
-    harmonics: ArrayLike | None = None,
+def demodulate_steps(
+    frames: np.ndarray, steps: Steps, options: DemodulationOptions, harmonics: np.ndarray | None = None
 ) -> Phasor:
-    """The wrapped phase of each pixel from its own samples, with no spatial filtering.
+    """The phasor of each pixel from its own samples in these frames (N, H, W) of one pattern.
 
     Args:
-        frames: (N, H, W) levels of any real type, N at least 3. NaN is a missing sample.
-        steps: "auto" finds them. "equal" (2πn/N) or N angles in radians are checked against the frames.
-        method: "auto" fits the bench's faults along with the steps. "pca" is the textbook algorithm, uncorrected.
-        mask: (H, W), True where a pixel is to be measured.
-        flip: Reverse the direction of the steps, and so the sign of the phase.
-        saturation: The level at which the camera clips, if the histogram does not show it.
-        harmonics: The fringes' profile as a capture with more fringes in view showed it, in `diagnosis.bench`.
-            With less than a fringe in view, it and the declared steps are then taken on trust.
-
-    Raises:
-        CaptureError: The frames do not determine a phase.
+        harmonics: The fringes' profile, as a capture with more fringes in view showed it. With less than a fringe in
+            view, it and the declared steps are then taken on trust.
     """
-    stack = _as_frames(frames)
-    keep = as_view(mask, stack.shape[1:])
-    declared, profile = (
-        _as_steps(steps, len(stack)),
-        np.array(() if harmonics is None else harmonics, float).reshape(-1, 2),
-    )
-    if method not in ("auto", "pca") or (method == "pca" and declared is not None):
-        raise ValueError(f'method must be "auto", or "pca" with steps="auto", not {method!r}.')
+    stack, method, saturation = _as_frames(frames), options.method, options.saturation
+    keep, declared = as_view(options.mask, stack.shape[1:]), _as_steps(steps, len(stack))
+    profile = np.zeros((0, 2)) if harmonics is None else harmonics
+    if method == "pca" and declared is not None:
+        raise CaptureError('The method "pca" finds the steps itself, so it needs steps="auto".')
 
     sampler, used = checks.usable_frames(stack, keep)
     while True:
@@ -80,7 +60,7 @@ def demodulate(
         sampler = Sampler(stack[used], keep)
     checks.check_fit(fit, noise, expected)
 
-    flags = np.zeros(stack.shape[1:], np.uint8) if keep is None else ~keep * np.uint8(Flag.MASKED)
+    flags = flags_of_mask(keep, stack.shape[1:])
     solver = PixelSolver(sampler.frames, bench, noise.law, rails)
     if method == "pca":
         bench, maps = textbook_pca(sampler.frames, flags, noise.law)
@@ -100,9 +80,11 @@ def demodulate(
     if noise.speckle > 1 or mended["pixels"] > flags.size / 100:
         cells = validity.survey(maps, flags, 0)
     least = validity.least_modulation(cells, maps, flags, noise.typical, noise.correlation, bench.offsets)
-    sigma = validity.drop_weak(maps, flags, least, excess if noise.speckle == 1 else np.ones_like(excess), fit.doubt)
+    validity.drop_weak(maps, flags, least, excess if noise.speckle == 1 else np.ones_like(excess))
     if flags.all():
-        raise CaptureError("No pixel shows usable fringes. Check the exposure and the fringes' contrast.")
+        raise CaptureError(
+            "No pixel shows usable fringes. Check the exposure and the fringes' contrast.", Cause.NO_FRINGES
+        )
 
     samples = len(bench.steps) * (flags.size if keep is None else int(keep.sum()))
     diagnosis = Diagnosis(
@@ -119,15 +101,15 @@ def demodulate(
         underexposed_share=mended["under"] / samples,
         impulse_share=mended["impulse"] / samples,
     )
-    phasor = Phasor(maps.wrapped, sigma, maps.modulation, maps.background, maps.noise, flags, diagnosis)
-    return phasor.reversed() if flip else phasor
+    return validity.as_phasor(maps, flags, diagnosis, misfits=noise.speckle == 1 and excess.max() > 1)
 
 
 def _as_frames(frames: ArrayLike) -> np.ndarray:
     stack = as_levels(frames, "frames", "N, H, W")
     if len(stack) < 3:
         raise CaptureError(
-            f"At least 3 frames are needed, with the fringes shifted between them, but there are {len(stack)}."
+            f"At least 3 frames are needed, with the fringes shifted between them, but there are {len(stack)}.",
+            Cause.TOO_FEW_FRAMES,
         )
     return stack
 
@@ -141,5 +123,8 @@ def _as_steps(steps: Steps, count: int) -> np.ndarray | None:
     if len(angles) != count or not np.isfinite(angles).all():
         raise CaptureError(f"{count} frames need {count} steps in radians, one each, but these were given: {angles}.")
     if np.linalg.cond(design_matrix(Bench.ideal(angles))) > 1e4:
-        raise CaptureError(f"The steps {angles} hold fewer than three distinct positions. They are in radians.")
+        raise CaptureError(
+            f"The steps {angles} hold fewer than three distinct positions. They are in radians.",
+            Cause.TOO_FEW_POSITIONS,
+        )
     return angles

@@ -16,13 +16,16 @@ from clearfringe.numerics.cells import CELL, blur, cell_grid, fold_columns, lag_
 from clearfringe.numerics.kernels import in_bands, kernel
 from clearfringe.numerics.ranks import median, quantile
 from clearfringe.numerics.trig import NAN
-from clearfringe.results import UNKNOWN_SIGMA, Flag
+from clearfringe.results import Budget, Diagnosis, ErrorTerm, Flag, Phasor, Sign, Source, View
+from clearfringe.results.budget import WHOLE_VIEW, correlation_length
+from clearfringe.results.flags import FLAGS
 
 _STRAY, _FAINT = (
     0.1,
     0.36,
 )  # shares of the expected modulation: always too little, and too little unless far above noise
-_NO_FRINGES = np.uint8(Flag.NO_FRINGES)
+_NO_FRINGES = FLAGS(Flag.NO_FRINGES)
+_LEAST_MODULATION = f32(1e-3)  # of the noise: as good as none, but the noise in radians stays finite
 _AROUND = np.ones((3, 3), np.uint8)
 
 
@@ -133,10 +136,23 @@ def _anchored(passable: np.ndarray, strong: np.ndarray) -> np.ndarray:
     return passable & (cv2.dilate(anchored.view(np.uint8), _AROUND) > 0)
 
 
-def drop_weak(maps: Maps, flags: np.ndarray, least: np.ndarray, excess: np.ndarray, doubt: float) -> np.ndarray:
-    """Flag what is below `least`, blank all that is flagged, and return sigma. It takes the place of `maps.misfit`."""
-    in_bands(_drop_weak, flags.shape, maps, flags, least, excess, f32(doubt), align=CELL)
-    return maps.misfit
+def drop_weak(maps: Maps, flags: np.ndarray, least: np.ndarray, excess: np.ndarray) -> None:
+    """Flag what is below `least`, and blank all that is flagged.
+
+    The noise becomes radians, and the misfit the further radians that its cell's `excess` variance adds.
+    """
+    in_bands(_drop_weak, flags.shape, maps, flags, least, excess, align=CELL)
+
+
+def as_phasor(maps: Maps, flags: np.ndarray, found: Diagnosis, misfits: bool = False) -> Phasor:
+    """Of maps that `drop_weak` has been through."""
+    budget = Budget.of(
+        ErrorTerm(Source.NOISE, maps.noise, correlation_length(found.noise_correlation)),
+        ErrorTerm(Source.MISFIT, maps.misfit if misfits else 0.0, 2 * CELL),
+        ErrorTerm(Source.STEPS, found.doubt, WHOLE_VIEW),
+    )
+    sign, view = Sign.of_steps(found.bench.steps, found.steps_from), View.whole(flags.shape)
+    return Phasor(maps.wrapped, maps.modulation, maps.background, flags, budget, sign, view, found)
 
 
 @kernel
@@ -176,33 +192,26 @@ def _survey(top: int, bottom: int, maps: Maps, flags: np.ndarray, largest_misfit
 
 
 @kernel
-def _drop_weak(
-    top: int, bottom: int, maps: Maps, flags: np.ndarray, least: np.ndarray, excess: np.ndarray, doubt: f32
-) -> None:
+def _drop_weak(top: int, bottom: int, maps: Maps, flags: np.ndarray, least: np.ndarray, excess: np.ndarray) -> None:
     bar, factor = np.empty(least.shape[1] * CELL, np.float32), np.empty(least.shape[1] * CELL, np.float32)
     for y in range(top, bottom):
         if y % CELL == 0:
             spread_cells(least[y // CELL], bar)
             spread_cells(excess[y // CELL], factor)
             for x in range(len(factor)):
-                factor[x] = np.sqrt(factor[x])
-        modulation, wrapped, noise, sigma, dropped = (
-            maps.modulation[y],
-            maps.wrapped[y],
-            maps.noise[y],
-            maps.misfit[y],
-            flags[y],
-        )
+                factor[x] = np.sqrt(factor[x] - f32(1))
+        modulation, wrapped, dropped = maps.modulation[y], maps.wrapped[y], flags[y]
+        noise, misfit = maps.noise[y], maps.misfit[y]
         gaps = np.int32(0)
         for x in range(len(noise)):
-            sigma[x] = min(factor[x] * noise[x] / modulation[x], f32(UNKNOWN_SIGMA))
-            gaps |= np.int32((dropped[x] > 0) | ~(modulation[x] >= bar[x]))
-        if doubt:
-            for x in range(len(noise)):
-                sigma[x] = np.sqrt(sigma[x] ** 2 + doubt * doubt)
-        if gaps:
-            for x in range(len(noise)):
-                dropped[x] = _NO_FRINGES if (dropped[x] == 0) & ~(modulation[x] >= bar[x]) else dropped[x]
-            for x in range(len(noise)):
-                if dropped[x]:
-                    sigma[x] = wrapped[x] = NAN
+            gaps |= np.int32((dropped[x] > 0) | ~(modulation[x] >= max(bar[x], _LEAST_MODULATION * noise[x])))
+        for x in range(len(noise) if gaps else 0):
+            dropped[x] = _NO_FRINGES if (dropped[x] == 0) & ~(modulation[x] >= bar[x]) else dropped[x]
+        for x in range(len(noise) if gaps else 0):
+            if dropped[x]:
+                noise[x] = wrapped[x] = NAN
+            else:
+                modulation[x] = max(modulation[x], _LEAST_MODULATION * noise[x])
+        for x in range(len(noise)):
+            noise[x] /= modulation[x]
+            misfit[x] = factor[x] * noise[x]

@@ -25,7 +25,9 @@ from clearfringe.denoising.tiles import run_tiled
 from clearfringe.numerics.kernels import in_bands, kernel
 from clearfringe.numerics.ranks import median, quantile
 from clearfringe.numerics.trig import NAN, arctan2, principal
-from clearfringe.results import UNKNOWN_SIGMA, Phasor
+from clearfringe.results import UNKNOWN_SIGMA, Budget, ErrorTerm, Phasor, Source
+
+_RESIDUE_PX = 6.0  # the width of the pilot's narrow blur, over which what is left of the noise is alike
 
 
 class NoiseBudget(NamedTuple):
@@ -36,26 +38,28 @@ class NoiseBudget(NamedTuple):
     correlation: float  # of the random part, between neighbours
     persistent_share: float = 0.0  # of the camera's variance, which is in `lasting` and not in `random`
     streaked_share: float = 0.0  # of that variance: alike along whole rows or columns
-    doubt: float = 0.0  # radians
 
 
 def denoise_phasor(raw: Phasor, model: Model) -> Phasor:
     """The phasor with less noise and a new sigma. Dropped pixels stay dropped."""
-    wrapped, modulation, noise, sigma = clean_phasor(raw.wrapped, raw.modulation, noise_budget(raw), model)
-    return replace(raw, wrapped=wrapped, sigma=sigma, modulation=modulation, noise=noise)
+    wrapped, modulation, sigma = clean_phasor(raw.wrapped, raw.modulation, noise_budget(raw), model)
+    untouched = (term for term in raw.budget if term.source not in (Source.NOISE, Source.MISFIT))
+    budget = Budget.of(ErrorTerm(Source.NOISE, sigma, _RESIDUE_PX), *untouched)
+    return replace(raw, wrapped=wrapped, modulation=modulation, budget=budget, model=model.version)
 
 
 def noise_budget(raw: Phasor) -> NoiseBudget:
-    found, maps = raw.diagnosis, (np.empty_like(raw.noise), np.empty_like(raw.noise))
-    random_share = f32(1 - found.persistent_share)
-    in_bands(_split_error, raw.noise.shape, raw.sigma, raw.modulation, raw.noise, f32(found.doubt), random_share, *maps)
-    return NoiseBudget(*maps, found.noise_correlation, found.persistent_share, found.streaked_share, found.doubt)
+    found, maps = raw.diagnosis, (np.empty_like(raw.wrapped), np.empty_like(raw.wrapped))
+    kind = (found.noise_correlation, found.persistent_share, found.streaked_share) if found else (0.0, 0.0, 0.0)
+    doubt, random_share = f32(found.doubt if found else 0), f32(1 - kind[1])
+    in_bands(_split_error, raw.flags.shape, raw.sigma, raw.modulation, raw.noise, doubt, random_share, *maps)
+    return NoiseBudget(*maps, *kind)
 
 
 def clean_phasor(
     wrapped: np.ndarray, modulation: np.ndarray, budget: NoiseBudget, network: Model | Ensemble
 ) -> tuple[np.ndarray, ...]:
-    """The clean wrapped phase, modulation, noise and sigma."""
+    """The clean wrapped phase, modulation and sigma."""
     shape, valid = wrapped.shape, ~np.isnan(wrapped)
     flat, drowned = _flatten_for_noise(wrapped, modulation, budget)
     periodic = periodic_relief(flat.planes[IMAG], flat.planes[NOISE], budget.correlation, budget.streaked_share) * valid
@@ -82,9 +86,9 @@ def clean_phasor(
         variance += budget.streaked_share * level**2
     np.sqrt(variance, out=error)
 
-    maps = allowed, periodic, np.empty(shape, f32), np.empty(shape, f32)
-    shared = f32(1 - budget.persistent_share), f32(budget.doubt)
-    in_bands(_restore, shape, flat, clean, removed, share, budget.lasting, *shared, wrapped, modulation, maps)
+    maps = allowed, periodic, np.empty(shape, f32)
+    random_share = f32(1 - budget.persistent_share)
+    in_bands(_restore, shape, flat, clean, removed, share, budget.lasting, random_share, wrapped, modulation, maps)
     return maps
 
 
@@ -154,7 +158,6 @@ def _restore(
     share: np.ndarray,
     lasting: np.ndarray,
     random_share: f32,
-    doubt: f32,
     raw_wrapped: np.ndarray,
     raw_modulation: np.ndarray,
     maps: tuple[np.ndarray, ...],
@@ -163,7 +166,7 @@ def _restore(
     for y in range(top, bottom):
         real, imag, level, pilot = planes[REAL, y], planes[IMAG, y], planes[NOISE, y], planes[PILOT, y]
         clean_real, clean_imag, error, given = clean[REAL, y], clean[IMAG, y], clean[2, y], share[y]
-        wrapped, modulation, noise, sigma = maps[0][y], maps[1][y], maps[2][y], maps[3][y]
+        wrapped, modulation, sigma = maps[0][y], maps[1][y], maps[2][y]
         taken, stays = removed[y], lasting[y]
         turn, unit, was, was_length = flat.phase[y], flat.unit[y], raw_wrapped[y], raw_modulation[y]
         for x in range(len(wrapped)):
@@ -177,11 +180,11 @@ def _restore(
             left = (f32(1) - given[x]) * own + given[x] * level[x] ** 2
             # Local misfit is part of `level` too, and must count only once.
             steady = (stays[x] / unit[x]) ** 2
-            noise[x] = np.sqrt(steady + left * max(f32(1) / random_share - steady / level[x] ** 2, f32(0)))
-            sigma[x] = min(np.sqrt((noise[x] / modulation[x]) ** 2 + doubt * doubt), f32(UNKNOWN_SIGMA))
+            across = np.sqrt(steady + left * max(f32(1) / random_share - steady / level[x] ** 2, f32(0)))
+            sigma[x] = min(across / modulation[x], f32(UNKNOWN_SIGMA))
         for x in range(len(wrapped)):
             known, angle, spread = was[x] == was[x], principal(turn[x] + wrapped[x]), sigma[x]
             wrapped[x], sigma[x] = angle if known else NAN, spread if known else NAN
         for x in range(len(wrapped)):
             length, before = unit[x] * modulation[x], was_length[x]
-            modulation[x], noise[x] = length if was[x] == was[x] else before, unit[x] * noise[x]
+            modulation[x] = length if was[x] == was[x] else before

@@ -33,7 +33,7 @@ def denoise_phase(
     network, phase = load_ensemble(Kind.PHASOR, model, 8 if ensemble else 1, device), as_wrapped(wrapped)
     if np.isnan(phase).all():
         return phase
-    clean, _, _, sigma = clean_phasor(phase, np.ones_like(phase), phase_noise(phase), network)
+    clean, _, sigma = clean_phasor(phase, np.ones_like(phase), phase_noise(phase), network)
     # Pure noise, as around a speckle map's object, would come out as plausible fringes, with no sigma to warn of them.
     agrees = blur(np.nan_to_num(np.cos(clean - phase) - _LEAST_AGREEMENT), 10) > 0
     return np.where(agrees & (blur(np.nan_to_num(sigma), 6) < _LARGEST_SIGMA), clean, wrap(phase))

@@ -40,7 +40,12 @@ def calibrate_boards(
         labels.append(names[number] if names else f"pose {number + 1}")
         with located(labels[-1]):
             sightings.append(board.sight(pose))
-        sizes.add((pose.view.sensor, tuple(one.coding.pixels for one in (pose, pose.rows) if one and one.coding)))
+        sizes.add(
+            (
+                pose.view.sensor,
+                tuple(one.phase_map.pattern.pixels for one in (pose, pose.rows) if one and one.phase_map.pattern),
+            )
+        )
         if len(sizes) > 1 or pose.view != View.whole(pose.phase.shape):
             raise CaptureError(f"The frames of {labels[-1]} are cropped, or differ from the first pose's in size.")
     if len(sightings) < _LEAST_POSES:

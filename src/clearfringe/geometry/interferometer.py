@@ -8,8 +8,8 @@ import numpy as np
 from msgspec import Meta
 
 from clearfringe.analysis import polynomials
-from clearfringe.geometry.rig import Rig, require_direction
-from clearfringe.results import CaptureError, Measurement, Pupil, Surface, View
+from clearfringe.geometry.rig import Priors, Rig
+from clearfringe.results import CaptureError, Cause, Finding, Flag, Measurement, Pupil, Surface, View
 from clearfringe.results.tables import Finite, Pixels, Positive
 
 _ABERRATIONS = {"tilt": (2, 3), "defocus": (4,), "astigmatism": (5, 6), "coma": (7, 8), "spherical": (11,)}
@@ -33,7 +33,7 @@ class Interferometer(Rig, frozen=True, tag="interferometer"):
     known_negative: str | None = None
     frame_px: tuple[Pixels, Pixels] | None = None
 
-    def __post_init__(self) -> None:
+    def check(self) -> None:
         if bool(self.diameter_mm) == bool(self.pixel_mm):
             raise CaptureError("an interferometer needs either `diameter_mm` or `pixel_mm`")
         if self.conic and not self.radius_mm:
@@ -43,42 +43,58 @@ class Interferometer(Rig, frozen=True, tag="interferometer"):
             choices = ", ".join(polynomials.NAMES[1:11])
             raise CaptureError(f"give `known_positive` or `known_negative`, as one of {choices}")
 
-    def sensor(self) -> tuple[int, int] | None:
-        return self.frame_px
+    @property
+    def priors(self) -> Priors:
+        return Priors(
+            self.frame_px,
+            laser=True,
+            states_sign=bool(self.known_positive or self.known_negative),
+            sign_remedy='State a sign in the rig, such as known_negative = "spherical".',
+        )
 
-    def surface(self, result: Measurement, reference: Measurement | None) -> Surface:
+    def surface(self, result: Measurement) -> Surface:
         view, keep = result.view, result.regions == 1  # the other regions are off by unknown turns
         pupil = Pupil(*self.pupil_px) if self.pupil_px else find_pupil(keep, view)
         if pupil is None and (self.diameter_mm or self.obstruction or self.conic):
-            raise CaptureError("The fringes show no round pupil. Give pupil_px = [x, y, radius] in the rig.")
+            raise CaptureError(
+                "The fringes show no round pupil. Give pupil_px = [x, y, radius] in the rig.", Cause.NO_PUPIL
+            )
         pupil = pupil and pupil._replace(obstruction=self.obstruction)
         left, top, width, height = view.region
         circle = pupil or Pupil(left + (width - 1) / 2, top + (height - 1) / 2, float(np.hypot(width, height)) / 2)
         x, y = circle.coordinates(view)
-        keep &= circle.holds(view)
-        if np.count_nonzero(keep) < 100:
-            raise CaptureError("Hardly a pixel within the pupil was measured. Check pupil_px and obstruction.")
+        inside = circle.holds(view)
+        if np.count_nonzero(keep & inside) < 100:
+            raise CaptureError(
+                "Hardly a pixel within the pupil was measured. Check pupil_px and obstruction.", Cause.TOO_FEW_PIXELS
+            )
 
         across, down = np.broadcast_to(self.pixel_mm or (self.diameter_mm or 0) / 2 / circle.radius, 2).tolist()
         scale = 1e-6 * self.wavelength_nm / (4 * np.pi * self.reflections * float(np.cos(np.radians(self.angle_deg))))
-        maps = x * across * circle.radius, y * down * circle.radius, result.phase * scale, result.sigma * scale
-        surface = Surface(*maps, result.background, view, 1, pupil, self.wavelength_nm).within(keep)
+        x, y = np.broadcast_arrays(x * across * circle.radius, y * down * circle.radius)
+        z, budget = result.phase * scale, result.phase_map.budget_in_mm(scale)
+        surface = Surface(x, y, z, result.flags, budget, result.background, view, 1, pupil, self.wavelength_nm)
+        surface = surface.within(inside, Flag.OUTSIDE_PUPIL).within(keep, Flag.TURNS_UNKNOWN)
         if pupil and not self.pupil_px:
-            surface = surface.noting("The pupil was found at pupil_px = [{:.1f}, {:.1f}, {:.1f}].".format(*pupil))
-        return self._levelled(self._nulled(self._signed(surface, result, circle)), circle)
+            surface = surface.noting(Finding(Cause.PUPIL_FOUND, {"pupil_px": list(pupil[:3])}))
+        return self._levelled(self._nulled(self._signed(surface, circle)), circle)
 
-    def _signed(self, surface: Surface, result: Measurement, circle: Pupil) -> Surface:
+    def _signed(self, surface: Surface, circle: Pupil) -> Surface:
         name = self.known_positive or self.known_negative
         if not name:
-            require_direction(result, 'State a sign in the rig, such as known_negative = "spherical".')
             return surface
         noll = polynomials.NAMES.index(name) + 1
         value = polynomials.fit(surface, circle, range(1, max(noll, 11) + 1), surface.valid)[noll - 1]
         if abs(value) < 1e-6 * self.wavelength_nm / 50:
-            raise CaptureError(f"The {name} term is only {1e6 * abs(value):.2g} nm RMS, too little to give the sign.")
+            raise CaptureError(
+                f"The {name} term is only {1e6 * abs(value):.2g} nm RMS, too little to give the sign.",
+                Cause.SIGN_UNKNOWN,
+            )
         sign = 1 if (value > 0) == bool(self.known_positive) else -1
         said = "positive" if self.known_positive else "negative"
-        return replace(surface, z_mm=sign * surface.z_mm).noting(f"The heights' sign makes {name} {said}, as stated.")
+        return replace(surface, z_mm=sign * surface.z_mm).noting(
+            Finding(Cause.SIGN_STATED, {"term": name, "sign": said})
+        )
 
     def _nulled(self, surface: Surface) -> Surface:
         """Less the conic's distance from the sphere that has its radius."""
@@ -87,11 +103,13 @@ class Interferometer(Rig, frozen=True, tag="interferometer"):
         radius, squared = self.radius_mm, surface.x_mm.astype(float) ** 2 + surface.y_mm.astype(float) ** 2
         root = 1 - (1 + self.conic) * squared / radius**2
         if np.nanmin(root) <= 0:
-            raise CaptureError("No conic with this radius_mm is as wide as the pupil. Check the rig.")
+            raise CaptureError(
+                "No conic with this radius_mm is as wide as the pupil. Check the rig.", Cause.RIG_CONTRADICTED
+            )
         sag = squared / (radius * (1 + np.sqrt(root)))
         departure = radius - np.sign(radius) * np.sqrt(squared + (radius - sag) ** 2)
         nulled = replace(surface, z_mm=(surface.z_mm - departure).astype(np.float32))
-        return nulled.noting(f"The heights are departures from a conic of {self.conic:g} and radius {radius:g} mm.")
+        return nulled.noting(Finding(Cause.NULLED, {"conic": self.conic, "radius_mm": radius}))
 
     def _levelled(self, surface: Surface, circle: Pupil) -> Surface:
         """Less what only tells how the part was aligned."""
@@ -101,7 +119,7 @@ class Interferometer(Rig, frozen=True, tag="interferometer"):
         found = polynomials.fit(surface, circle, nolls, surface.valid)
         form = sum(value * polynomials.polynomial(noll, x, y) for noll, value in zip(nolls, found, strict=True))
         levelled = replace(surface, z_mm=(surface.z_mm - form).astype(np.float32))
-        return levelled.noting(f"Removed from the heights: {', '.join(['piston', *names])}.")
+        return levelled.noting(Finding(Cause.TERMS_REMOVED, {"terms": ["piston", *names]}))
 
 
 def find_pupil(lit: np.ndarray, view: View) -> Pupil | None:

@@ -5,9 +5,8 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from clearfringe.geometry.planes import PerPixel, Response
-from clearfringe.geometry.rig import require_direction
 from clearfringe.numerics.trig import NAN
-from clearfringe.results import CaptureError, Measurement, View
+from clearfringe.results import CaptureError, Cause, Measurement, Sign, View
 
 _LEAST_PLANES = 4  # three fit exactly, and would show no error
 _MARGIN = 0.1  # of the calibrated range, by which it may be left at either end
@@ -37,7 +36,10 @@ def calibrate_planes(
         misses = np.array([response.height(p - response.phase)[0] - z for p, z in zip(phases, heights, strict=True)])
     known = np.isfinite(misses).all(axis=0)
     if known.sum() < 0.2 * np.isfinite(phases).sum(axis=(1, 2)).max():
-        raise CaptureError("Few pixels see the plate at every height. Let it fill the view, and check that it moved.")
+        raise CaptureError(
+            "Few pixels see the plate at every height. Let it fill the view, and check that it moved.",
+            Cause.POOR_CALIBRATION,
+        )
 
     # A fit leans toward its own points, most at the ends, so each miss is scaled up to what a new plane would show.
     leverage = np.sum(np.linalg.qr(np.vander(heights - heights.mean(), 3))[0] ** 2, axis=1)
@@ -47,7 +49,8 @@ def calibrate_planes(
         listed = ", ".join(f"{error:.2g} at {z:g}" for z, error in zip(heights, errors, strict=True))
         raise CaptureError(
             f"The planes do not fit their heights. Errors in mm: {listed}. Check that the heights are in the planes' "
-            "order, that the plate moved without tilting and by far more than the noise, and that nothing else moved."
+            "order, that the plate moved without tilting and by far more than the noise, and that nothing else moved.",
+            Cause.POOR_CALIBRATION,
         )
     known &= abs(misses).max(axis=0) < 6 * max(errors.max(), expected)
     rig = PerPixel(
@@ -65,17 +68,22 @@ def _gather(planes: Iterable[Measurement]) -> tuple[np.ndarray, float, float]:
     """The phases (N, H, W), their typical sigma, and the finest frequency."""
     phases, sigmas, kinds = [], [], set()
     for number, plane in enumerate(planes, 1):
-        if not (plane.absolute and plane.coding):
+        pattern = plane.phase_map.pattern
+        if not (pattern and pattern.absolute):
             raise CaptureError(
                 f"Plane {number} has no absolute phase, so the turns between planes would be a guess. "
-                "Project the patterns from `clearfringe patterns`, and give their sequence file."
+                "Project the patterns from `clearfringe patterns`, and give their sequence file.",
+                Cause.NOT_ABSOLUTE,
             )
-        require_direction(plane)
-        kinds.add((plane.view, max(plane.coding.fringes)))
+        if plane.phasor.sign is Sign.UNKNOWN:
+            raise CaptureError(f"The steps of plane {number} wander back and forth. Declare them.", Cause.SIGN_UNKNOWN)
+        kinds.add((plane.view, pattern.finest))
         if len(kinds) > 1 or plane.view != View.whole(plane.phase.shape):
-            raise CaptureError(f"Plane {number} is cropped, or differs from the first in size or patterns.")
+            raise CaptureError(
+                f"Plane {number} is cropped, or differs from the first in size or patterns.", Cause.UNLIKE_CAPTURES
+            )
         phases.append(plane.phase)
-        sigmas.append(plane.rms_sigma)
+        sigmas.append(plane.phasor.rms_sigma)
     if not phases:
         raise CaptureError("There are no planes to calibrate from.")
     return np.array(phases), float(np.median(sigmas)), kinds.pop()[1]

@@ -1,26 +1,39 @@
 """Rigs that measure height over a reference plane. Z points toward the camera, X right and Y up, from its axis."""
 
-from typing import Annotated, ClassVar, NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from msgspec import Meta
 
-from clearfringe.geometry import turns
-from clearfringe.geometry.rig import Rig, carrier, fully_lit, require_direction
+from clearfringe.geometry.projection import carrier, shadow_rim
+from clearfringe.geometry.rig import Priors, Rig
 from clearfringe.numerics.trig import NAN
-from clearfringe.results import CaptureError, Measurement, Surface, View
+from clearfringe.results import (
+    Budget,
+    CaptureError,
+    Cause,
+    Datum,
+    ErrorTerm,
+    Finding,
+    Flag,
+    Measurement,
+    Source,
+    Surface,
+    View,
+)
+from clearfringe.results.budget import WHOLE_VIEW
 from clearfringe.results.tables import Finite, Pixels, Positive
 
 
 class Response(NamedTuple):
     """A height z gives the phase `phase + slope * z / (1 + bend * z)`, as pinholes and straight rays imply."""
 
-    phase: np.ndarray
+    phase: np.ndarray | float
     slope: np.ndarray | float
     bend: np.ndarray | float
 
-    def gap(self, z: float) -> np.ndarray:
-        return np.broadcast_to(self.slope * z / (1 + self.bend * z), self.phase.shape)
+    def gap(self, z: float) -> np.ndarray | float:
+        return self.slope * z / (1 + self.bend * z)
 
     def height(self, gap: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Also the millimetres to a radian."""
@@ -35,82 +48,88 @@ class PlaneRig(Rig, frozen=True, kw_only=True):
     height_range_mm: tuple[Finite, Finite] | None = None
     frame_px: tuple[Pixels, Pixels] | None = None
 
-    def __post_init__(self) -> None:
+    def check(self) -> None:
         if self.height_range_mm and not self.height_range_mm[0] < self.height_range_mm[1] < self.distance_mm:
             raise CaptureError("`height_range_mm` must be [lowest, highest], and below `distance_mm`")
 
-    def sensor(self) -> tuple[int, int] | None:
-        return self.frame_px
-
-    def _over(self, result: Measurement, plane: Response, absolute: bool, sigma: np.ndarray, error: float) -> Surface:
-        """The surface from its phase and the plane's, which is NaN where it is not in one piece."""
-        require_direction(result)
-        ours, theirs = carrier(result.wrapped), carrier(plane.phase)
-        if not 0.4 < ours @ theirs / (theirs @ theirs + 1e-30) < 2.5:
-            raise CaptureError(
-                "The part's fringes and the reference plane's differ in period or direction. "
-                "Capture both with the same patterns, stepped the same way."
-            )
-        gap, limits, notes = result.phase - plane.phase, None, []
-        if self.height_range_mm:
-            ends = [plane.gap(z) for z in self.height_range_mm]
-            limits = np.minimum(*ends), np.maximum(*ends)
-        if not (absolute and result.absolute):
-            if absolute and result.coding and len(result.coding.groups) > 1:
-                gap = turns.from_regions(gap, result.regions * np.isfinite(gap), limits)
-            else:
-                gap = turns.from_wrapped(gap, sigma, limits)
-            turn = 2 * np.pi / float(np.nanmedian(np.abs(plane.slope)))
-            notes.append(
-                f"A turn of phase is about {turn:.3g} mm of height. Whole turns were settled by "
-                f"{'height_range_mm or ' if limits else ''}where the plane shows, and a sharp edge was taken to be the "
-                "lowest that fits. For taller edges, project several frequencies."
-            )
-        if limits:
-            gap[~((gap > limits[0] - 4 * sigma) & (gap < limits[1] + 4 * sigma))] = NAN
-        gap[~fully_lit(result)] = NAN
-        z, rate = plane.height(gap)
-        if np.isnan(z).all():
+    def surface(self, result: Measurement) -> Surface:
+        gap, view, plane = result.phase_map, result.view, self._response(result.view)
+        z, rate = plane.height(gap.phase)
+        (x, y), (width, height) = view.pixels, view.sensor
+        size = self.pixel_mm * (1 - z / self.distance_mm)
+        x, y = (x - (width - 1) / 2) * size, ((height - 1) / 2 - y) * size
+        surface = Surface(x, y, z, gap.flags, gap.budget_in_mm(rate) + self._own_error(), result.background, view)
+        surface = surface.within(surface.valid, Flag.OUT_OF_RANGE).within(~shadow_rim(result.phasor), Flag.SHADOW_RIM)
+        if not surface.valid.any():
             raise CaptureError(
                 "No height can be settled: no part of the view lies on the reference plane, or within height_range_mm. "
                 "Leave some of the plane in view, give the rig a height_range_mm that holds the part, or project "
-                "several frequencies."
+                "several frequencies.",
+                Cause.TURNS_UNKNOWN,
             )
-        (x, y), (width, height) = result.view.pixels, result.view.sensor
-        size = self.pixel_mm * (1 - z / self.distance_mm)
-        x, y, spread = (x - (width - 1) / 2) * size, ((height - 1) / 2 - y) * size, np.hypot(sigma * rate, error)
-        return Surface(x, y, z, spread, result.background, result.view, notes=tuple(notes))
+        if gap.absolute:
+            return surface
+        turn = 2 * np.pi / float(np.nanmedian(np.abs(plane.slope)))
+        by = "height_range_mm or where the plane shows" if self.height_range_mm else "where the plane shows"
+        return surface.noting(Finding(Cause.TURNS_SETTLED, {"turn_mm": turn, "by": by}))
+
+    def _response(self, view: View) -> Response:
+        raise NotImplementedError
+
+    def _own_error(self) -> Budget:
+        return Budget.of()
+
+    def _datum(self, part: Measurement, plane: np.ndarray, budget: Budget, in_one_piece: bool) -> Datum:
+        ours, theirs = carrier(part.wrapped), carrier(plane)
+        if not 0.4 < ours @ theirs / (theirs @ theirs + 1e-30) < 2.5:
+            raise CaptureError(
+                "The part's fringes and the reference plane's differ in period or direction. "
+                "Capture both with the same patterns, stepped the same way.",
+                Cause.UNLIKE_CAPTURES,
+            )
+        limits = None
+        if self.height_range_mm:
+            ends = [np.broadcast_to(self._response(part.view).gap(z), plane.shape) for z in self.height_range_mm]
+            limits = np.minimum(*ends), np.maximum(*ends)
+        return Datum(plane, budget, in_one_piece, limits)
 
 
 class CrossedAxes(PlaneRig, frozen=True, kw_only=True, tag="crossed-axes"):
     """`Z = L·ΔΦ / (2π·d/p + ΔΦ)`, with camera and projector equally far from the reference plane."""
 
-    needs_reference: ClassVar[bool] = True
     baseline_mm: Finite  # camera to projector; negative where the projector is on the other side
     period_mm: Positive  # of the finest fringes, on the reference plane
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
+    def check(self) -> None:
+        super().check()
         if not self.baseline_mm or np.isinf(self.distance_mm):
             raise CaptureError("`baseline_mm` must not be 0, nor `distance_mm` infinite")
 
-    def surface(self, result: Measurement, reference: Measurement | None) -> Surface:
+    @property
+    def priors(self) -> Priors:
+        return Priors(self.frame_px, needs_reference=True)
+
+    def datum(self, part: Measurement, reference: Measurement | None) -> Datum:
         assert reference
-        require_direction(reference)
-        window = reference.view.window_for(result.view, "reference")
-        if len({max(one.coding.fringes) for one in (result, reference) if one.coding}) > 1:
-            raise CaptureError("The part and the reference differ in their finest fringes. Capture both alike.")
+        window = reference.view.window_for(part.view, "reference")
+        patterns = part.phase_map.pattern, reference.phase_map.pattern
+        if len({pattern.finest for pattern in patterns if pattern}) > 1:
+            raise CaptureError(
+                "The part and the reference differ in their finest fringes. Capture both alike.", Cause.UNLIKE_CAPTURES
+            )
         period = 2 * np.pi / (np.hypot(*carrier(reference.wrapped)) + 1e-9)
         if abs(period * self.pixel_mm / self.period_mm - 1) > 0.1:
             raise CaptureError(
                 f"The reference's fringes are {period:.3g} pixels apart, but period_mm over pixel_mm is "
-                f"{self.period_mm / self.pixel_mm:.3g}. The rig is for another frame size or pattern: correct it."
+                f"{self.period_mm / self.pixel_mm:.3g}. The rig is for another frame size or pattern: correct it.",
+                Cause.RIG_CONTRADICTED,
             )
-        whole = bool(reference.coding and reference.regions.max() == 1)
-        slope = 2 * np.pi * self.baseline_mm / (self.period_mm * self.distance_mm)
-        plane = Response(reference.phase[window], slope, -1 / self.distance_mm)
-        absolute = reference.absolute or (whole and not result.absolute)
-        return self._over(result, plane, absolute, np.hypot(result.sigma, reference.sigma[window]), 0)
+        whole = bool(reference.phase_map.pattern and reference.regions.max() == 1)
+        budget = reference.phase_map.budget.mapped(lambda size: size[window]).shared()
+        return self._datum(part, reference.phase[window], budget, reference.absolute or (whole and not part.absolute))
+
+    def _response(self, view: View) -> Response:
+        return Response(0.0, 2 * np.pi * self.baseline_mm / (self.period_mm * self.distance_mm), -1 / self.distance_mm)
 
 
 class PerPixel(PlaneRig, frozen=True, kw_only=True, tag="per-pixel"):
@@ -120,15 +139,27 @@ class PerPixel(PlaneRig, frozen=True, kw_only=True, tag="per-pixel"):
     fringes: Positive  # the finest frequency that it was calibrated with
     error_mm: Annotated[float, Meta(ge=0, le=1e12)] = 0.0  # that the calibration's noise leaves
 
-    def sensor(self) -> tuple[int, int]:
-        return View.whole(self.maps.shape).sensor
+    def check(self) -> None:
+        super().check()
+        if self.maps.ndim != 3 or len(self.maps) != 3 or self.maps.dtype != np.float32:
+            raise CaptureError("`maps` must be the three float32 maps of `clearfringe calibrate planes`")
 
-    def surface(self, result: Measurement, reference: Measurement | None) -> Surface:
-        if result.coding and abs(max(result.coding.fringes) / self.fringes - 1) > 1e-4:
+    @property
+    def priors(self) -> Priors:
+        return Priors(View.whole(self.maps.shape).sensor)
+
+    def datum(self, part: Measurement, reference: Measurement | None) -> Datum:
+        pattern = part.phase_map.pattern
+        if pattern and abs(pattern.finest / self.fringes - 1) > 1e-4:
             raise CaptureError(
                 f"The rig was calibrated with {self.fringes:g} fringes at the finest, "
-                f"but this capture has {max(result.coding.fringes):g}. Project the same patterns."
+                f"but this capture has {pattern.finest:g}. Project the same patterns.",
+                Cause.RIG_CONTRADICTED,
             )
-        window = View.whole(self.maps.shape).window_for(result.view, "rig")
-        plane = Response(*self.maps[:, *window])
-        return self._over(result, plane, True, result.sigma, self.error_mm)
+        return self._datum(part, np.asarray(self._response(part.view).phase), Budget.of(), in_one_piece=True)
+
+    def _response(self, view: View) -> Response:
+        return Response(*self.maps[:, *View.whole(self.maps.shape).window_for(view, "rig")])
+
+    def _own_error(self) -> Budget:
+        return Budget.of(ErrorTerm(Source.CALIBRATION, self.error_mm, WHOLE_VIEW, shared=True))

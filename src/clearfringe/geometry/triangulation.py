@@ -3,10 +3,12 @@
 import numpy as np
 
 from clearfringe.analysis.forms import spread_over
-from clearfringe.geometry.rig import Rig, carrier, fully_lit, require_direction
+from clearfringe.geometry.projection import carrier, shadow_rim
+from clearfringe.geometry.rig import Priors, Rig
 from clearfringe.numerics.kernels import in_bands, kernel
 from clearfringe.numerics.trig import NAN
-from clearfringe.results import CaptureError, Measurement, Surface
+from clearfringe.results import CaptureError, Cause, Finding, Flag, Measurement, Surface
+from clearfringe.results.flags import flagged
 from clearfringe.results.tables import Finite, Pixels, Positive, Table
 
 Vector = tuple[Finite, Finite, Finite]
@@ -22,7 +24,7 @@ class Lens(Table, frozen=True):
     centre_px: tuple[Finite, Finite]
     distortion: tuple[Finite, ...] = ()
 
-    def __post_init__(self) -> None:
+    def check(self) -> None:
         if any(self.distortion[12:]):
             raise CaptureError("`distortion` can have 12 terms at most, so a tilted sensor cannot be described")
 
@@ -45,22 +47,24 @@ class CameraProjector(Rig, frozen=True, tag="camera-projector"):
     projector: Lens
     depth_range_mm: tuple[Positive, Positive] | None = None  # by default, around the bulk of the points
 
-    def __post_init__(self) -> None:
+    def check(self) -> None:
         matrix = np.array(self.rotation)
         if abs(matrix @ matrix.T - np.eye(3)).max() > 1e-3 or np.linalg.det(matrix) < 0:
             raise CaptureError("`rotation` is no rotation matrix")
 
-    def sensor(self) -> tuple[int, int]:
-        return self.camera.size_px
+    @property
+    def priors(self) -> Priors:
+        return Priors(self.camera.size_px)
 
-    def surface(self, result: Measurement, reference: Measurement | None) -> Surface:
+    def surface(self, result: Measurement) -> Surface:
         coded = {self._axis(one): one for one in (result, result.rows) if one}
         sweep = np.abs(self.translation_mm[:2])  # depth moves a point along the baseline, as the projector sees it
         axis = max(coded, key=lambda axis: sweep[axis] / self._pixels_a_radian(coded[axis], axis))
         if sweep[axis] <= 0.3 * sweep.max():
             raise CaptureError(
                 f"The projector's {('columns', 'rows')[axis]} run along the baseline, so they do not move with depth. "
-                f"Code its {('rows', 'columns')[axis]}."
+                f"Code its {('rows', 'columns')[axis]}.",
+                Cause.RIG_CONTRADICTED,
             )
         scale = self._pixels_a_radian(coded[axis], axis)
         maps = np.empty((5, *result.phase.shape), np.float32)
@@ -70,9 +74,11 @@ class CameraProjector(Rig, frozen=True, tag="camera-projector"):
         x, y, z, rate, across = maps
 
         near, far = self.depth_range_mm or (0, np.inf)
-        keep = (z > near) & (z < far) & fully_lit(result)
-        keep &= (across > -10) & (across < self.projector.size_px[1 - axis] + 10)  # the projector could light it
-        notes = []
+        in_the_beam = (across > -10) & (across < self.projector.size_px[1 - axis] + 10)
+        flags = flagged(np.where(result.flags, result.flags, coded[axis].flags), ~in_the_beam, Flag.OFF_THE_RIG)
+        flags = flagged(flags, ~((z > near) & (z < far)), Flag.OUT_OF_RANGE)
+        flags = flagged(flags, shadow_rim(result.phasor), Flag.SHADOW_RIM)
+        findings = []
         if other := coded.get(1 - axis):
             other_scale = self._pixels_a_radian(other, 1 - axis)
             mismatch = abs(other.phase * other_scale - across)
@@ -80,46 +86,53 @@ class CameraProjector(Rig, frozen=True, tag="camera-projector"):
             if typical > _LARGEST_MISMATCH:
                 raise CaptureError(
                     f"The columns and the rows disagree by {typical:.1f} projector pixels, so the rig has moved or "
-                    "is another one. Calibrate it again."
+                    "is another one. Calibrate it again.",
+                    Cause.RIG_CONTRADICTED,
                 )
-            keep &= ~(mismatch > 2 * _LARGEST_MISMATCH + 5 * other.sigma * other_scale)
-            notes.append(f"Columns and rows agree with the rig within {typical:.2g} projector pixels, in the median.")
+            flags = flagged(flags, mismatch > 2 * _LARGEST_MISMATCH + 5 * other.sigma * other_scale, Flag.OFF_THE_RIG)
+            findings.append(Finding(Cause.DIRECTIONS_AGREE, {"pixels": typical}))
+        keep = flags == 0
         if np.count_nonzero(keep) < max(0.05 * np.count_nonzero(result.valid), 1):
-            raise CaptureError("Hardly a point lies in the projector's beam and the rig's depth range. Check the rig.")
+            raise CaptureError(
+                "Hardly a point lies in the projector's beam and the rig's depth range. Check the rig.",
+                Cause.RIG_CONTRADICTED,
+            )
         if not self.depth_range_mm and (strays := keep & _far_from_the_bulk(z, keep)).any():
             keep &= ~strays
-            notes.append(
-                f"{strays.sum()} points at {z[strays].min():.0f} to {z[strays].max():.0f} mm lie far from the rest, "
-                "and were dropped as background or reflections. To keep them, give the rig a depth_range_mm."
-            )
-        sigma = coded[axis].sigma * scale * rate
-        return Surface(x, y, z, sigma, result.background, result.view, -1, notes=tuple(notes)).within(keep)
+            facts = {"count": int(strays.sum()), "near_mm": float(z[strays].min()), "far_mm": float(z[strays].max())}
+            findings.append(Finding(Cause.FAR_POINTS, facts))
+        budget = coded[axis].phase_map.budget_in_mm(scale * rate)
+        surface = Surface(x, y, z, flags, budget, result.background, result.view, facing=-1)
+        return surface.within(keep, Flag.OUT_OF_RANGE).noting(*findings)
 
     def _axis(self, result: Measurement) -> int:
         """The projector's axis that this phase codes, once it is seen to fit the rig."""
-        if not (result.absolute and result.coding):
+        pattern = result.phase_map.pattern
+        if not (pattern and pattern.absolute):
             raise CaptureError(
                 "A camera-projector rig needs absolute phase. Describe the frames in a sequence file or with "
-                "--fringes, with a Gray code or a frequency that spans the projector."
+                "--fringes, with a Gray code or a frequency that spans the projector.",
+                Cause.NOT_ABSOLUTE,
             )
-        require_direction(result)
-        axis, coding = int(result.coding.direction == "rows"), result.coding
-        if coding.pixels not in (None, self.projector.size_px[axis]):
+        axis = int(pattern.direction == "rows")
+        if pattern.pixels not in (None, self.projector.size_px[axis]):
             raise CaptureError(
-                f"The sequence has {coding.pixels} {coding.direction}, but the rig's projector has "
-                f"{self.projector.size_px[axis]}."
+                f"The sequence has {pattern.pixels} {pattern.direction}, but the rig's projector has "
+                f"{self.projector.size_px[axis]}.",
+                Cause.RIG_CONTRADICTED,
             )
         seen, expected = carrier(result.wrapped), np.array(self.rotation[axis][:2])
         if seen @ expected < 0.4 * np.linalg.norm(seen) * np.linalg.norm(expected):
             raise CaptureError(
-                f"The phase does not rise along the projector's {coding.direction} as the rig has them. "
-                "The steps may run the other way, or the fringes code the other direction: correct the sequence."
+                f"The phase does not rise along the projector's {pattern.direction} as the rig has them. "
+                "The steps may run the other way, or the fringes code the other direction: correct the sequence.",
+                Cause.RIG_CONTRADICTED,
             )
         return axis
 
     def _pixels_a_radian(self, result: Measurement, axis: int) -> float:
-        assert result.coding
-        return self.projector.size_px[axis] / (2 * np.pi * max(result.coding.fringes))
+        assert result.phase_map.pattern
+        return self.projector.size_px[axis] / (2 * np.pi * result.phase_map.pattern.finest)
 
 
 def _far_from_the_bulk(z: np.ndarray, keep: np.ndarray) -> np.ndarray:

@@ -30,10 +30,15 @@ def demosaic(frames: np.ndarray, pattern: str) -> np.ndarray:
 
 def to_grey(frames: np.ndarray, channel: str | None) -> np.ndarray:
     """The named channel of (N, H, W, 3), or else the mean of those in which the fringes are strong."""
-    if channel:
-        return frames[..., CHANNELS.index(channel)]
-    strong = swinging([frames[..., channel] for channel in range(3)])
-    return frames[..., strong[0]] if len(strong) == 1 else frames[..., strong].mean(axis=-1, dtype=np.float32)
+    return mean_of_channels(frames, channels_with_fringes(frames, channel))
+
+
+def channels_with_fringes(frames: np.ndarray, named: str | None) -> list[int]:
+    return [CHANNELS.index(named)] if named else swinging([frames[..., n] for n in range(3)]).tolist()
+
+
+def mean_of_channels(pixels: np.ndarray, channels: list[int]) -> np.ndarray:
+    return pixels[..., channels[0]] if len(channels) == 1 else pixels[..., channels].mean(axis=-1, dtype=np.float32)
 
 
 def swinging(channels: list[np.ndarray]) -> np.ndarray:

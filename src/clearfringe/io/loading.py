@@ -1,71 +1,98 @@
 """Reading the folder of a result back."""
 
 import json
-from dataclasses import fields, replace
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import tifffile
 
+from clearfringe.io import migration
 from clearfringe.io.folder import is_ours
 from clearfringe.io.formats import blaming
-from clearfringe.io.output import FORMAT, PHASE_MAPS, SURFACE_MAPS
-from clearfringe.results import Bench, CaptureError, Coding, Diagnosis, Measurement, Pupil, Surface, View
-from clearfringe.results.sequence import Group
+from clearfringe.io.output import PHASE_MAPS, SURFACE_MAPS
+from clearfringe.results import (
+    Budget,
+    CaptureError,
+    Cause,
+    ErrorTerm,
+    Measurement,
+    PhaseMap,
+    Phasor,
+    Provenance,
+    Summary,
+    Surface,
+    View,
+)
+from clearfringe.results.budget import WHOLE_VIEW
+from clearfringe.results.flags import FLAGS
+from clearfringe.results.summary import FORMAT, PhaseRecord, SurfaceRecord, TermRecord
 
 
-def read_summary(folder: Path) -> dict[str, Any]:
-    if not is_ours(folder / "summary.json"):
-        raise CaptureError(f"{folder} holds no result. Name a folder that clearfringe wrote, with a summary.json.")
-    with blaming(folder / "summary.json"):
-        summary = json.loads((folder / "summary.json").read_bytes())
-    if summary["format"] > FORMAT:
-        raise CaptureError(f"{folder} was written by a newer clearfringe. Upgrade to read it.")
-    return summary
+def read_summary(folder: Path) -> Summary:
+    if not is_ours(file := folder / "summary.json"):
+        raise CaptureError(
+            f"{folder} holds no result. Name a folder that clearfringe wrote, with a summary.json.", Cause.NOT_FOUND
+        )
+    with blaming(file):
+        data = json.loads(file.read_bytes())
+        if data["format"] > FORMAT:
+            raise CaptureError(f"{folder} was written by a newer clearfringe. Upgrade to read it.", Cause.NEWER_FORMAT)
+        return Summary.from_data(migration.upgraded(data))
 
 
 def load(folder: str | PathLike[str]) -> Measurement:
     """The result in this folder, with its `summary`. The phasor before denoising is not stored."""
     summary = read_summary(path := Path(folder))
-    with blaming(path / "summary.json"):
-        result = _restore(path, "", summary)
-        rows = _restore(path, "rows-", summary["rows"]) if "rows" in summary else None
-        surface = _restore_surface(path, result, summary["surface"]) if "surface" in summary else None
-    return replace(result, rows=rows, surface=surface, summary=summary)
+    stored = _Folder(path, summary.format)
+    result = stored.phase("", summary.phase)
+    return replace(
+        result,
+        surface=stored.surface(summary.surface, result) if summary.surface else None,
+        rows=stored.phase("rows-", summary.rows) if summary.rows else None,
+        findings=tuple(summary.causes),
+        provenance=Provenance(tuple(summary.inputs), summary.live, summary.average),
+        stored=summary,
+    )
 
 
 def load_with_heights(folder: Path) -> tuple[Measurement, Surface]:
     stored = load(folder)
     if not stored.surface:
-        raise CaptureError(f"{folder} holds phase but no heights. Measure again with --rig.")
+        raise CaptureError(f"{folder} holds phase but no heights. Measure again with --rig.", Cause.NO_HEIGHTS)
     return stored, stored.surface
 
 
-def _restore_surface(folder: Path, result: Measurement, about: dict[str, Any]) -> Surface:
-    x, y, z, sigma = (_read_map(folder / f"{name}.tif") for name in SURFACE_MAPS)
-    pupil, notes = about["pupil"] and Pupil(*about["pupil"]), tuple(about["notes"])
-    return Surface(
-        x, y, z, sigma, result.background, result.view, about["facing"], pupil, about["wavelength_nm"], notes
-    )
+class _Folder:
+    def __init__(self, path: Path, format: int) -> None:
+        self._path, self._budget_name = path, migration.budget_name(format)
 
+    def phase(self, prefix: str, record: PhaseRecord) -> Measurement:
+        maps = {name: self._map(prefix + name) for name in PHASE_MAPS if name != "sigma"}
+        flags, budget = maps["flags"].astype(FLAGS), self._budget(prefix, record.budget, maps["flags"].shape)
+        sensor, region = record.sensor, record.region
+        view = View((sensor.width, sensor.height), (region.x, region.y, region.width, region.height))
+        polar = maps["wrapped"], maps["modulation"], maps["background"]
+        phasor = Phasor(*polar, flags, budget, record.sign, view, record.diagnosis, record.model)
+        return Measurement(phasor, PhaseMap(maps["phase"], maps["regions"], flags, budget, view, record.coding))
 
-def _restore(folder: Path, prefix: str, data: dict[str, Any]) -> Measurement:
-    maps: dict[str, Any] = {name: _read_map(folder / f"{prefix}{name}.tif") for name in PHASE_MAPS}
-    terms = {name: np.array(values, float) for name, values in (data["bench"] | {"steps": data["steps"]}).items()}
-    bench = Bench(**terms | {"harmonics": terms["harmonics"].reshape(-1, 2)})
-    diagnosis = Diagnosis(bench, **{field.name: data[field.name] for field in fields(Diagnosis)[1:]})
-    sensor, region = data["sensor"], data["region"]
-    view = View((sensor["width"], sensor["height"]), (region["x"], region["y"], region["width"], region["height"]))
-    if about := data.get("coding"):
-        groups = tuple(Group(range(0), fringes, bench.steps) for fringes in about["fringes"])
-        maps |= {"coding": Coding(about["direction"], groups, None, about["pixels"]), "absolute": about["absolute"]}
-    return Measurement(
-        **maps, noise=maps["sigma"] * maps["modulation"], diagnosis=diagnosis, view=view, model=data["model"]
-    )
+    def surface(self, record: SurfaceRecord, result: Measurement) -> Surface:
+        x, y, z = (self._map(name) for name in SURFACE_MAPS if name != "height-sigma")
+        budget = self._budget("height-", record.budget, z.shape)
+        about = record.facing, record.pupil, record.wavelength_nm, tuple(record.causes)
+        return Surface(x, y, z, result.flags, budget, result.background, result.view, *about)
 
+    def _budget(self, prefix: str, records: list[TermRecord], shape: tuple[int, ...]) -> Budget:
+        mapped = any(record.mapped for record in records)
+        pages = iter(self._map(prefix + self._budget_name).reshape(-1, *shape) if mapped else ())
+        terms = []
+        for record in records:
+            size = next(pages) if record.mapped else record.rms or 0.0
+            correlation = WHOLE_VIEW if record.correlation_px is None else record.correlation_px
+            terms.append(ErrorTerm(record.source, size, correlation, record.shared))
+        return Budget.of(*terms)
 
-def _read_map(file: Path) -> np.ndarray:
-    with blaming(file):
-        return tifffile.imread(file)
+    def _map(self, name: str) -> np.ndarray:
+        with blaming(file := self._path / f"{name}.tif"):
+            return tifffile.imread(file)

@@ -27,7 +27,7 @@ def list_captures(sources: Iterable[str], *others: Path | None) -> list[Path]:
 def list_results(sources: Iterable[str], out: Path) -> list[Path]:
     """The result folders that these paths and patterns name, without an earlier average in `out`."""
     found = _each_once(sources, _results_in)
-    if found.pop(out.resolve(), None) and "average" not in read_summary(out):
+    if found.pop(out.resolve(), None) and not read_summary(out).average:
         raise CaptureError(f"{out} is one of the results, and would be lost. Choose another folder.")
     return list(found.values())
 

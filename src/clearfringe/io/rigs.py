@@ -10,7 +10,7 @@ import cv2
 import msgspec
 import numpy as np
 
-from clearfringe.geometry import CameraProjector, CrossedAxes, Interferometer, Lens, PerPixel, Rig
+from clearfringe.geometry import RIGS, CameraProjector, Lens, Rig
 from clearfringe.io.descriptions import as_toml, convert, explaining, read_table, read_text
 from clearfringe.io.folder import write_whole
 from clearfringe.io.formats import blaming
@@ -31,7 +31,8 @@ class OpenCV(Table, frozen=True, tag_field="kind", tag="opencv"):
     depth_range_mm: tuple[Positive, Positive] | None = None
 
 
-_KINDS = {kind.__struct_config__.tag: kind for kind in (CrossedAxes, PerPixel, CameraProjector, OpenCV, Interferometer)}
+_DESCRIBED: tuple[type[Table], ...] = (*RIGS, OpenCV)
+_KINDS = {kind.__struct_config__.tag: kind for kind in _DESCRIBED}
 
 
 def read_rig(file: str | PathLike[str]) -> Rig:
@@ -54,19 +55,17 @@ def read_rig(file: str | PathLike[str]) -> Rig:
 def write_rig(file: str | PathLike[str], rig: Rig) -> None:
     """Save a rig. Its maps go beside it under a name from their content, so the two files always belong together."""
     path, changes = Path(file), {}
-    if isinstance(rig, PerPixel):
-        np.save(stream := io.BytesIO(), rig.maps)
-        changes["maps"] = f"{path.stem}-{hashlib.sha256(stream.getbuffer()).hexdigest()[:8]}.npy"
-        write_whole(path.with_name(changes["maps"]), stream.getvalue())
+    for key, value in msgspec.structs.asdict(rig).items():
+        if isinstance(value, np.ndarray):
+            np.save(stream := io.BytesIO(), value)
+            changes[key] = f"{path.stem}-{hashlib.sha256(stream.getbuffer()).hexdigest()[:8]}.npy"
+            write_whole(path.with_name(changes[key]), stream.getvalue())
     write_whole(path, as_toml(rig, **changes))
 
 
 def _read_maps(file: Path) -> np.ndarray:
     with blaming(file):
-        maps = np.load(file, mmap_mode="r")
-    if maps.ndim != 3 or len(maps) != 3 or maps.dtype != np.float32:
-        raise CaptureError(f"{file} does not hold the maps of `clearfringe calibrate planes`")
-    return np.array(maps)
+        return np.array(np.load(file, mmap_mode="r"))
 
 
 def _matrices(file: Path) -> dict[str, np.ndarray]:

@@ -57,5 +57,5 @@ def _earlier_rows(out: Path, done: set[str]) -> Iterator[table.Row]:
     """Of the results that other batches left in the same folder, so that the table loses none."""
     for name in sorted(entry.name for entry in os.scandir(out) if entry.is_dir() and entry.name not in done):
         with suppress(CaptureError):
-            if "batch" in (summary := read_summary(out / name)):
+            if (summary := read_summary(out / name)).batch:
                 yield table.row_of(name, summary, "earlier batch")

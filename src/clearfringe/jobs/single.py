@@ -6,80 +6,73 @@ from typing import Any
 
 import numpy as np
 
-from clearfringe import io, pipeline
+from clearfringe import io
+from clearfringe.demodulation import DemodulationOptions
 from clearfringe.io.listing import Source
 from clearfringe.jobs.settings import Settings
+from clearfringe.pipeline import Options, Patterns, Pipeline, Progress, choose_denoiser
 from clearfringe.report import render_page, summarise
-from clearfringe.report.findings import findings
-from clearfringe.results import Capture, Measurement
+from clearfringe.results import Capture, Captures, Measurement, Summary
 from clearfringe.results.errors import located
+from clearfringe.results.summary import Stamp
 
 
 class Job:
     """Settings with their files read, so that a fault in one shows before any capture is touched."""
 
-    def __init__(self, settings: Settings, progress: pipeline.Progress = lambda stage: None) -> None:
+    def __init__(self, settings: Settings, progress: Progress = lambda stage: None) -> None:
         self.settings, self.progress = settings, progress
-        self.noted = settings.plain()  # the settings as the summary tells them
-        self.sequence = io.read_sequence(settings.sequence) if settings.sequence else None
-        self.rig = io.read_rig(settings.rig) if settings.rig else None
-        self.error = io.load(settings.subtract) if settings.subtract else None
+        sequence = io.read_sequence(settings.sequence) if settings.sequence else None
+        mask = io.read_mask(settings.mask) if settings.mask else None
+        self.options = Options(
+            patterns=Patterns(settings.steps, settings.fringes, sequence),
+            demodulation=DemodulationOptions(mask, settings.saturation),
+            flip=settings.flip,
+            denoiser=choose_denoiser(settings.denoise, settings.device),
+            rig=io.read_rig(settings.rig) if settings.rig else None,
+            system_error=io.load(settings.subtract) if settings.subtract else None,
+        )
+        self.options.check_reference(bool(settings.reference))
+        self.pipeline = Pipeline(self.options, progress)
         self.tolerances = io.read_tolerances(settings.tolerances) if settings.tolerances else None
-        self.model = pipeline.denoiser(settings.denoise, settings.device)
-        pipeline.check_reference(self.rig, bool(settings.reference))
 
-    def run(self, source: Source, title: str, out: Path, extra: dict[str, Any] | None = None) -> dict[str, Any]:
-        """Measure a capture into `out`, and return its summary."""
+    def run(self, source: Source, title: str, out: Path, stamp: Stamp | None = None) -> Summary:
+        """Measure a capture into `out`."""
         io.check_destination(out)
         capture = self.read(source)
-        return self.deliver(title, capture, self.measure(capture, **self.lengths), out, extra=extra)
+        result = self.pipeline.measure(Captures(capture, self.reference))
+        return self.deliver(title, result, out, self._finest_frame(capture, result), stamp=stamp)
 
     def read(self, source: Source) -> Capture:
         self.progress("Reading")
-        return io.read_capture(source, sequence=self.sequence, **self.settings.reading())
-
-    def measure(self, capture: Capture, **lengths: Any) -> Measurement:
-        names = ("steps", "fringes", "denoise", "flip", "saturation", "device")
-        mask = io.read_mask(self.settings.mask, capture.view) if self.settings.mask else None
-        options = {name: getattr(self.settings, name) for name in names}
-        return pipeline.measure(capture, mask=mask, progress=self.progress, **options, **lengths)
+        return io.read_capture(source, sequence=self.options.patterns.sequence, **self.settings.reading())
 
     @cached_property
-    def lengths(self) -> dict[str, Any]:
-        """The arguments that turn phase into millimetres. The reference is measured once, however many parts follow."""
+    def reference(self) -> Measurement | None:
+        """It is measured once, however many parts follow."""
+        if not self.settings.reference:
+            return None
         with located("the reference"):
-            reference = self.settings.reference and self.measure(self.read(self.settings.reference))
-        return {"rig": self.rig, "reference": reference, "subtract": self.error}
+            return self.pipeline.phases_of(self.read(self.settings.reference))
 
     def deliver(
         self,
         title: str,
-        capture: Capture,
         result: Measurement,
-        out: Path,
-        notes: list[str] | None = None,
-        extra: dict[str, Any] | None = None,
-    ) -> dict[str, Any]:
-        """Write a capture's result. `notes` go before the findings, and `extra` into the summary."""
-        notes = [*(notes or []), *findings(result, self.settings.flip)]
-        if capture.passed_over:
-            notes.append(f"Not part of the series, and not used: {', '.join(capture.passed_over)}.")
-        first = result.coding.groups[result.coding.finest].frames.start if result.coding else 0
-        frame = capture.frames[first + np.isfinite(result.steps).argmax()]
-        return self.write(title, result, capture.names, notes, out, frame, extra)
-
-    def write(
-        self,
-        title: str,
-        result: Measurement,
-        inputs: list[str],
-        notes: list[str],
         out: Path,
         frame: np.ndarray | None = None,
-        extra: dict[str, Any] | None = None,
-    ) -> dict[str, Any]:
+        settings: dict[str, Any] | None = None,
+        stamp: Stamp | None = None,
+    ) -> Summary:
+        """Judge a result and write it. The page shows the `frame`, and the summary these `settings` or the job's."""
         self.progress("Writing")
         judgement = self.tolerances.judge(result) if self.tolerances else None
-        summary = summarise(result, inputs, notes, self.noted, judgement) | (extra or {})
+        summary = summarise(result, settings or self.settings.plain(), judgement, stamp)
         page = render_page(title, frame, result, summary) if self.settings.report else None
         return io.write_result(out, result, summary, page)
+
+    def _finest_frame(self, capture: Capture, result: Measurement) -> np.ndarray:
+        """The first that was used of the finest fringes."""
+        codings = self.options.patterns.codings(capture)
+        first = codings[0].groups[codings[0].finest].frames.start if codings else 0
+        return capture.frames[first if result.steps is None else first + np.isfinite(result.steps).argmax()]

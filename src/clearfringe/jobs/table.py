@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from clearfringe.analysis.tolerances import Verdict
 from clearfringe.io.folder import SIGNATURE, drafting, write_whole
-from clearfringe.report.findings import percent
+from clearfringe.report.headlines import reading
 from clearfringe.report.markup import document, element, table
-from clearfringe.report.summary import reading
+from clearfringe.results import Summary, Verdict
+from clearfringe.results.wording import percent
 
 Row = dict[str, Any]
 
@@ -23,13 +23,15 @@ _OF_A_CHECK = ("verdict", "value", "uncertainty", "unit")
 _LISTED = 1000  # rows of each verdict on the page
 
 
-def row_of(name: str, summary: dict[str, Any], run: str) -> Row:
-    row = {"capture": name, "verdict": str(summary["verdict"]), "run": run, "source": summary["batch"]["source"]}
-    row |= {"valid_share": summary["valid_share"], "median_sigma_rad": summary["median_sigma"]}
-    row |= {key: value for key, value in summary.get("surface", {}).items() if key in _COLUMNS}
-    row |= {f"{check['name']}: {key}": check[key] for check in summary["checks"] for key in _OF_A_CHECK}
-    missed = [f"{check['name']}: {reading(check)}" for check in summary["checks"] if check["verdict"] != Verdict.PASS]
-    return row | {"message": "; ".join(missed), "page": "report.html" in summary["files"]}
+def row_of(name: str, summary: Summary, run: str) -> Row:
+    assert summary.batch
+    row: Row = {"capture": name, "verdict": str(summary.verdict), "run": run, "source": summary.batch.source}
+    row |= {"valid_share": summary.valid_share, "median_sigma_rad": summary.median_sigma}
+    if surface := summary.surface:
+        row |= {"rms_mm": surface.rms_mm, "trimmed_pv_mm": surface.trimmed_pv_mm, "sigma_mm": surface.sigma_mm}
+    row |= {f"{check.name}: {key}": getattr(check, key) for check in summary.checks for key in _OF_A_CHECK}
+    missed = [f"{check.name}: {reading(check)}" for check in summary.checks if check.verdict != Verdict.PASS]
+    return row | {"message": "; ".join(missed), "page": "report.html" in summary.files}
 
 
 def failed_row(name: str, source: str, cause: str) -> Row:

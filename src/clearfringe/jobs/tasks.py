@@ -17,6 +17,7 @@ from clearfringe.jobs.settings import Settings
 from clearfringe.jobs.single import Job
 from clearfringe.jobs.table import FILES, Row, failed_row, row_of
 from clearfringe.results import CaptureError
+from clearfringe.results.summary import Stamp
 
 
 class Task(NamedTuple):
@@ -35,12 +36,12 @@ def plan(sources: Iterable[Path], out: Path, job: Job) -> Iterator[Task]:
 def perform(task: Task) -> Row:
     """Whatever goes wrong with a capture ends in its row, and stops no other."""
     try:
-        stamp = {"source": str(task.source), "fingerprint": _digest(task.recipe, _state(task.source, task.settings))}
+        stamp = Stamp(str(task.source), _digest(task.recipe, _state(task.source, task.settings)))
         with suppress(CaptureError):
             summary = read_summary(task.folder)
-            if summary.get("batch") == stamp and all((task.folder / name).exists() for name in summary["files"]):
+            if summary.batch == stamp and all((task.folder / name).exists() for name in summary.files):
                 return row_of(task.folder.name, summary, "kept")
-        summary = _job(task.settings, task.recipe).run(task.source, task.folder.name, task.folder, {"batch": stamp})
+        summary = _job(task.settings, task.recipe).run(task.source, task.folder.name, task.folder, stamp)
         return row_of(task.folder.name, summary, "new")
     except Exception as error:
         return failed(task, str(error) if isinstance(error, CaptureError | OSError) else repr(error))
@@ -64,7 +65,7 @@ def _job(settings: Settings, recipe: str) -> Job:
 
 def _recipe(job: Job) -> str:
     """Descriptions count by what they say, so a moved file or a new comment outdates nothing."""
-    settings = job.settings
+    settings, options = job.settings, job.options
     values = {name: value for name, value in vars(settings).items() if not isinstance(value, Path)}
     described = hashlib.sha256()
 
@@ -73,10 +74,10 @@ def _recipe(job: Job) -> str:
 
     pickler = pickle.Pickler(Sink())
     pickler.fast = True  # no memo, so equal values give equal bytes
-    pickler.dump((job.sequence, job.rig, job.error, job.tolerances))
+    pickler.dump((options.patterns.sequence, options.rig, options.system_error, job.tolerances))
     pictures = [_state(source, settings) for source in (settings.reference, settings.mask) if source]
-    job.lengths  # noqa: B018  # a reference that cannot be measured is refused now
-    return _digest(__version__, values, job.model and job.model.version, described.hexdigest(), pictures)
+    job.reference  # noqa: B018  # a reference that cannot be measured is refused now
+    return _digest(__version__, values, options.denoiser and options.denoiser.version, described.hexdigest(), pictures)
 
 
 def _state(source: Path, settings: Settings) -> list[tuple[str, int, int]]:
@@ -106,5 +107,6 @@ def _owner(folder: Path) -> str | None:
     """The capture whose result is there. One that no batch wrote belongs to none that we know."""
     with suppress(CaptureError):
         if is_ours(folder / "summary.json"):
-            return read_summary(folder).get("batch", {}).get("source", "")
+            stamp = read_summary(folder).batch
+            return stamp.source if stamp else ""
     return "" if folder.is_file() else None

@@ -1,6 +1,6 @@
 """A user's noisy data as examples, with a second look at the same thing as the target wherever there is one."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import NamedTuple
@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import fft
 
-from clearfringe.demodulation import demodulate, interleaved_halves
+from clearfringe.demodulation import interleaved_halves
 from clearfringe.denoising.flatten import NOISE, PILOT, PILOT_SCALE, flatten
 from clearfringe.denoising.images import fill_gaps
 from clearfringe.denoising.normalise import finest_detail, normalise
@@ -16,7 +16,7 @@ from clearfringe.denoising.phasors import noise_budget
 from clearfringe.denoising.wrapped_maps import as_wrapped, phase_noise
 from clearfringe.networks.kinds import Kind
 from clearfringe.numerics.arrays import as_image
-from clearfringe.results import CaptureError
+from clearfringe.results import CaptureError, Phasor
 
 SMALLEST = 64  # pixels a side
 
@@ -49,15 +49,10 @@ def from_wrapped_maps(maps: Sequence[np.ndarray]) -> Material:
     return _assemble(Kind.PHASOR, looks, [], any(look.correlation > 0.15 for look in looks))
 
 
-def from_captures(captures: Mapping[str, Callable[[], np.ndarray]]) -> Material:
-    """From each capture's name and a function that loads its frames."""
+def from_captures(captures: Iterable[tuple[np.ndarray, Phasor]]) -> Material:
+    """From the frames of each pattern, and their raw phasor."""
     looks, halves, streaked = [], [], False
-    for name, load in captures.items():
-        frames = load()
-        try:
-            phasor = demodulate(frames)
-        except CaptureError as error:
-            raise CaptureError(f"{name}: {error}") from error
+    for frames, phasor in captures:
         budget = noise_budget(phasor)
         looks.append(Look(phasor.modulation * np.exp(1j * phasor.wrapped), budget.random, budget.correlation))
         streaked |= budget.streaked_share > 0.1

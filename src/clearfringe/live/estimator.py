@@ -4,14 +4,13 @@ Incremental PCA takes every frame, and the full fit of `demodulate` vets them a 
 no fault, PCA's result stands. From the first fault on, the corrected blocks are averaged in its place.
 """
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from clearfringe.demodulation import IncrementalPCA, demodulate
-from clearfringe.live.merging import merge
-from clearfringe.results import CaptureError, Phasor
+from clearfringe.demodulation import DemodulationOptions, IncrementalPCA, demodulate_steps
+from clearfringe.live.merging import diagnosis_of, merge
+from clearfringe.results import CaptureError, Cause, Phasor
 
 BLOCK = 24
 FEWEST = 6  # frames in which tilt and loss of contrast show reliably
@@ -24,11 +23,11 @@ class Estimate(NamedTuple):
 
 
 class Estimator:
-    def __init__(self, mask: np.ndarray | None) -> None:
-        self.pca, self._mask = IncrementalPCA(mask), mask
+    def __init__(self, options: DemodulationOptions) -> None:
+        self.pca, self._options = IncrementalPCA(options.mask), options
         self.error = np.inf  # predicted RMS in radians, as of the last fit that can be trusted
         self.latest: Estimate | None = None  # of the last block that could be fitted, and those merged before it
-        self._refusal, self._count = "No frame with fringes came.", 0
+        self._refusal, self._count = CaptureError("No frame with fringes came.", Cause.NO_FRINGES), 0
         self._block: dict[int, np.ndarray] = {}
         self._merged: Estimate | None = None
         self._faulty = self._vetted = self._fitted = False
@@ -55,24 +54,28 @@ class Estimator:
     def result(self) -> Estimate:
         self.catch_up()
         if self.latest is None:
-            raise CaptureError(self._refusal)
+            raise self._refusal
         if self._faulty or not self.error < self.latest.phasor.rms_sigma:
             return self.latest
         phasor = self.pca.result()
-        taken = phasor.diagnosis.bench.of_frames(np.isfinite(phasor.steps))
-        phasor = replace(phasor, diagnosis=replace(phasor.diagnosis, bench=taken))
+        taken = (bench := diagnosis_of(phasor).bench).of_frames(np.isfinite(bench.steps))
+        phasor = phasor.with_bench(taken)
         return Estimate(phasor, list(range(self._count - len(taken.steps), self._count)))
 
     def _fit(self) -> bool:
         """Returns whether the block gave a phasor to trust."""
         self._fitted = True
         try:
-            found = Estimate(_without_tilted_few(np.stack(list(self._block.values())), self._mask), list(self._block))
+            found = Estimate(
+                _without_tilted_few(np.stack(list(self._block.values())), self._options), list(self._block)
+            )
         except CaptureError as error:
-            self._refusal = str(error)
+            self._refusal = error.with_traceback(None)
             return False
         faults = _has_faults(found.phasor)
-        if faults and not _spans_the_cycle(found.phasor.steps):  # over a short arc, one fault passes for another
+        if faults and not _spans_the_cycle(
+            diagnosis_of(found.phasor).bench.steps
+        ):  # over a short arc, one fault passes for another
             self.latest = found if np.isinf(self.error) else self.latest
             return False
         self._faulty |= faults
@@ -89,20 +92,20 @@ def _spans_the_cycle(steps: np.ndarray) -> bool:
     return bool(np.diff(around, append=around[0] + 2 * np.pi).max() < 0.9 * np.pi)
 
 
-def _without_tilted_few(frames: np.ndarray, mask: np.ndarray | None) -> Phasor:
+def _without_tilted_few(frames: np.ndarray, options: DemodulationOptions) -> Phasor:
     """Tilts are taken to average zero. Where most frames agree, the few others would tilt the result, so they go."""
-    phasor = demodulate(frames, mask=mask)
-    tilts = phasor.diagnosis.bench.tilts
+    phasor = demodulate_steps(frames, "auto", options)
+    tilts = diagnosis_of(phasor).bench.tilts
     apart = np.hypot(*(tilts - np.nanmedian(tilts, axis=0)).T)
     steady = apart < 0.1
     if np.mean(apart < 0.03) < 0.5 or steady.sum() < FEWEST - 1 or not (apart > 0.1).any():
         return phasor
-    phasor = demodulate(frames[steady], mask=mask)
-    return replace(phasor, diagnosis=replace(phasor.diagnosis, bench=phasor.diagnosis.bench.with_gaps(steady)))
+    phasor = demodulate_steps(frames[steady], "auto", options)
+    return phasor.with_bench(diagnosis_of(phasor).bench.with_gaps(steady))
 
 
 def _has_faults(phasor: Phasor) -> bool:
-    found, bench = phasor.diagnosis, phasor.diagnosis.bench
+    found, bench = diagnosis_of(phasor), diagnosis_of(phasor).bench
     departures = bench.gains - 1, bench.offsets, bench.contrasts - 1, bench.tilts, bench.harmonics
     left_out = found.overexposed_share + found.underexposed_share + found.impulse_share
     return any(np.nan_to_num(values).any() for values in departures) or left_out > 1e-4 or found.speckled

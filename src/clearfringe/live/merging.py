@@ -6,7 +6,8 @@ import numpy as np
 
 from clearfringe.demodulation.fitting.sampling import position
 from clearfringe.numerics.trig import wrap
-from clearfringe.results import Bench, Phasor
+from clearfringe.results import Bench, Budget, Diagnosis, ErrorTerm, Phasor, Source
+from clearfringe.results.budget import WHOLE_VIEW, Size
 
 
 def merge(earlier: Phasor, later: Phasor) -> Phasor | None:
@@ -19,29 +20,37 @@ def merge(earlier: Phasor, later: Phasor) -> Phasor | None:
     share = earlier.rms_sigma**2 / (earlier.rms_sigma**2 + later.rms_sigma**2)
     weight = np.where(earlier.valid == later.valid, np.float32(share), later.valid)
 
-    def blend(first: np.ndarray, second: np.ndarray, power: int = 1) -> np.ndarray:
+    def blend(first: Size, second: Size, power: int = 1) -> np.ndarray:
         total = np.nan_to_num((1 - weight) * first) ** power + np.nan_to_num(weight * second) ** power
         return total ** np.float32(1 / power)
 
     flags = np.where(later.valid, 0, earlier.flags)
     gap = np.nan_to_num(wrap(turned - earlier.wrapped))
-    bench = later.diagnosis.bench if sign > 0 else later.diagnosis.bench.reversed()
+    first, second = diagnosis_of(earlier), diagnosis_of(later)
+    bench = second.bench if sign > 0 else second.bench.reversed()
     bench = replace(
         bench, steps=bench.steps - plane[0], tilts=bench.tilts - plane[1:] * np.nan_to_num(bench.tilts).any()
     )
-    return Phasor(
+    doubt = float(np.hypot((1 - share) * first.doubt, share * second.doubt))
+    mapped = {term.source: term for term in earlier.budget + later.budget if term.source is not Source.STEPS}
+    terms = (
+        replace(term, size=blend(earlier.budget.size_of(source), later.budget.size_of(source), 2))
+        for source, term in mapped.items()
+    )
+    return replace(
+        later,
         wrapped=wrap(np.where(earlier.valid, earlier.wrapped + weight * gap, turned)),
-        sigma=np.where(flags, np.float32(np.nan), blend(earlier.sigma, later.sigma, 2)),
         modulation=blend(earlier.modulation, later.modulation),
         background=blend(earlier.background, later.background),
-        noise=blend(earlier.noise, later.noise, 2),
         flags=flags,
-        diagnosis=replace(
-            later.diagnosis,
-            bench=_chained(earlier.diagnosis.bench, bench),
-            doubt=float(np.hypot((1 - share) * earlier.diagnosis.doubt, share * later.diagnosis.doubt)),
-        ),
-    )
+        budget=Budget.of(*terms, ErrorTerm(Source.STEPS, doubt, WHOLE_VIEW)),
+        diagnosis=replace(second, doubt=doubt),
+    ).with_bench(_chained(first.bench, bench))
+
+
+def diagnosis_of(stepped: Phasor) -> Diagnosis:
+    assert stepped.diagnosis
+    return stepped.diagnosis
 
 
 def _alignment(earlier: Phasor, later: Phasor, sign: int) -> tuple[int, np.ndarray, float]:

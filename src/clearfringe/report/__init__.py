@@ -1,6 +1,6 @@
-"""A measurement told to people: in sentences, as a summary for programs, and as a page."""
+"""A measurement told to people: as a summary, its headlines, and a page."""
 
 from clearfringe.report.page import render_page
-from clearfringe.report.summary import headlines, summarise
+from clearfringe.report.summary import summarise
 
-__all__ = ["headlines", "render_page", "summarise"]
+__all__ = ["render_page", "summarise"]

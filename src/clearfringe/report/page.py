@@ -10,23 +10,23 @@ import numpy as np
 
 from clearfringe.analysis.mesh import spacing_mm
 from clearfringe.numerics.arrays import MAX_FRAMES
+from clearfringe.report.headlines import headlines, reading
 from clearfringe.report.markup import Markup, asset, document, element, table
 from clearfringe.report.pictures import Picture, pictures
-from clearfringe.report.summary import headlines, reading
-from clearfringe.results import Measurement
+from clearfringe.results import Measurement, Summary
 from clearfringe.results.display import COLOUR_MAPS, DROPPED_COLOUR
 
 _NO_VALUE = 65535
 
 
-def render_page(title: str, frame: np.ndarray | None, result: Measurement, summary: dict[str, Any]) -> str:
+def render_page(title: str, frame: np.ndarray | None, result: Measurement, summary: Summary) -> str:
     checks = [
-        (check["name"], element("span", check["verdict"], verdict=check["verdict"]), reading(check), check["rule"])
-        for check in summary["checks"]
+        (check.name, element("span", check.verdict, verdict=check.verdict), reading(check), check.rule)
+        for check in summary.checks
     ]
-    zernike = summary.get("surface", {}).get("zernike", {"terms": [], "convention": ""})
-    terms = [(term["noll"], term["name"], f"{term['rms_nm']:z.1f}") for term in zernike["terms"][1:22]]
-    settings = {name: value for name, value in summary["settings"].items() if value is not None}
+    zernike = summary.surface and summary.surface.zernike
+    terms = [(term.noll, term.name, f"{term.rms_nm:z.1f}") for term in zernike.terms[1:22]] if zernike else []
+    settings = {name: value for name, value in summary.settings.items() if value is not None}
     data: dict[str, Any] = {
         "pictures": [_packed(picture) for picture in pictures(frame, result)],
         "dropped": DROPPED_COLOUR,
@@ -36,15 +36,15 @@ def render_page(title: str, frame: np.ndarray | None, result: Measurement, summa
         title,
         "page.html",
         asset("page.js"),
-        verdict=element("p", summary["verdict"].capitalize(), id="verdict", verdict=summary["verdict"]),
+        verdict=element("p", summary.verdict.capitalize(), id="verdict", verdict=summary.verdict),
         checks=table(checks, ("Check", "Verdict", "Reading", "Rule")),
         headlines=table(headlines(summary).items()),
-        findings=[element("li", finding[:2000]) for finding in summary["findings"] or ["Nothing needed correcting."]],
+        findings=[element("li", finding[:2000]) for finding in summary.findings or ["Nothing needed correcting."]],
         zernike=table(terms, ("Noll", "Term", "nm")),
-        convention=zernike["convention"],
-        steps=Markup() if "average" in summary else _circle(summary["steps"][:MAX_FRAMES]),
-        provenance=table({"program": summary["program"], "model": summary["model"] or "none", **settings}.items()),
-        inputs=[element("li", name[-200:]) for name in summary["inputs"][:MAX_FRAMES]],
+        convention=zernike.convention if zernike else "",
+        steps=Markup() if summary.average or result.steps is None else _circle(result.steps[:MAX_FRAMES]),
+        provenance=table({"program": summary.program, "model": summary.phase.model or "none", **settings}.items()),
+        inputs=[element("li", name[-200:]) for name in summary.inputs[:MAX_FRAMES]],
         data=Markup(json.dumps(data | {"colours": _colours()}).replace("<", "\\u003c")),
     )
 
@@ -74,12 +74,12 @@ def _colours() -> dict[str, list[int]]:
     return {kind: colormaps[name](levels, bytes=True)[:, :3].ravel().tolist() for kind, name in COLOUR_MAPS.items()}
 
 
-def _circle(steps: list[float | None]) -> Markup:
+def _circle(steps: np.ndarray) -> Markup:
     """Each frame's step, anticlockwise from the right."""
-    least = min(step for step in steps if step is not None)
+    least = np.nanmin(steps)
     marks = [element("circle", r=100, fill="none", stroke="#aab1bd")]
     for number, step in enumerate(steps, 1):
-        if step is not None:
+        if np.isfinite(step):
             x, y = round(100 * np.cos(step), 1), round(-100 * np.sin(step), 1)
             hint = element("title", f"Frame {number}: {np.degrees(step):.1f}°")
             marks += [

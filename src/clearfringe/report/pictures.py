@@ -10,9 +10,9 @@ from clearfringe.analysis import remove_form
 from clearfringe.analysis.forms import plane_through
 from clearfringe.denoising.pilot import find_pilot
 from clearfringe.numerics.trig import NAN, wrap
-from clearfringe.report.findings import REASONS
 from clearfringe.results import Measurement, Phasor
 from clearfringe.results.display import Map
+from clearfringe.results.flags import REASONS, count_reasons
 
 _MOST_PIXELS, _CLOSE_UP, _MESH_PIXELS = 315_000, 384, 60_000
 
@@ -48,13 +48,14 @@ def pictures(frame: np.ndarray | None, result: Measurement) -> Iterator[Picture]
         yield cut(section, shown, whole if shown.kind == "light" else lit)
     if frame is not None:
         yield cut("maps", Map("One frame", frame, "levels", "light"), whole)
-    kinds = np.log2(np.maximum(2 * result.flags, 1), dtype=np.float32).round()
-    names = ("measured", *(reason.split(" (")[0] for reason in REASONS.values()))
+    reasons = list(count_reasons(result.flags))
+    kinds = np.searchsorted([reason.value for reason in reasons], result.flags, "right").astype(np.float32)
+    names = ("measured", *(REASONS[reason].split(" (")[0] for reason in reasons))
     yield cut("dropped", Map("Why pixels were dropped", kinds, ""), whole, names)
     if result.regions.max() > 1:
         labels = np.where(result.valid, np.minimum(result.regions, 6).astype(np.float32) - 1, NAN)
         yield cut("dropped", Map("Regions, each with an unknown offset", labels, ""), lit, (*"12345", "smaller"))
-    if result.raw and result.model:
+    if result.raw and result.phasor.model:
         yield from _denoising(result.raw, result)
 
     mesh, surface = _thinned(result.valid, _MESH_PIXELS), result.surface and result.surface.upright()

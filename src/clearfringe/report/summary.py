@@ -1,4 +1,4 @@
-"""The content of summary.json, and its few figures that people look at first."""
+"""A measurement's summary."""
 
 from contextlib import suppress
 from typing import Any
@@ -8,98 +8,95 @@ import numpy as np
 from clearfringe import __version__, analysis
 from clearfringe.analysis import polynomials
 from clearfringe.analysis.forms import spread_over
-from clearfringe.analysis.tolerances import Judgement
-from clearfringe.io.output import record
-from clearfringe.report.findings import percent
-from clearfringe.results import CaptureError, Measurement, Phasor, Surface
+from clearfringe.io.folder import SIGNATURE
+from clearfringe.results import Budget, CaptureError, Judgement, Measurement, Sign, Summary, Surface, Verdict
+from clearfringe.results.budget import WHOLE_VIEW
+from clearfringe.results.summary import (
+    FORMAT,
+    MEASURED,
+    PhaseRecord,
+    Rectangle,
+    Sensor,
+    Stamp,
+    SurfaceRecord,
+    TermRecord,
+    Zernike,
+    ZernikeTerm,
+)
+
+_SAMPLE = 100_000  # pixels that give a median or an RMS to three digits
 
 
 def summarise(
-    result: Measurement, inputs: list[str], notes: list[str], settings: dict[str, Any], judgement: Judgement | None
-) -> dict[str, Any]:
-    """Plain data, with None for NaN."""
-    summary = {
-        "program": f"clearfringe {__version__}",
-        "verdict": judgement.verdict if judgement else "measured",
-        "checks": [outcome._asdict() for outcome in judgement.outcomes] if judgement else [],
-        "direction_assumed": result.diagnosis.steps_from == "frames",
-        "valid_share": np.count_nonzero(result.valid) / result.flags.size,
-        "regions": int(result.regions.max()),
-        "median_sigma": _median_sigma(result),
-        "median_raw_sigma": result.raw and _median_sigma(result.raw),
-        "findings": notes,
-        **record(result),
-        "settings": {
-            name: str(value) if value != value or value in (np.inf, -np.inf) else value
-            for name, value in settings.items()
-        },
-        "inputs": inputs,
-    }
-    if result.surface:
-        summary["surface"] |= _figures(result.surface)
-    return summary
+    result: Measurement, settings: dict[str, Any], judgement: Judgement | None = None, stamp: Stamp | None = None
+) -> Summary:
+    """Its `files` are filled in when they are written."""
+    raw, origin = result.raw, result.provenance
+    return Summary(
+        format=FORMAT,
+        origin=SIGNATURE,
+        program=f"clearfringe {__version__}",
+        verdict=_verdict(result, judgement),
+        checks=judgement.outcomes if judgement else [],
+        direction_assumed=result.phasor.sign is not Sign.DECLARED,
+        valid_share=float(result.valid.mean()),
+        regions=int(result.regions.max()),
+        median_sigma=_median(result.sigma, result.valid),
+        median_raw_sigma=_median(raw.sigma, raw.valid) if raw else None,
+        findings=[str(finding) for finding in result.findings],
+        causes=list(result.findings),
+        phase=_phase_record(result),
+        settings={name: str(value) if value in (np.inf, -np.inf) else value for name, value in settings.items()},
+        inputs=list(origin.inputs),
+        files=[],
+        rows=_phase_record(result.rows) if result.rows else None,
+        surface=_surface_record(result.surface) if result.surface else None,
+        live=origin.live,
+        average=origin.parts,
+        batch=stamp,
+    )
 
 
-def _median_sigma(phasor: Phasor) -> float:
-    return float(np.median(phasor.sigma.ravel()[spread_over(phasor.valid, 100_000)]))
+def _verdict(result: Measurement, judgement: Judgement | None) -> str:
+    """A watch that ended before its goal is at best inconclusive."""
+    verdict, live = judgement.verdict if judgement else MEASURED, result.provenance.live
+    return Verdict.INCONCLUSIVE if live and not live.met and verdict in (MEASURED, Verdict.PASS) else verdict
 
 
-def _figures(surface: Surface) -> dict[str, Any]:
-    """An interferometer's heights are levelled as its rig says. Any others are taken from their plane."""
-    figures = analysis.statistics(surface if surface.wavelength_nm else analysis.remove_form(surface))._asdict()
-    figures["z_range_mm"] = [float(np.nanmin(surface.z_mm)), float(np.nanmax(surface.z_mm))]
+def _median(values: np.ndarray, valid: np.ndarray) -> float:
+    return float(np.median(values.ravel()[spread_over(valid, _SAMPLE)]))
+
+
+def _phase_record(result: Measurement) -> PhaseRecord:
+    phasor, phase_map, (sensor, region) = result.phasor, result.phase_map, result.view
+    budget = _term_records(phase_map.budget, result.valid, at_most=np.pi)
+    return PhaseRecord(
+        phasor.model, phasor.sign, budget, Sensor(*sensor), Rectangle(*region), phasor.diagnosis, phase_map.pattern
+    )
+
+
+def _term_records(budget: Budget, valid: np.ndarray, at_most: float = np.inf) -> list[TermRecord]:
+    pixels, records = spread_over(valid, _SAMPLE), []
+    for term in budget:
+        sizes = term.size.ravel()[pixels] if isinstance(term.size, np.ndarray) else term.size
+        rms = float(np.sqrt(np.mean(np.minimum(sizes, at_most, dtype=float) ** 2)))
+        correlation = None if term.correlation_px == WHOLE_VIEW else term.correlation_px
+        records.append(TermRecord(term.source, rms, correlation, term.shared, isinstance(term.size, np.ndarray)))
+    return records
+
+
+def _surface_record(surface: Surface) -> SurfaceRecord:
+    figures, zernike = analysis.statistics(surface if surface.wavelength_nm else analysis.remove_form(surface)), None
     with suppress(CaptureError):  # there is no pupil, or too little of it
-        terms = [term._asdict() for term in analysis.zernike(surface)]
-        figures["zernike"] = {"convention": polynomials.CONVENTION, "terms": terms}
-    return figures
-
-
-def headlines(summary: dict[str, Any]) -> dict[str, str]:
-    size, sigma = "{width} x {height} pixels".format(**summary["region"]), f"{summary['median_sigma']:.2g} rad"
-    if "average" in summary:
-        lines = {"Results": f"{len(summary['inputs'])} of {size}"}
-    else:
-        gaps = np.degrees(np.diff([step for step in summary["steps"] if step is not None]))
-        listed = ", ".join(f"{gap:.0f}" for gap in np.rint(gaps[:16]) + 0) + (", ..." if len(gaps) > 16 else "")
-        lines = {"Frames": f"{len(summary['inputs'])} of {size}", "Steps": f"{listed} degrees from frame to frame"}
-        codings = [part["coding"] for part in (summary, summary.get("rows", {})) if "coding" in part]
-        for coding in codings:
-            counts = ", ".join(f"{count:.4g}" for count in coding["fringes"])
-            code = " and a Gray code" * coding["gray_code"]
-            name = coding["direction"].title() if len(codings) > 1 else "Patterns"
-            lines[name] = f"{counts} fringes{code}, {'' if coding['absolute'] else 'not '}absolute"
-        lines["Noise"] = f"{summary['noise']:.3g} levels a sample"
-        sigma += f", from {summary['median_raw_sigma']:.2g} before denoising" if summary["model"] else ""
-    lines |= {"Measured": f"{percent(summary['valid_share'])} of pixels", "Median sigma": sigma}
-    if "average" in summary and "surface" in summary:
-        del lines["Median sigma"]  # it is of the phase, which was not averaged
-    return lines | (_surface_lines(summary["surface"]) if "surface" in summary else {})
-
-
-def _surface_lines(surface: dict[str, Any]) -> dict[str, str]:
-    optical = bool(surface["wavelength_nm"])
-    unit, scale = ("nm", 1e6) if optical else ("mm", 1)
-    low, high = (scale * end for end in surface["z_range_mm"])
-    rms, trimmed, pv, sigma = (scale * surface[name] for name in ("rms_mm", "trimmed_pv_mm", "pv_mm", "sigma_mm"))
-    lines = {
-        "Height" if surface["facing"] > 0 else "Depth": f"{low:.4g} to {high:.4g} {unit}, sigma {sigma:.2g} {unit} RMS",
-        "Figure"
-        if optical
-        else "From a plane": f"RMS {rms:.3g} {unit}, PV {pv:.4g} ({trimmed:.4g} without 0.2 % of outliers)",
-    }
-    if optical:
-        lines["Strehl"] = f"{surface['strehl']:.3f} as a mirror at {surface['wavelength_nm']:g} nm"
-    if zernike := surface.get("zernike"):
-        largest = sorted(zernike["terms"][1:], key=lambda term: -abs(term["rms_nm"]))[:3]
-        lines["Zernike, RMS"] = ", ".join("{name} {rms_nm:.1f} nm".format(**term) for term in largest)
-    return lines
-
-
-def reading(check: dict[str, Any]) -> str:
-    """One check's figures in words."""
-    if check["value"] is None:
-        return f"only {percent(check['valid_share'])} of its region was measured"
-    if check["unit"] == "%":
-        return f"{check['value']:.1f} % measured, at least {check['limit']:g} % needed"
-    figures = "{value:.4g} ± {uncertainty:.2g} {unit}, limit {limit:g} {unit}".format(**check)
-    return f"{figures}, {percent(check['valid_share'])} measured"
+        zernike = Zernike(polynomials.CONVENTION, [ZernikeTerm(*term) for term in analysis.zernike(surface)])
+    return SurfaceRecord(
+        facing=surface.facing,
+        pupil=surface.pupil,
+        wavelength_nm=surface.wavelength_nm,
+        notes=[str(finding) for finding in surface.findings],
+        causes=list(surface.findings),
+        budget=_term_records(surface.budget, surface.valid),
+        z_range_mm=(float(np.nanmin(surface.z_mm)), float(np.nanmax(surface.z_mm))),
+        zernike=zernike,
+        **figures._asdict(),
+    )

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from clearfringe.results.causes import Cause
 from clearfringe.results.errors import CaptureError
 from clearfringe.results.sequence import Sequence
 
@@ -48,11 +49,19 @@ class View(NamedTuple):
         """Where the `other` view lies in this one, which belongs to what `name` says."""
         if self.sensor != other.sensor:
             theirs, ours = ("{} x {}".format(*view.sensor) for view in (self, other))
-            raise CaptureError(f"The {name} is for frames of {theirs} pixels, but these are {ours}.")
+            raise CaptureError(
+                f"The {name} is for frames of {theirs} pixels, but these are {ours}.", Cause.UNLIKE_CAPTURES
+            )
         try:
             return self.window(other.region)
         except CaptureError as error:
-            raise CaptureError(f"The {name} does not cover these frames. {error}") from None
+            raise CaptureError(f"The {name} does not cover these frames. {error}", Cause.UNLIKE_CAPTURES) from None
+
+    def cut(self, image: np.ndarray, name: str) -> np.ndarray:
+        """This view's part of an image that has either its size or the sensor's."""
+        if image.shape[::-1] == self.region[2:]:
+            return image
+        return image[View.whole(image.shape).window_for(self, name)]
 
 
 @dataclass(frozen=True)

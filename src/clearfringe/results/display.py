@@ -32,7 +32,10 @@ class Map(NamedTuple):
 
 
 class Displayed:
-    view: "View"
+    if TYPE_CHECKING:
+
+        @property
+        def view(self) -> "View": ...
 
     def maps(self) -> list[Map]:
         """The maps that tell most about this result."""

@@ -1,68 +1,118 @@
 """What `measure` returns."""
 
+import json
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from clearfringe.results.capture import View
+from clearfringe.results.bench import Diagnosis
+from clearfringe.results.capture import Capture, View
 from clearfringe.results.display import Displayed, Map
-from clearfringe.results.phasor import Diagnosis, Flag, Phasor
-from clearfringe.results.sequence import Coding
+from clearfringe.results.findings import Finding
+from clearfringe.results.flags import blanked
+from clearfringe.results.phase_map import PhaseMap
+from clearfringe.results.phasor import Phasor
+from clearfringe.results.provenance import Part, Provenance
+from clearfringe.results.summary import Summary
 from clearfringe.results.surface import Surface
 
 
-@dataclass(frozen=True)
-class Unwrapped:
-    phase: np.ndarray  # float32 radians; NaN where there is no value
-    regions: np.ndarray  # int32: 0 for no value, then from 1 by falling size; their offsets are unknown whole turns
-
-
 @dataclass(frozen=True, repr=False)
-class Measurement(Unwrapped, Phasor, Displayed):
-    """The denoised phasor, unwrapped. With several frequencies it is that of the finest."""
+class Measurement(Displayed):
+    """What each stage made of a capture. The properties show it as one result, without the pixels that any dropped.
 
-    view: View
-    raw: Phasor | None = None  # before denoising; a stored result does not keep it
-    model: str | None = None  # name and checksum of the denoiser's file
-    coding: Coding | None = None
-    groups: tuple[Diagnosis, ...] = ()  # of each frequency in `coding`
-    absolute: bool = False  # whether `phase` counts from the start of the projected pattern
-    rows: "Measurement | None" = None  # the second direction, where both were coded
+    With several frequencies, the phasors are those of the finest.
+    """
+
+    phasor: Phasor  # denoised
+    phase_map: PhaseMap
     surface: Surface | None = None
-    parts: tuple[Any, ...] = ()  # of an average: how each result went into it
-    summary: dict[str, Any] = field(default_factory=dict)  # of a stored result
+    raw: Phasor | None = None  # before denoising
+    rows: "Measurement | None" = None  # the second direction, where both were coded
+    findings: tuple[Finding, ...] = ()
+    provenance: Provenance = field(default_factory=Provenance)
+    stored: Summary | None = None  # where it was loaded
 
     def __repr__(self) -> str:
-        height, width = self.flags.shape
-        return f"<Measurement of {width} x {height} pixels, {self.valid.mean():.1%} valid>"
+        return "<Measurement of {2} x {3} pixels, {valid:.1%} valid>".format(*self.view.region, valid=self.valid.mean())
+
+    @property
+    def view(self) -> View:
+        return self.phase_map.view
+
+    @property
+    def flags(self) -> np.ndarray:
+        """Why each pixel was dropped, as bits of `Flag`."""
+        return (self.surface or self.phase_map).flags
+
+    @property
+    def valid(self) -> np.ndarray:
+        return self.flags == 0
+
+    @cached_property
+    def wrapped(self) -> np.ndarray:
+        return blanked(self.phasor.wrapped, self.flags)
+
+    @cached_property
+    def phase(self) -> np.ndarray:
+        return blanked(self.phase_map.phase, self.flags)
+
+    @cached_property
+    def sigma(self) -> np.ndarray:
+        """One standard deviation of the phase error, in radians."""
+        return blanked(self.phase_map.sigma, self.flags)
+
+    @cached_property
+    def regions(self) -> np.ndarray:
+        return blanked(self.phase_map.regions, self.flags, 0)
+
+    @property
+    def modulation(self) -> np.ndarray:
+        return self.phasor.modulation
+
+    @property
+    def background(self) -> np.ndarray:
+        return self.phasor.background
+
+    @property
+    def steps(self) -> np.ndarray | None:
+        return self.phasor.steps
+
+    @property
+    def diagnosis(self) -> Diagnosis | None:
+        return self.phasor.diagnosis
+
+    @property
+    def absolute(self) -> bool:
+        """Whether `phase` counts from the start of the projected pattern."""
+        return self.phase_map.absolute
 
     @property
     def position(self) -> np.ndarray | None:
         """Where on the projected pattern each pixel looks, from 0 to 1, if the phase is absolute."""
-        return self.phase / (2 * np.pi * max(self.coding.fringes)) if self.coding and self.absolute else None
+        pattern = self.phase_map.pattern
+        return self.phase / (2 * np.pi * pattern.finest) if pattern and pattern.absolute else None
 
     @property
     def projector_px(self) -> np.ndarray | None:
         """The projector's column or row at each pixel, if the phase is absolute and the sequence gives the size."""
-        size = self.coding and self.coding.pixels
-        return position * size if size and (position := self.position) is not None else None
+        pattern, position = self.phase_map.pattern, self.position
+        return position * pattern.pixels if pattern and pattern.pixels and position is not None else None
 
-    def within(self, keep: np.ndarray, reason: Flag) -> "Measurement":
-        """The measurement with the pixels at which `keep` is False dropped."""
-        lost = np.flatnonzero(self.valid > keep)
-        if not len(lost):
-            return self
+    @property
+    def parts(self) -> tuple[Part, ...]:
+        """Of an average: how each result went into it."""
+        return self.provenance.parts or ()
 
-        def marked(values: np.ndarray, mark: Any) -> np.ndarray:
-            if np.array_equal(values.ravel()[lost], np.broadcast_to(mark, len(lost)), equal_nan=True):
-                return values
-            (values := values.copy()).ravel()[lost] = mark
-            return values
+    @property
+    def summary(self) -> dict[str, Any]:
+        """Of a loaded result: its summary.json."""
+        return json.loads(self.stored.to_json()) if self.stored else {}
 
-        wrapped, phase, sigma = (marked(values, np.nan) for values in (self.wrapped, self.phase, self.sigma))
-        flags, regions = marked(self.flags, reason.value), marked(self.regions, 0)
-        return replace(self, wrapped=wrapped, phase=phase, sigma=sigma, flags=flags, regions=regions)
+    def noting(self, *findings: Finding) -> "Measurement":
+        return replace(self, findings=self.findings + findings)
 
     def maps(self) -> list[Map]:
         return [
@@ -72,3 +122,11 @@ class Measurement(Unwrapped, Phasor, Displayed):
             Map("Wrapped phase", self.wrapped, "rad", "cyclic"),
             Map("Modulation", self.modulation, "levels", "light"),
         ]
+
+
+@dataclass(frozen=True)
+class Captures:
+    """The part's frames, and others by their role."""
+
+    part: Capture
+    reference: Capture | Measurement | None = None  # measured already, where many parts share it

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 import numpy as np
 from msgspec import Meta, field
 
+from clearfringe.results.causes import Cause
 from clearfringe.results.errors import CaptureError
 from clearfringe.results.tables import Finite, Pixels, Positive, Table
 
@@ -56,7 +57,8 @@ class Coding:
         if spare or size < 3:
             raise CaptureError(
                 f"{count} frames do not divide into {len(counts)} equal groups of at least 3, one for each frequency. "
-                "Look for a missing or a stray file."
+                "Look for a missing or a stray file.",
+                Cause.SEQUENCE_CONTRADICTED,
             )
         return cls("columns", tuple(Group(range(n * size, (n + 1) * size), f, steps) for n, f in enumerate(counts)))
 
@@ -86,7 +88,7 @@ class Fringes(Block, frozen=True):
     steps_deg: tuple[Finite, ...] = ()
     offset_deg: Finite = 0
 
-    def __post_init__(self) -> None:
+    def check(self) -> None:
         for one, other in (("fringes", "period_px"), ("steps", "steps_deg")):
             if bool(getattr(self, one)) == bool(getattr(self, other)):
                 raise CaptureError(f"fringes need either `{one}` or `{other}`")
@@ -129,7 +131,7 @@ class Sequence(Table, frozen=True):
     blocks: tuple[Fringes | Gray | White | Black | Skip, ...] = field(name="block")
     projector_px: tuple[Pixels, Pixels] | None = None  # width and height
 
-    def __post_init__(self) -> None:
+    def check(self) -> None:
         if not self.codings():
             raise CaptureError("no block shows fringes")
 

@@ -1,12 +1,16 @@
 """A surface in millimetres."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
 
+from clearfringe.results.budget import Budget
 from clearfringe.results.capture import View
 from clearfringe.results.display import Displayed, Map
+from clearfringe.results.findings import Finding
+from clearfringe.results.flags import Flag, blanked, flagged
 
 
 class Pupil(NamedTuple):
@@ -34,13 +38,14 @@ class Surface(Displayed):
     x_mm: np.ndarray
     y_mm: np.ndarray
     z_mm: np.ndarray
-    sigma_mm: np.ndarray  # one standard deviation of z
+    flags: np.ndarray
+    budget: Budget  # of z, in millimetres
     brightness: np.ndarray
     view: View
     facing: Literal[1, -1] = 1  # 1 where Z points toward the camera and Y up, and -1 where Z is depth and Y down
     pupil: Pupil | None = None
     wavelength_nm: float | None = None
-    notes: tuple[str, ...] = ()  # what was assumed or taken out
+    findings: tuple[Finding, ...] = ()  # what was assumed or taken out
 
     def __repr__(self) -> str:
         return f"<Surface of {np.count_nonzero(self.valid):,} points>"
@@ -48,6 +53,11 @@ class Surface(Displayed):
     @property
     def valid(self) -> np.ndarray:
         return np.isfinite(self.z_mm)
+
+    @cached_property
+    def sigma_mm(self) -> np.ndarray:
+        """One standard deviation of z."""
+        return self.budget.sigma(self.flags)
 
     @property
     def unit(self) -> tuple[str, float]:
@@ -58,13 +68,14 @@ class Surface(Displayed):
         """The same points with Z toward the camera and Y up, so that bumps are high."""
         return self if self.facing > 0 else replace(self, y_mm=-self.y_mm, z_mm=-self.z_mm, facing=1)
 
-    def within(self, keep: np.ndarray) -> "Surface":
-        """The surface without the pixels at which `keep` is False."""
-        maps = ("x_mm", "y_mm", "z_mm", "sigma_mm")
-        return replace(self, **{name: np.where(keep, getattr(self, name), np.float32(np.nan)) for name in maps})  # type: ignore[arg-type]
+    def within(self, keep: np.ndarray, reason: Flag = Flag.MASKED) -> "Surface":
+        """The surface without the pixels at which `keep` is False, nor any that were flagged before."""
+        flags = flagged(self.flags, ~keep, reason)
+        x, y, z = (blanked(axis, flags) for axis in (self.x_mm, self.y_mm, self.z_mm))
+        return replace(self, x_mm=x, y_mm=y, z_mm=z, flags=flags)
 
-    def noting(self, note: str) -> "Surface":
-        return replace(self, notes=(*self.notes, note))
+    def noting(self, *findings: Finding) -> "Surface":
+        return replace(self, findings=self.findings + findings)
 
     def maps(self) -> list[Map]:
         unit, scale = self.unit

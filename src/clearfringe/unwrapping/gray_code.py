@@ -8,7 +8,7 @@ from numpy import float32 as f32
 
 from clearfringe.numerics.ranks import median
 from clearfringe.numerics.trig import NAN, TURN, snap, wrap
-from clearfringe.results import CaptureError, Phasor
+from clearfringe.results import CaptureError, Cause, Phasor
 from clearfringe.results.sequence import Code
 
 
@@ -35,7 +35,10 @@ def count_fringes(
     distance = abs(placed - window.centre)
     fits = distance <= window.reach
     if fits.sum() < 0.6 * np.isfinite(phase).sum():
-        raise CaptureError("The Gray code and the fringes disagree. Check the sequence's bits, cell size and periods.")
+        raise CaptureError(
+            "The Gray code and the fringes disagree. Check the sequence's bits, cell size and periods.",
+            Cause.SEQUENCE_CONTRADICTED,
+        )
     open_question = fits & (TURN - distance <= window.reach)
     placed[~fits | open_question] = NAN
     open_question &= window.reach < TURN + slack + 1e-3  # among more than two orders, both sides may agree by chance
@@ -48,7 +51,8 @@ def count_fringes(
 def _decode(frames: np.ndarray, code: Code, patterns: range, lit: Phasor) -> tuple[np.ndarray, ...]:
     """Each pixel's cell, and the lowest and highest that it could be if a faint bit was misread."""
     middle = frames[list(code.white_and_black)].mean(axis=0, dtype=f32) if code.white_and_black else lit.background
-    noise = lit.noise * f32(np.sqrt(len(lit.steps) / 2))
+    assert lit.steps is not None
+    noise = np.nan_to_num(lit.noise) * f32(np.sqrt(len(lit.steps) / 2))
     faint = np.maximum(f32(0.08) * lit.modulation, 3 * noise)
     cells, doubts = np.zeros(middle.shape, np.uint16), []
     for n in patterns:
@@ -85,13 +89,20 @@ def _misalignment(cells: np.ndarray, width: f32, phase: np.ndarray) -> float:
     offset = float(np.angle(np.exp(1j * stray).sum()))
     scatter = median(abs(wrap(stray - offset)))
     if np.mean(slope < 0) > 0.7:
-        raise CaptureError("The phase falls where the Gray code rises, so the steps run the other way. Negate them.")
+        raise CaptureError(
+            "The phase falls where the Gray code rises, so the steps run the other way. Negate them.",
+            Cause.SEQUENCE_CONTRADICTED,
+        )
     if scatter > 0.9:
-        raise CaptureError("The Gray code's edges do not follow the fringes. Check the sequence's cells and periods.")
+        raise CaptureError(
+            "The Gray code's edges do not follow the fringes. Check the sequence's cells and periods.",
+            Cause.SEQUENCE_CONTRADICTED,
+        )
     if abs(offset) > 0.7:
         raise CaptureError(
             f"At the Gray code's edges the phase is off by {np.degrees(offset):.0f} degrees. "
-            "Correct the steps or offset_deg in the sequence."
+            "Correct the steps or offset_deg in the sequence.",
+            Cause.SEQUENCE_CONTRADICTED,
         )
     return min(abs(offset) + 4 * scatter + 0.1, 1.2)
 

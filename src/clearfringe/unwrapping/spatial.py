@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from clearfringe.numerics.arrays import as_mask, as_real, check_size, for_kernels
-from clearfringe.results import CaptureError, Unwrapped
+from clearfringe.results import CaptureError, PhaseMap, Phasor, Unwrapped
 from clearfringe.unwrapping.guide import steered_average
 from clearfringe.unwrapping.paths import unwrap_around_cliffs
 from clearfringe.unwrapping.runs import unwrap_consistent
@@ -36,3 +36,8 @@ def unwrap(wrapped: ArrayLike, *, mask: ArrayLike | None = None, sigma: ArrayLik
         return result
     guide, coherence = steered_average(phase, spread)
     return unwrap_consistent(guide, phase) or unwrap_around_cliffs(guide, coherence, phase)
+
+
+def unwrap_phasor(phasor: Phasor) -> PhaseMap:
+    phase, regions = unwrap(phasor.wrapped, sigma=phasor.sigma)
+    return PhaseMap(phase, regions, phasor.flags, phasor.budget, phasor.view)

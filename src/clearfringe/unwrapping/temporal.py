@@ -1,6 +1,6 @@
 """Absolute phase from several frequencies, a Gray code, or both. An order in doubt is dropped, never guessed."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 
 import cv2
@@ -10,7 +10,8 @@ from numpy import float32 as f32
 from clearfringe.numerics.kernels import in_bands
 from clearfringe.numerics.ranks import median
 from clearfringe.numerics.trig import NAN, TURN, snap, wrap
-from clearfringe.results import CaptureError, Coding, Phasor, Unwrapped
+from clearfringe.results import CaptureError, Cause, Coding, Flag, Pattern, PhaseMap, Phasor
+from clearfringe.results.flags import flagged
 from clearfringe.unwrapping import orders
 from clearfringe.unwrapping.gray_code import Window, count_fringes
 from clearfringe.unwrapping.ladder import Ladder, plan
@@ -27,18 +28,23 @@ def is_absolute(coding: Coding) -> bool:
     return bool(coding.code) or plan(coding.fringes, None).rungs[0].fringes <= 1.001
 
 
+def is_too_noisy(coding: Coding, raw: Sequence[Phasor]) -> bool:
+    """Whether the frequencies must all be denoised before they can count fringes."""
+    noisiest = np.max([_sparse(group.sigma) for group in raw], axis=0)
+    return bool(np.mean(max(_ladder(coding).risk, 3) * noisiest > 0.5) > 0.003)
+
+
 def unwrap_coded(
-    frames: np.ndarray, coding: Coding, raw: Sequence[Phasor], denoised: Callable[[int], Phasor]
-) -> Unwrapped:
-    """The finest group's phase with its order. `denoised(n)` gives group n, and is asked only where it helps."""
-    ladder, finest = plan(coding.fringes, coding.code.cell if coding.code else None), denoised(coding.finest)
+    frames: np.ndarray | None, coding: Coding, raw: Sequence[Phasor], clean: Sequence[Phasor], finest: Phasor
+) -> PhaseMap:
+    """The denoised `finest` phase with its order. `clean` is each frequency, denoised if they are too noisy."""
+    ladder = _ladder(coding)
     foot, count = ladder.rungs[0], max(coding.fringes)
-    noisy = np.mean(max(ladder.risk, 3) * np.max([_sparse(group.sigma) for group in raw], axis=0) > 0.5) > 0.003
-    clean = [denoised(n) for n in range(len(raw))] if noisy else raw
     phases, sigmas = _maps(clean)
 
     window, regions = Window(2 * np.pi * foot.fringes * (coding.start + 0.5), np.inf), None
     if coding.code:
+        assert frames is not None
         rung = foot.fringes, foot.phase(phases), foot.sigma(sigmas)
         footing, window = count_fringes(frames, coding.code, coding.start, *rung, raw[coding.finest])
     elif is_absolute(coding):
@@ -55,9 +61,17 @@ def unwrap_coded(
     if np.count_nonzero(kept) < 0.2 * np.count_nonzero(finest.valid):
         raise CaptureError(
             "The fringe order is in doubt nearly everywhere. Check the sequence, and if it is right, "
-            "use more light, more steps or frequencies that lie closer together."
+            "use more light, more steps or frequencies that lie closer together.",
+            Cause.ORDER_IN_DOUBT,
         )
-    return Unwrapped(phase, kept.astype(np.int32) if regions is None else regions * kept)
+    pattern = Pattern(coding.direction, coding.fringes, coding.pixels, is_absolute(coding), bool(coding.code))
+    labels = kept.astype(np.int32) if regions is None else regions * kept
+    flags = flagged(finest.flags, ~kept, Flag.ORDER_IN_DOUBT)
+    return PhaseMap(phase, labels, flags, finest.budget, finest.view, pattern)
+
+
+def _ladder(coding: Coding) -> Ladder:
+    return plan(coding.fringes, coding.code.cell if coding.code else None)
 
 
 def _maps(groups: Sequence[Phasor]) -> tuple[Maps, Maps]:
@@ -125,7 +139,8 @@ def _floor(
     if excess > (ladder.spacing / 7) ** 2:
         raise CaptureError(
             f"The frequencies disagree by {np.sqrt(excess):.2g} rad, too much to count fringes. Check their order and "
-            "counts, and declare the steps if the first is not 0 or they run backward."
+            "counts, and declare the steps if the first is not 0 or they run backward.",
+            Cause.SEQUENCE_CONTRADICTED,
         )
     return f32(max(excess, (ladder.spacing / 20) ** 2))
 

@@ -6,7 +6,9 @@ from scipy import ndimage
 
 from clearfringe.numerics.cells import blur_known
 from clearfringe.numerics.trig import NAN, TURN, snap, wrap
-from clearfringe.unwrapping import unwrap
+from clearfringe.results import UNKNOWN_SIGMA, Datum, Flag, PhaseMap
+from clearfringe.results.flags import blanked, flagged
+from clearfringe.unwrapping.spatial import unwrap
 
 Limits = tuple[np.ndarray, np.ndarray]  # the least and the most that the difference can be at each pixel
 
@@ -14,7 +16,25 @@ _ON_THE_PLANE = 0.1  # radians
 _LEAST_PIXELS = 100
 
 
-def from_wrapped(gap: np.ndarray, sigma: np.ndarray, limits: Limits | None) -> np.ndarray:
+def count_from(datum: Datum, part: PhaseMap) -> PhaseMap:
+    """The part's phase less a reference plane's. It keeps the part's pattern only if no turns had to be settled."""
+    gap, budget, limits = part.phase - datum.phase, part.budget + datum.budget, datum.limits
+    flags = flagged(part.flags, np.isnan(gap), Flag.UNCALIBRATED)
+    sigma, absolute = budget.sigma(flags, UNKNOWN_SIGMA), datum.in_one_piece and part.absolute
+    if not absolute:
+        if datum.in_one_piece and part.pattern and len(part.pattern.fringes) > 1:
+            gap = _from_regions(gap, part.regions * np.isfinite(gap), limits)
+        else:
+            gap = _from_wrapped(gap, sigma, limits)
+        flags = flagged(flags, np.isnan(gap), Flag.TURNS_UNKNOWN)
+    if limits:
+        within = (gap > limits[0] - 4 * sigma) & (gap < limits[1] + 4 * sigma)
+        flags = flagged(flags, ~within, Flag.OUT_OF_RANGE)
+    regions = (flags == 0).astype(np.int32)
+    return PhaseMap(blanked(gap, flags), regions, flags, budget, part.view, part.pattern if absolute else None)
+
+
+def _from_wrapped(gap: np.ndarray, sigma: np.ndarray, limits: Limits | None) -> np.ndarray:
     """The true difference, from one that is known up to whole turns at each pixel. NaN where that stays open."""
     if limits and np.nanmax(limits[1] - limits[0]) < TURN:
         middle, reach = (limits[0] + limits[1]) / 2, (limits[1] - limits[0]) / 2
@@ -27,11 +47,11 @@ def from_wrapped(gap: np.ndarray, sigma: np.ndarray, limits: Limits | None) -> n
         count, pieces = cv2.connectedComponents(((regions > 0) & ~cliffs).view(np.uint8), connectivity=4)
         pairs = np.where(pieces, regions.astype(np.int64) * count + pieces, 0)
         regions = np.searchsorted(np.unique(pairs), pairs)
-    return _without_torn(from_regions(found.phase, regions, limits))
+    return _without_torn(_from_regions(found.phase, regions, limits))
 
 
-def from_regions(gap: np.ndarray, regions: np.ndarray, limits: Limits | None) -> np.ndarray:
-    """As `from_wrapped`, where each region is unwrapped within itself."""
+def _from_regions(gap: np.ndarray, regions: np.ndarray, limits: Limits | None) -> np.ndarray:
+    """As `_from_wrapped`, where each region is unwrapped within itself."""
     smooth, lifts = blur_known(gap, 2), np.full(regions.max() + 1, NAN)
     sizes = np.bincount(regions.ravel())
     for label, box in enumerate(ndimage.find_objects(np.where((sizes >= _LEAST_PIXELS)[regions], regions, 0)), 1):

@@ -1,4 +1,4 @@
-"""The work of `clearfringe denoise`: from files to files."""
+"""Single images and wrapped maps, denoised from files to files."""
 
 from collections import Counter
 from collections.abc import Callable

@@ -1,0 +1,53 @@
+"""Frames as they arrive, brought to one level a pixel as `read_capture` brings a whole capture."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from clearfringe.io.colour import channels_with_fringes, demosaic, mean_of_channels
+from clearfringe.live.arrivals import Arrival
+from clearfringe.live.motion import Motion
+from clearfringe.results import CaptureError, Region, View
+
+
+@dataclass(frozen=True)
+class Reading:
+    frames: tuple[int, int | None] | None = None  # the first and the last, counted from 1
+    region: Region | None = None
+    channel: str | None = None
+    bayer: str | None = None
+
+
+class Developer:
+    """The colours that carry the fringes show only once those move, so the first colour frame waits until then."""
+
+    def __init__(self, reading: Reading, sensor: tuple[int, int]) -> None:
+        self.view = View(sensor, reading.region or (0, 0, *sensor))
+        self._reading, self._window = reading, View.whole(sensor[::-1]).window(self.view.region)
+        self._channels: list[int] | None = None
+        self._waiting: tuple[str, np.ndarray, Motion] | None = None
+
+    def develop(self, arrival: Arrival) -> list[tuple[str, np.ndarray]]:
+        """The names and levels of the frames that are ready now."""
+        assert arrival.pixels is not None
+        pixels = arrival.pixels
+        if self._reading.bayer:
+            if pixels.ndim == 3:
+                raise CaptureError(f"{arrival.name} is in colour, so it has no Bayer mosaic. Leave that option out.")
+            pixels = demosaic(pixels[None], self._reading.bayer)[0]
+        pixels = pixels[self._window]
+        if pixels.ndim == 2:
+            return [(arrival.name, pixels)]
+        ready = [(arrival.name, pixels)]
+        if self._channels is None:
+            brightness = pixels.mean(axis=-1)
+            if self._waiting is None:
+                self._waiting = arrival.name, pixels, Motion(brightness.shape, None)
+                self._waiting[2].keep(brightness)
+                return []
+            name, first, motion = self._waiting
+            if not motion.moved(brightness):
+                return []
+            self._channels = channels_with_fringes(np.stack([first, pixels]), self._reading.channel)
+            ready.insert(0, (name, first))
+        return [(name, mean_of_channels(colour, self._channels)) for name, colour in ready]

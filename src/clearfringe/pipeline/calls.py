@@ -1,0 +1,125 @@
+"""The public calls. Each gathers its arguments into `Options`, and enters the pipeline by its own door."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Literal
+
+from numpy.typing import ArrayLike
+
+from clearfringe import analysis, results
+from clearfringe.demodulation import DemodulationOptions, Steps
+from clearfringe.denoising.model import ModelFile
+from clearfringe.geometry import Rig
+from clearfringe.numerics.arrays import as_levels
+from clearfringe.pipeline import findings
+from clearfringe.pipeline.options import Options, Patterns, choose_denoiser
+from clearfringe.pipeline.stages import Pipeline, Progress
+from clearfringe.results import Capture, Captures, Measurement, Phasor, View
+
+
+def measure(
+    frames: ArrayLike | Capture,
+    *,
+    steps: Steps = "auto",
+    fringes: Iterable[float] | None = None,
+    sequence: results.Sequence | None = None,
+    mask: ArrayLike | None = None,
+    denoise: bool | ModelFile = True,
+    flip: bool = False,
+    saturation: float | None = None,
+    rig: Rig | None = None,
+    reference: ArrayLike | Capture | Measurement | None = None,
+    subtract: Measurement | None = None,
+    device: str = "cpu",
+    progress: Progress = lambda stage: None,
+) -> Measurement:
+    """Demodulate, denoise and unwrap phase-shifted frames (N, H, W), and with a rig turn them into a surface.
+
+    Args:
+        denoise: True for the shipped model, False for none, or the path of a model.
+        rig: From `read_rig` or a calibration.
+        reference: The reference plane's frames or measurement, where the rig needs one.
+        subtract: A result that holds the system's own error.
+        device: "cpu", or "cuda" to run the network on a GPU.
+        progress: Called with the name of each stage as it starts.
+
+    The other arguments are those of `demodulate`.
+
+    Raises:
+        CaptureError: The frames do not determine a phase, or the phase no length.
+    """
+    patterns, demodulation = Patterns(steps, fringes, sequence), DemodulationOptions(mask, saturation)
+    options = Options(patterns, demodulation, flip, choose_denoiser(denoise, device), rig, subtract)
+    if not isinstance(reference, Measurement | None):
+        reference = _as_capture(reference)
+    return Pipeline(options, progress).measure(Captures(_as_capture(frames), reference))
+
+
+def demodulate(
+    frames: ArrayLike | Capture,
+    *,
+    steps: Steps = "auto",
+    fringes: Iterable[float] | None = None,
+    sequence: results.Sequence | None = None,
+    method: Literal["auto", "pca"] = "auto",
+    mask: ArrayLike | None = None,
+    flip: bool = False,
+    saturation: float | None = None,
+) -> Phasor:
+    """The wrapped phase of each pixel from its own samples, with no spatial filtering.
+
+    Of several patterns it is that of the finest, in the first coded direction.
+
+    Args:
+        frames: (N, H, W) levels of any real type, where NaN is a missing sample, or what `read_capture` returns.
+        steps: "auto" finds them. "equal" (2πn/N) or N angles in radians are checked against the frames.
+        fringes: For frames in equal groups, each group's count of fringes across the projected pattern.
+        sequence: What was projected, from `read_sequence`. A capture from `read_capture` brings its own.
+        method: "auto" fits the bench's faults along with the steps. "pca" is the textbook algorithm, uncorrected.
+        mask: (H, W), True where a pixel is to be measured.
+        flip: Reverse the direction of the steps, and so the sign of the phase.
+        saturation: The level at which the camera clips, if the histogram does not show it.
+
+    Raises:
+        CaptureError: The frames do not determine a phase.
+    """
+    options = Options(Patterns(steps, fringes, sequence), DemodulationOptions(mask, saturation, method), flip)
+    return Pipeline(options).phasors(_as_capture(frames))[0].finest
+
+
+def finish(
+    raw: Phasor,
+    *,
+    denoise: bool | ModelFile = True,
+    flip: bool = False,
+    rig: Rig | None = None,
+    reference: Measurement | None = None,
+    subtract: Measurement | None = None,
+    device: str = "cpu",
+    progress: Progress = lambda stage: None,
+) -> Measurement:
+    """Take the result of `demodulate` or of `IncrementalPCA` the rest of the way, as `measure` does."""
+    options = Options(flip=flip, denoiser=choose_denoiser(denoise, device), rig=rig, system_error=subtract)
+    return Pipeline(options, progress).finish(raw, reference)
+
+
+def average(results: Iterable[Measurement], *, register: bool = True, names: Sequence[str] = ()) -> Measurement:
+    """The mean of these results without piston and tilt. Its sigma is the standard error, and `parts` tells the rest.
+
+    Heights are averaged, or else the phase. The other maps are those of the most typical result.
+
+    Args:
+        register: Follow a part that has moved in the view. Turn it off to average an error that is fixed there.
+        names: What the findings call the results. By default, their numbers.
+    """
+    mean = analysis.average(results, register)
+    inputs = tuple(names) or tuple(f"result {number}" for number in range(1, len(mean.parts) + 1))
+    mean = replace(mean, provenance=replace(mean.provenance, inputs=inputs))
+    return mean.noting(*findings.of_average(mean.parts, inputs), *findings.of_maps(mean))
+
+
+def _as_capture(source: ArrayLike | Capture) -> Capture:
+    if isinstance(source, Capture):
+        return replace(source, frames=as_levels(source.frames, "frames", "N, H, W"))
+    frames = as_levels(source, "frames", "N, H, W")
+    return Capture(frames, [], View.whole(frames.shape))

@@ -1,0 +1,150 @@
+"""The stages in order.
+
+    Capture → phasors() → Phasors → phases() → Measurement → lengths() → Measurement with a Surface
+
+`measure` goes all the way. `watch` enters with its own phasor, `train` leaves with the phasors, and `calibrate` with
+the phases.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from clearfringe import analysis, demodulation, unwrapping
+from clearfringe.denoising import denoise_phasor
+from clearfringe.geometry import Rig
+from clearfringe.pipeline import findings
+from clearfringe.pipeline.options import Options
+from clearfringe.results import (
+    Capture,
+    CaptureError,
+    Captures,
+    Cause,
+    Coding,
+    Finding,
+    Measurement,
+    Phasor,
+    Provenance,
+    Sign,
+    Surface,
+    View,
+)
+from clearfringe.results.errors import located
+
+Progress = Callable[[str], object]
+
+
+class Phasors(NamedTuple):
+    """The raw phasors that code one direction, one for each frequency."""
+
+    groups: list[Phasor]
+    coding: Coding | None = None  # None for a single pattern that nobody described
+    gray_frames: np.ndarray | None = None  # all the capture's frames, where the coding has a Gray code
+
+    @property
+    def finest(self) -> Phasor:
+        return self.groups[self.coding.finest if self.coding else 0]
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    options: Options
+    progress: Progress = lambda stage: None
+
+    def measure(self, captures: Captures) -> Measurement:
+        self.options.check_reference(captures.reference is not None)
+        part, reference = self.phases_of(captures.part), captures.reference
+        if isinstance(reference, Capture):
+            with located("the reference"):
+                reference = self.phases_of(reference)
+        return self.lengths(part, reference)
+
+    def finish(self, raw: Phasor, reference: Measurement | None = None) -> Measurement:
+        """The rest of the way, for a phasor that was demodulated elsewhere."""
+        self.options.check_reference(reference is not None)
+        self._check_view(raw.view)
+        return self.lengths(self.phases([Phasors([self._admitted(raw, raw.view)])]), reference)
+
+    def phases_of(self, capture: Capture) -> Measurement:
+        result = replace(self.phases(self.phasors(capture)), provenance=Provenance(tuple(capture.names)))
+        if capture.passed_over:
+            result = result.noting(Finding(Cause.FILES_PASSED_OVER, {"files": capture.passed_over}))
+        return result
+
+    def phasors(self, capture: Capture) -> list[Phasors]:
+        """Those of each coded direction, columns first."""
+        frames, view, patterns = capture.frames, capture.view, self.options.patterns
+        codings, options = patterns.codings(capture), self.options.demodulation.within(view)
+        self._check_view(view)
+        self.progress("Demodulating")
+        if not codings:
+            return [Phasors([self._admitted(demodulation.demodulate_steps(frames, patterns.steps, options), view)])]
+        directions = []
+        for coding in codings:
+            groups = [self._admitted(raw, view) for raw in demodulation.demodulate_groups(frames, coding, options)]
+            directions.append(Phasors(groups, coding, frames if coding.code else None))
+        return directions
+
+    def phases(self, directions: list[Phasors]) -> Measurement:
+        first, *rows = map(self._unwrapped, directions)
+        found = findings.of_bench(directions[0].finest, directions[0].coding, self.options.flip)
+        blanks = [finding for one in directions for finding in findings.of_dropped_frames(one.groups, one.coding)]
+        result = replace(first, rows=rows[0] if rows else None)
+        return result.noting(*blanks, *found, *findings.of_pattern(first.phase_map))
+
+    def lengths(self, result: Measurement, reference: Measurement | None = None) -> Measurement:
+        """With the rig's surface, less any stored error, and with the findings on what the maps lack."""
+        rig, error = self.options.rig, self.options.system_error
+        if rig or error:
+            self._require_sign(result, reference)
+        if rig:
+            self.progress("Finding heights")
+            result = replace(result, surface=_surface(rig, result, reference))
+        if error:
+            result = analysis.subtract_error(result, error)
+        return result.noting(*findings.of_maps(result))
+
+    def _admitted(self, raw: Phasor, view: View) -> Phasor:
+        """Every raw phasor enters here, and gets its place on the sensor and the sign that was asked for."""
+        return replace(raw.reversed() if self.options.flip else raw, view=view)
+
+    def _denoised(self, raw: Phasor) -> Phasor:
+        if not self.options.denoiser:
+            return raw
+        self.progress("Denoising")
+        return denoise_phasor(raw, self.options.denoiser)
+
+    def _unwrapped(self, direction: Phasors) -> Measurement:
+        groups, coding, frames = direction
+        raw, finest = direction.finest, self._denoised(direction.finest)
+        if coding is None:
+            self.progress("Unwrapping")
+            return Measurement(finest, unwrapping.unwrap_phasor(finest), raw=raw)
+        quiet = groups  # the coarse frequencies only count fringes, and seldom need denoising for that
+        if unwrapping.is_too_noisy(coding, groups):
+            quiet = [finest if group is raw else self._denoised(group) for group in groups]
+        self.progress("Unwrapping")
+        return Measurement(finest, unwrapping.unwrap_coded(frames, coding, groups, quiet, finest), raw=raw)
+
+    def _check_view(self, view: View) -> None:
+        if size := self.options.priors.frame_px:
+            View.whole(size[::-1]).window_for(view, "rig")
+
+    def _require_sign(self, result: Measurement, reference: Measurement | None) -> None:
+        priors = self.options.priors
+        if priors.states_sign:
+            return
+        for one in (result, result.rows, reference):
+            if one and one.phasor.sign is Sign.UNKNOWN:
+                raise CaptureError(
+                    f"The steps wander back and forth, so hills cannot be told from valleys. {priors.sign_remedy}",
+                    Cause.SIGN_UNKNOWN,
+                )
+
+
+def _surface(rig: Rig, result: Measurement, reference: Measurement | None) -> Surface:
+    if datum := rig.datum(result, reference):
+        result = replace(result, phase_map=unwrapping.count_from(datum, result.phase_map))
+    return rig.surface(result)

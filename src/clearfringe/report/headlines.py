@@ -1,0 +1,75 @@
+"""The few figures of a summary that people look at first, in words."""
+
+import numpy as np
+
+from clearfringe.results import Diagnosis, Outcome, Summary
+from clearfringe.results.summary import SurfaceRecord
+from clearfringe.results.wording import percent
+
+_LISTED_STEPS = 16
+
+
+def headlines(summary: Summary) -> dict[str, str]:
+    region, found = summary.phase.region, summary.phase.diagnosis
+    inputs = "Results" if summary.average else "Frames"
+    lines = {inputs: f"{len(summary.inputs)} of {region.width} x {region.height} pixels"}
+    if found and not summary.average:
+        lines["Steps"] = _steps(found)
+    lines |= _patterns(summary)
+    if found and not summary.average:
+        lines["Noise"] = f"{found.noise:.3g} levels a sample"
+    lines["Measured"] = f"{percent(summary.valid_share)} of pixels"
+    lines["Median sigma"] = f"{summary.median_sigma:.2g} rad"
+    if summary.phase.model and summary.median_raw_sigma:
+        lines["Median sigma"] += f", from {summary.median_raw_sigma:.2g} before denoising"
+    if summary.average and summary.surface:
+        del lines["Median sigma"]  # it is of the phase, which was not averaged
+    return lines | (_surface(summary.surface) if summary.surface else {})
+
+
+def reading(check: Outcome) -> str:
+    """One check's figures."""
+    measured = percent(check.valid_share)
+    if check.value is None:
+        return f"only {measured} of its region was measured"
+    if check.unit == "%":
+        return f"{check.value:.1f} % measured, at least {check.limit:g} % needed"
+    value = f"{check.value:.4g} ± {check.uncertainty:.2g} {check.unit}"
+    return f"{value}, limit {check.limit:g} {check.unit}, {measured} measured"
+
+
+def _steps(found: Diagnosis) -> str:
+    steps = found.bench.steps
+    gaps = [f"{gap:z.0f}" for gap in np.degrees(np.diff(steps[np.isfinite(steps)]))]
+    if len(gaps) > _LISTED_STEPS:
+        gaps[_LISTED_STEPS:] = ["..."]
+    return f"{', '.join(gaps)} degrees from frame to frame"
+
+
+def _patterns(summary: Summary) -> dict[str, str]:
+    patterns, lines = [record.coding for record in (summary.phase, summary.rows) if record and record.coding], {}
+    for pattern in patterns:
+        counts = ", ".join(f"{count:.4g}" for count in pattern.fringes)
+        shown = f"{counts} fringes and a Gray code" if pattern.gray_code else f"{counts} fringes"
+        name = pattern.direction.title() if len(patterns) > 1 else "Patterns"
+        lines[name] = f"{shown}, {'absolute' if pattern.absolute else 'not absolute'}"
+    return lines
+
+
+def _surface(surface: SurfaceRecord) -> dict[str, str]:
+    unit, scale = ("nm", 1e6) if surface.wavelength_nm else ("mm", 1)
+    low, high = (scale * end for end in surface.z_range_mm)
+    rms, pv, trimmed, sigma = (
+        scale * length for length in (surface.rms_mm, surface.pv_mm, surface.trimmed_pv_mm, surface.sigma_mm)
+    )
+    heights, figure = "Height" if surface.facing > 0 else "Depth", "Figure" if surface.wavelength_nm else "From a plane"
+    lines = {
+        heights: f"{low:.4g} to {high:.4g} {unit}, sigma {sigma:.2g} {unit} RMS",
+        figure: f"RMS {rms:.3g} {unit}, PV {pv:.4g} ({trimmed:.4g} without 0.2 % of outliers)",
+    }
+    if surface.wavelength_nm:
+        lines["Strehl"] = f"{surface.strehl:.3f} as a mirror at {surface.wavelength_nm:g} nm"
+    if surface.zernike:
+        largest = sorted(surface.zernike.terms[1:], key=lambda term: -abs(term.rms_nm))[:3]
+        lines["Zernike, RMS"] = ", ".join(f"{term.name} {term.rms_nm:.1f} nm" for term in largest)
+    return lines

@@ -1,0 +1,91 @@
+"""Why input was refused, or what a measurement found. Code branches on these, and never on a message."""
+
+from enum import StrEnum, auto
+
+
+class Cause(StrEnum):
+    """Results store these by name, so a name is never removed or given another meaning."""
+
+    # Refusals: of files, arguments and the installation
+    BAD_INPUT = auto()
+    NOT_FOUND = auto()
+    DAMAGED_FILE = auto()
+    AMBIGUOUS_FILE = auto()
+    BAD_DESCRIPTION = auto()
+    PAST_A_LIMIT = auto()
+    NEWER_FORMAT = auto()
+    CANNOT_WRITE = auto()
+    MISSING_EXTRA = auto()
+    DEVICE_FAILED = auto()
+
+    # Refusals: of the frames
+    TOO_FEW_FRAMES = auto()
+    NO_FRINGES = auto()
+    TOO_FEW_POSITIONS = auto()
+    SEVERAL_PATTERNS = auto()
+    SQUARE_FRINGES = auto()
+    STEPS_UNDETERMINED = auto()
+    STEPS_CONTRADICTED = auto()
+    SEQUENCE_CONTRADICTED = auto()
+    ORDER_IN_DOUBT = auto()
+
+    # Refusals: of lengths and figures
+    SIGN_UNKNOWN = auto()
+    TURNS_UNKNOWN = auto()
+    NOT_ABSOLUTE = auto()
+    RIG_CONTRADICTED = auto()
+    NO_PUPIL = auto()
+    NO_HEIGHTS = auto()
+    TOO_FEW_PIXELS = auto()
+    UNLIKE_CAPTURES = auto()
+    POOR_CALIBRATION = auto()
+
+    # Findings: of the frames and their steps
+    FILES_PASSED_OVER = auto()
+    FRAME_DROPPED = auto()
+    FRAME_REPEATED = auto()
+    FRAME_MISSING = auto()
+    FRAMES_SWAPPED = auto()
+    DIRECTION_ASSUMED = auto()
+    STEPS_CORRECTED = auto()
+    STEPS_IN_DOUBT = auto()
+
+    # Findings: of the bench
+    VIBRATION = auto()
+    FLICKER = auto()
+    AMBIENT_LIGHT = auto()
+    FADING = auto()
+    HARMONICS = auto()
+    OVEREXPOSED = auto()
+    UNDEREXPOSED = auto()
+    IMPULSES = auto()
+    SPECKLE = auto()
+    BANDING = auto()
+    SMOOTH_MISFIT = auto()
+
+    # Findings: of the maps
+    PIXELS_DROPPED = auto()
+    SEVERAL_REGIONS = auto()
+
+    # Findings: of the heights
+    TURNS_SETTLED = auto()
+    DIRECTIONS_AGREE = auto()
+    FAR_POINTS = auto()
+    PUPIL_FOUND = auto()
+    SIGN_STATED = auto()
+    NULLED = auto()
+    TERMS_REMOVED = auto()
+    ERROR_SUBTRACTED = auto()
+
+    # Findings: of a watch
+    GOAL_MET = auto()
+    GOAL_MISSED = auto()
+    FRAMES_LEFT_OUT = auto()
+
+    # Findings: of an average
+    AVERAGED = auto()
+    RESULTS_LEFT_OUT = auto()
+    RESULTS_REVERSED = auto()
+    RESULTS_MOVED = auto()
+
+    NOTE = auto()  # a finding that brings its own words

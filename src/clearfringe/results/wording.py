@@ -1,0 +1,106 @@
+"""Each finding's sentence. The names in braces are its facts."""
+
+from clearfringe.results.causes import Cause
+
+WORDING = {
+    Cause.FILES_PASSED_OVER: "Not part of the series, and not used: {files}.",
+    Cause.FRAME_DROPPED: (
+        "{frames:Frame|Frames} {frames} {frames:is|are} blank or unlike the others, and not used: "
+        "check the trigger and the light."
+    ),
+    Cause.FRAME_REPEATED: (
+        "Frame {after} repeats frame {before}, which was allowed for: let the camera wait longer after a step."
+    ),
+    Cause.FRAME_MISSING: (
+        "A frame seems to be missing between frames {before} and {after}, which was allowed for: check the trigger."
+    ),
+    Cause.FRAMES_SWAPPED: "Frames {before} and {after} are out of order, which was allowed for: check the file names.",
+    Cause.DIRECTION_ASSUMED: (
+        "The frames cannot show which way the steps ran. They were assumed to {way}: --flip negates the phase."
+    ),
+    Cause.STEPS_CORRECTED: (
+        "The frames' steps differ a little from the declared ones, and were corrected: calibrate the shifter."
+    ),
+    Cause.STEPS_IN_DOUBT: (
+        "The frames leave the steps in some doubt, which adds {radians:.2g} rad to sigma: "
+        "declare the steps, take more frames, or add tilt fringes."
+    ),
+    Cause.NOT_ABSOLUTE: (
+        "Even the coarsest pattern or beat repeats, so it was unwrapped from pixel to pixel, and the phase is not "
+        "absolute: add a Gray code or a pattern of one fringe."
+    ),
+    # The bench
+    Cause.VIBRATION: (
+        "Frames were tilted against each other by up to {fringes:.2f} fringes, which was corrected: reduce vibration."
+    ),
+    Cause.FLICKER: (
+        "Brightness varies by {change:share} between frames, which was corrected: steady the lamp and fix the exposure."
+    ),
+    Cause.AMBIENT_LIGHT: (
+        "Background light varies by {change:share} of the modulation, which was corrected: shield the bench."
+    ),
+    Cause.FADING: (
+        "Contrast varies by {change:share} between frames, which was corrected: "
+        "shorten the exposure or reduce vibration."
+    ),
+    Cause.HARMONICS: (
+        "The fringes are not pure cosines (harmonics of {strength:share}), which was corrected: "
+        "turn off gamma in the camera and the projector."
+    ),
+    Cause.OVEREXPOSED: "{share:share} of samples are clipped at {level:g} and were left out: shorten the exposure.",
+    Cause.UNDEREXPOSED: (
+        "{share:share} of samples are clipped to black and were left out: raise the black level or the exposure."
+    ),
+    Cause.IMPULSES: "{share:share} of samples are outliers and were left out: look for hot pixels, dust or movement.",
+    Cause.SPECKLE: (
+        "The picture is speckled, so the phase's scatter from pixel to pixel was taken for noise, not for surface."
+    ),
+    Cause.BANDING: (
+        "{share:share} of the noise runs along rows or columns, as banding does: "
+        "a model from `clearfringe train` can learn to remove it."
+    ),
+    Cause.SMOOTH_MISFIT: (
+        "{share:share} of the noise is too smooth to average away, and stays in sigma: "
+        "look for drift, air currents or stray fringes."
+    ),
+    # The maps
+    Cause.PIXELS_DROPPED: "{share:share} of pixels were dropped: {flag:flag}.",
+    Cause.SEVERAL_REGIONS: (
+        "No reliable path joins all of the phase: it falls into {count} regions, {large} of them large, "
+        "and the first holds {first:share}. Their offsets are unknown whole turns."
+    ),
+    # The heights
+    Cause.TURNS_SETTLED: (
+        "A turn of phase is about {turn_mm:.3g} mm of height. Whole turns were settled by {by}, and a sharp edge was "
+        "taken to be the lowest that fits. For taller edges, project several frequencies."
+    ),
+    Cause.DIRECTIONS_AGREE: "Columns and rows agree with the rig within {pixels:.2g} projector pixels, in the median.",
+    Cause.FAR_POINTS: (
+        "{count} points at {near_mm:.0f} to {far_mm:.0f} mm lie far from the rest, and were dropped as background or "
+        "reflections. To keep them, give the rig a depth_range_mm."
+    ),
+    Cause.PUPIL_FOUND: "The pupil was found at pupil_px = [{pupil_px:.1f}].",
+    Cause.SIGN_STATED: "The heights' sign makes {term} {sign}, as stated.",
+    Cause.NULLED: "The heights are departures from a conic of {conic:g} and radius {radius_mm:g} mm.",
+    Cause.TERMS_REMOVED: "Removed from the heights: {terms}.",
+    Cause.ERROR_SUBTRACTED: "A stored system error was subtracted.",
+    # A watch
+    Cause.GOAL_MET: "The {goal} was met: the predicted error before denoising is {error:.2g} rad.",
+    Cause.GOAL_MISSED: (
+        "The {goal} was not met, because {ending}: the predicted error before denoising is {error:.2g} rad."
+    ),
+    Cause.FRAMES_LEFT_OUT: "Frames left out: {count} {reason}.",
+    # An average
+    Cause.AVERAGED: "This is the mean of {count} results without piston and tilt, and sigma is its standard error.",
+    Cause.RESULTS_LEFT_OUT: "Left out, as unlike the others: {results}.",
+    Cause.RESULTS_REVERSED: "Sign reversed to match the others: {results}.",
+    Cause.RESULTS_MOVED: "Moved onto the others: {results}.",
+    Cause.NOTE: "{text}",
+}
+
+
+def percent(share: float) -> str:
+    """With enough digits that a little never reads as none, nor nearly all as all."""
+    if 0.0995 <= share < 0.995 or share == 1:
+        return f"{100 * share:.0f} %"
+    return f"{100 * share:.{2 if share < 0.5 else 4}g} %"
