@@ -1,18 +1,14 @@
 """A batch's table and index page, written row by row."""
 
 import csv
-import os
-from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 
 from clearfringe.io.folder import SIGNATURE, drafting, write_whole
 from clearfringe.report.headlines import reading
-from clearfringe.report.markup import document, element, table
+from clearfringe.report.index import Entry, Index
 from clearfringe.results import Summary, Verdict
-from clearfringe.results.wording import percent
 
 Row = dict[str, Any]
 
@@ -20,7 +16,6 @@ FILES = ("results.csv", "index.html")
 
 _COLUMNS = ("capture", "verdict", "run", "valid_share", "median_sigma_rad", "rms_mm", "trimmed_pv_mm", "sigma_mm")
 _OF_A_CHECK = ("verdict", "value", "uncertainty", "unit")
-_LISTED = 1000  # rows of each verdict on the page
 
 
 def row_of(name: str, summary: Summary, run: str) -> Row:
@@ -31,7 +26,7 @@ def row_of(name: str, summary: Summary, run: str) -> Row:
         row |= {"rms_mm": surface.rms_mm, "trimmed_pv_mm": surface.trimmed_pv_mm, "sigma_mm": surface.sigma_mm}
     row |= {f"{check.name}: {key}": getattr(check, key) for check in summary.checks for key in _OF_A_CHECK}
     missed = [f"{check.name}: {reading(check)}" for check in summary.checks if check.verdict != Verdict.PASS]
-    return row | {"message": "; ".join(missed), "page": "report.html" in summary.files}
+    return row | {"message": "; ".join(missed), "checks": summary.checks, "has_report": "report.html" in summary.files}
 
 
 def failed_row(name: str, source: str, cause: str) -> Row:
@@ -41,8 +36,7 @@ def failed_row(name: str, source: str, cause: str) -> Row:
 def write_table(out: Path, rows: Iterable[Row], checks: Iterable[str]) -> None:
     """Both files take their places only once the last row is in."""
     columns = [*_COLUMNS, *(f"{name}: {key}" for name in checks for key in _OF_A_CHECK), "message", "source"]
-    counts: Counter[str] = Counter()
-    listed: dict[str, list[Row]] = {verdict: [] for verdict in (*reversed(Verdict), "measured")}
+    index = Index()
     with drafting(out / FILES[0]) as draft:
         # The byte order mark tells Excel the encoding.
         with draft.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as stream:
@@ -50,9 +44,8 @@ def write_table(out: Path, rows: Iterable[Row], checks: Iterable[str]) -> None:
             writer.writerow(map(_as_text, [f"capture ({SIGNATURE})", *columns[1:]]))
             for row in rows:
                 writer.writerow(_as_text(row.get(column)) for column in columns)
-                counts[row["verdict"]] += 1
-                listed[row["verdict"]] += [row] * (counts[row["verdict"]] <= _LISTED)
-        write_whole(out / FILES[1], f"<!-- {SIGNATURE} -->\n{_page(out.absolute().name, counts, listed)}".encode())
+                index.add(_entry(row))
+        write_whole(out / FILES[1], f"<!-- {SIGNATURE} -->\n{index.render(out.absolute().name, FILES[0])}".encode())
 
 
 def _as_text(cell: Any) -> Any:
@@ -63,21 +56,6 @@ def _as_text(cell: Any) -> Any:
     return ";".join("'" * part.lstrip(' "').startswith(("=", "+", "-", "@")) + part for part in parts)
 
 
-def _page(title: str, counts: Counter[str], listed: dict[str, list[Row]]) -> str:
-    def cells(row: Row) -> list[Any]:
-        link = f"./{quote(os.fsencode(row['capture']))}/report.html"
-        name = element("a", row["capture"], href=link) if row.get("page") else row["capture"]
-        figures = (
-            (percent(row["valid_share"]), f"{row['median_sigma_rad']:.2g} rad") if "valid_share" in row else ("", "")
-        )
-        return [name, element("span", row["verdict"], verdict=row["verdict"]), *figures, row["run"], row["message"]]
-
-    totals = [(element("span", verdict, verdict=verdict), counts[verdict]) for verdict in listed if counts[verdict]]
-    rows = [cells(row) for rows in listed.values() for row in rows]
-    return document(
-        title,
-        "index.html",
-        counts=table(totals),
-        cut=f"The worst come first, and at most {_LISTED:,} of each verdict. {FILES[0]} has every capture and figure.",
-        rows=table(rows, ("Capture", "Verdict", "Measured", "Median sigma", "Run", "Cause")),
-    )
+def _entry(row: Row) -> Entry:
+    told = {name: row[name] for name in ("message", "checks", "valid_share", "has_report") if name in row}
+    return Entry(row["capture"], row["verdict"], row["run"], **told)

@@ -1,55 +1,70 @@
-"""HTML in which whatever is not `Markup` stays text."""
+"""Pages from the Jinja templates in templates/, each one file with its styles and its script inside.
+
+Whatever a template is given stays text, and a page can run no script but its own.
+"""
 
 import base64
 import hashlib
-from collections.abc import Iterable, Sequence
+import re
 from functools import cache
-from html import escape
 from importlib.resources import files
-from string import Template
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+from clearfringe.results.wording import percent
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
+
+_IMPORT = re.compile(r'^import \{[^}]*\} from "\./([\w.]+)";\n', re.MULTILINE)
 
 
-class Markup(str):
-    """HTML that we made."""
-
-
-def markup(content: Any) -> Markup:
-    if isinstance(content, Markup):
-        return content
-    if isinstance(content, list) and all(isinstance(part, Markup) for part in content):
-        return Markup("".join(content))
-    return Markup(escape(str(content).encode(errors="backslashreplace").decode()))  # a file's name may be no Unicode
-
-
-def element(tag: str, content: Any = "", **attributes: Any) -> Markup:
-    listed = "".join(
-        f' {"data-verdict" if name == "verdict" else name}="{markup(value)}"' for name, value in attributes.items()
-    )
-    return Markup(f"<{tag}{listed}>{markup(content)}</{tag}>")
-
-
-def table(rows: Iterable[Sequence[Any]], columns: Sequence[str] = ()) -> Markup:
-    """Nothing, if there are no rows."""
-    body = [element("tr", [element("td" if n else "th", cell) for n, cell in enumerate(row)]) for row in rows]
-    head = [element("thead", element("tr", [element("th", name) for name in columns]))] if columns else []
-    return element("table", head + body) if body else Markup()
+def render(template: str, **values: Any) -> str:
+    """The page of a template that extends base.html."""
+    page = _environment().get_template(template).render(values)
+    return page.encode(errors="backslashreplace").decode()  # a file's name may be no Unicode
 
 
 @cache
-def asset(name: str) -> str:
-    return files(__package__).joinpath(name).read_text("utf-8")
+def _environment() -> "Environment":
+    import jinja2  # here, since a run that writes no page should not wait for it
 
-
-def document(title: str, template: str, script: str = "", **parts: Any) -> str:
-    """A page that can load nothing from elsewhere, and run no script but this one."""
-    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    body = Template(asset(template)).substitute({name: markup(part) for name, part in parts.items()})
-    return (
-        '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">\n'
-        '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
-        '<meta http-equiv="Content-Security-Policy" '
-        f"content=\"default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-{digest}'\">\n"
-        f"{element('title', f'{title} · clearfringe')}\n<style>{asset('page.css')}</style>\n"
-        f'{element("h1", title)}\n{body}<script type="module">{script}</script>\n</html>\n'
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
     )
+    environment.globals |= {"stylesheet": _stylesheet, "bundle": _bundle}
+    environment.filters |= {"percent": percent, "sha256": _sha256}
+    return environment
+
+
+def _asset(folder: str, name: str) -> str:
+    return (files(__package__) / folder / name).read_text("utf-8")
+
+
+def _stylesheet(name: str) -> str:
+    return _asset("styles", name)
+
+
+@cache
+def _bundle(main: str) -> str:
+    """A module of scripts/ after all that it imports, since a single file has nowhere to import from.
+
+    The modules then share one scope, so no two may declare the same name.
+    """
+    sources: dict[str, str] = {}
+
+    def gather(name: str) -> None:
+        source = _asset("scripts", name)
+        for imported in _IMPORT.findall(source):
+            gather(imported)
+        sources[name] = _IMPORT.sub("", source)
+
+    gather(main)
+    return "\n".join(sources.values())
+
+
+def _sha256(script: str) -> str:
+    return base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()

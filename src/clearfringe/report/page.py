@@ -1,7 +1,6 @@
 """report.html: one file that opens offline. Python writes the words, and page.js draws the maps."""
 
 import base64
-import json
 import zlib
 from functools import cache
 from typing import Any
@@ -11,7 +10,7 @@ import numpy as np
 from clearfringe.analysis.mesh import spacing_mm
 from clearfringe.numerics.arrays import MAX_FRAMES
 from clearfringe.report.headlines import headlines, reading
-from clearfringe.report.markup import Markup, asset, document, element, table
+from clearfringe.report.markup import render
 from clearfringe.report.pictures import Picture, pictures
 from clearfringe.results import Measurement, Summary
 from clearfringe.results.display import COLOUR_MAPS, DROPPED_COLOUR
@@ -20,10 +19,7 @@ _NO_VALUE = 65535
 
 
 def render_page(title: str, frame: np.ndarray | None, result: Measurement, summary: Summary) -> str:
-    checks = [
-        (check.name, element("span", check.verdict, verdict=check.verdict), reading(check), check.rule)
-        for check in summary.checks
-    ]
+    checks = [(check.name, check.verdict, reading(check), check.rule) for check in summary.checks]
     zernike = summary.surface and summary.surface.zernike
     terms = [(term.noll, term.name, f"{term.rms_nm:z.1f}") for term in zernike.terms[1:22]] if zernike else []
     settings = {name: value for name, value in summary.settings.items() if value is not None}
@@ -32,20 +28,17 @@ def render_page(title: str, frame: np.ndarray | None, result: Measurement, summa
         "dropped": DROPPED_COLOUR,
     }
     data["pixel_mm"] = result.surface and float(np.mean(spacing_mm(result.surface)))
-    return document(
-        title,
-        "page.html",
-        asset("page.js"),
-        verdict=element("p", summary.verdict.capitalize(), id="verdict", verdict=summary.verdict),
-        checks=table(checks, ("Check", "Verdict", "Reading", "Rule")),
-        headlines=table(headlines(summary).items()),
-        findings=[element("li", finding[:2000]) for finding in summary.findings or ["Nothing needed correcting."]],
-        zernike=table(terms, ("Noll", "Term", "nm")),
+    return render(
+        "report.html",
+        title=title,
+        summary=summary,
+        checks=checks,
+        headlines=headlines(summary),
+        terms=terms,
         convention=zernike.convention if zernike else "",
-        steps=Markup() if summary.average or result.steps is None else _circle(result.steps[:MAX_FRAMES]),
-        provenance=table({"program": summary.program, "model": summary.phase.model or "none", **settings}.items()),
-        inputs=[element("li", name[-200:]) for name in summary.inputs[:MAX_FRAMES]],
-        data=Markup(json.dumps(data | {"colours": _colours()}).replace("<", "\\u003c")),
+        marks=[] if summary.average or result.steps is None else _marks(result.steps[:MAX_FRAMES]),
+        provenance={"program": summary.program, "model": summary.phase.model or "none", **settings},
+        drawn=data | {"colours": _colours()},
     )
 
 
@@ -74,18 +67,7 @@ def _colours() -> dict[str, list[int]]:
     return {kind: colormaps[name](levels, bytes=True)[:, :3].ravel().tolist() for kind, name in COLOUR_MAPS.items()}
 
 
-def _circle(steps: np.ndarray) -> Markup:
+def _marks(steps: np.ndarray) -> list[tuple[int, float, float, float]]:
     """Each frame's step, anticlockwise from the right."""
-    least = np.nanmin(steps)
-    marks = [element("circle", r=100, fill="none", stroke="#aab1bd")]
-    for number, step in enumerate(steps, 1):
-        if np.isfinite(step):
-            x, y = round(100 * np.cos(step), 1), round(-100 * np.sin(step), 1)
-            hint = element("title", f"Frame {number}: {np.degrees(step):.1f}°")
-            marks += [
-                element("line", x2=x, y2=y, stroke="#d5d9e0"),
-                element("circle", hint, cx=x, cy=y, r=5, fill="#27496d"),
-            ]
-            outward = 1.16 + 0.13 * min((step - least) // (2 * np.pi - 0.15), 1)
-            marks += [element("text", number, x=round(outward * x), y=round(outward * y))] * (len(steps) <= 40)
-    return element("svg", marks, viewBox="-145 -145 290 290", width=320, role="img")
+    used = [(number, step) for number, step in enumerate(steps, 1) if np.isfinite(step)]
+    return [(number, round(np.degrees(step), 1), 100 * np.cos(step), -100 * np.sin(step)) for number, step in used]
