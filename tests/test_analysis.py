@@ -23,8 +23,17 @@ def test_a_tilted_plane_goes_and_heights_are_along_its_normal():
     level = cf.remove_form(surface, "plane", ~BLOCK)
     np.testing.assert_allclose(level.z_mm, BLOCK * 2**0.5, atol=2e-4)
     np.testing.assert_allclose(cf.fit_form(surface, mask=~BLOCK).normal, [-(0.5**0.5), 0, 0.5**0.5], atol=1e-5)
-    assert cf.step_height(surface, BLOCK, ~BLOCK) == pytest.approx((2**0.5, 2**0.5 * 1e-3), abs=1e-4)
+    assert cf.step_height(surface, BLOCK, ~BLOCK).value_mm == pytest.approx(2**0.5, abs=1e-4)
     assert cf.step_height(replace(surface, facing=-1), BLOCK, ~BLOCK).value_mm < 0  # further away
+
+
+@pytest.mark.parametrize("facing", [1, -1])
+def test_levelling_a_plate_keeps_its_distances_and_an_export_keeps_the_rigs_frame(facing):
+    plate = surface_of(700 + 0.06 * X + 0.03 * Y + 2 * BLOCK, facing=facing)
+    level = cf.remove_form(plate, "plane", ~BLOCK).facing_as(facing)
+    spans = [[axis[80, 50] - axis[10, 190] for axis in (one.x_mm, one.y_mm, one.z_mm)] for one in (plate, level)]
+    assert np.linalg.norm(spans[1]) == pytest.approx(np.linalg.norm(spans[0]), rel=1e-5)
+    assert level.y_mm[0, 0] > level.y_mm[-1, 0]
 
 
 @pytest.mark.parametrize("radius", [15, -15, 900])

@@ -1,7 +1,5 @@
 """A pass is safe, a fail is real, and what lies between is said to."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from benches import BLOCK, CROSSED, scanned
@@ -51,13 +49,6 @@ def test_flatness_sees_a_dent_but_not_a_speck_and_noise_alone_never_fails():
     assert judged(raw + "limit_mm = 0.001", measured(0.0, denoise=False)).verdict == "inconclusive"
 
 
-def test_the_filter_halves_a_wave_of_its_cutoff():
-    result = measured(0.0)
-    wavy = replace(result, surface=replace(result.surface, z_mm=np.float32(np.sin(2 * np.pi * X / 6))))
-    outcome = judged(FLAT.replace("flatness", "rms") + "limit_mm = 1", wavy).outcomes[0]
-    assert outcome.value == pytest.approx(0.5 / 2**0.5, rel=0.04)
-
-
 @pytest.mark.parametrize(
     ("hidden", "extra", "verdict"),
     [
@@ -97,6 +88,8 @@ def test_a_golden_part_is_the_nominal_shape():
         (2 * (FLAT + "limit_mm = 1\n"), "two checks are called"),
         (FLAT.replace("140]", "900]") + "limit_mm = 1", "not within"),
         (FLAT.replace("= 3", "= 300") + "limit_mm = 1", "as wide as its region"),
+        (FLAT + "limit_mm = 1\nleast_valid_percent = 0.99", "in percent, so write 99"),
+        (STEP.replace('"plane"', '"minimum-zone"') + "limit_mm = 1", "is for flatness"),
         ("", "missing key `check`"),
     ],
 )

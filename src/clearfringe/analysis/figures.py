@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import ndimage
 
-from clearfringe.analysis.forms import chosen, remove_form
+from clearfringe.analysis.deviation import deviation
+from clearfringe.analysis.forms import chosen
 from clearfringe.results import CaptureError, Cause, Surface
 
 
@@ -46,19 +47,14 @@ def statistics(surface: Surface, mask: ArrayLike | None = None) -> Statistics:
         wavefront = heights * (4e6 * np.pi / surface.wavelength_nm)
         strehl = float(np.cos(wavefront).mean() ** 2 + np.sin(wavefront).mean() ** 2)
     rms, sa = float(heights.std(dtype=float)), float(abs(heights).mean(dtype=float))
-    return Statistics(highest - lowest, high - low, rms, sa, typical_sigma(surface, keep), strehl)
-
-
-def typical_sigma(surface: Surface, keep: np.ndarray) -> float:
-    """Errors are alike between pixels, so this is also the most that a mean over them can claim."""
-    return float(np.sqrt(np.mean(surface.sigma_mm[keep] ** 2, dtype=float)))
+    sigma = float(np.sqrt(np.mean(surface.sigma_mm[keep] ** 2, dtype=float)))
+    return Statistics(highest - lowest, high - low, rms, sa, sigma, strehl)
 
 
 def step_height(surface: Surface, top: ArrayLike, base: ArrayLike) -> Estimate:
     """The mean height of the pixels in the mask `top` over the plane through those in `base`."""
-    upper, lower = chosen(surface, top), chosen(surface, base)
-    height = remove_form(surface, "plane", lower).z_mm[upper].mean(dtype=float)
-    return Estimate(float(height), float(np.hypot(typical_sigma(surface, upper), typical_sigma(surface, lower))))
+    found = deviation(surface, chosen(surface, top), chosen(surface, base), "plane")
+    return Estimate(float(found.values.mean()), found.mean_sigma_mm)
 
 
 def profile(surface: Surface, start_px: tuple[float, float], end_px: tuple[float, float]) -> Profile:

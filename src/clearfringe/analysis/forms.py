@@ -11,6 +11,10 @@ from clearfringe.results import CaptureError, Cause, Surface
 
 Shape = Literal["level", "plane", "sphere"]
 
+LEAST_PIXELS = 10
+_EDGE_ON = np.radians(5)  # perspective alone turns the fit of a wide region by a fraction of a degree
+_STRIP = 0.1  # width over length: the arc that such a region shows lies on many spheres
+_AS_GOOD_AS_LEVEL = 1e-3  # radians of tilt, which shorten X and Y by under a part in a million
 _TERMS = {"level": 1, "plane": 3, "sphere": 4}
 
 
@@ -51,9 +55,9 @@ class Form:
 def chosen(surface: Surface, mask: ArrayLike | None) -> np.ndarray:
     """The measured pixels that the mask keeps."""
     keep = surface.valid if mask is None else surface.valid & as_mask(mask, surface.z_mm.shape)
-    if np.count_nonzero(keep) < 10:
+    if np.count_nonzero(keep) < LEAST_PIXELS:
         raise CaptureError(
-            "Fewer than 10 pixels of that region were measured. Choose another one.", Cause.TOO_FEW_PIXELS
+            f"Fewer than {LEAST_PIXELS} pixels of that region were measured. Choose another one.", Cause.TOO_FEW_PIXELS
         )
     return keep
 
@@ -69,12 +73,17 @@ def fit_form(surface: Surface, shape: Shape = "plane", mask: ArrayLike | None = 
     if shape not in _TERMS:
         raise ValueError(f"The shape must be one of {', '.join(_TERMS)}, not {shape!r}.")
     pixels = spread_over(chosen(surface, mask), 100_000)
-    points = np.array([axis.ravel()[pixels] for axis in (surface.x_mm, surface.y_mm, surface.z_mm)], float)
+    points = _points(surface, pixels)
     origin = tuple(points.mean(axis=1).tolist())
     x, y, z = points - np.array(origin)[:, None]
     design = np.array([np.ones_like(x), x, y, x * x + y * y + z * z])[: _TERMS[shape]]
-    terms = np.linalg.lstsq(design @ design.T, design @ z)[0]
+    lateral = lateral_places(surface, pixels)
+    weights = np.array([design[0], *lateral]) if shape == "plane" else design
+    terms = np.linalg.lstsq(weights @ design.T, weights @ z)[0]
     if shape == "sphere":  # the linear fit makes a noisy cap too small
+        width, length = np.sqrt(abs(np.linalg.eigvalsh(lateral @ lateral.T)))
+        if width < _STRIP * length and not np.allclose(lateral, design[1:3]):
+            raise CaptureError("The region is too narrow to fix a sphere. Widen it.", Cause.TOO_FEW_PIXELS)
         from scipy.optimize import least_squares
 
         scale = z.std() + 1e-12
@@ -82,10 +91,40 @@ def fit_form(surface: Surface, shape: Shape = "plane", mask: ArrayLike | None = 
     return Form(origin, (*terms.tolist(), 0.0, 0.0, 0.0)[:4])
 
 
+def lateral_places(surface: Surface, pixels: np.ndarray) -> np.ndarray:
+    """The places (2, M) about their mean against which to fit these pixels' heights: X and Y, unless those mislead.
+
+    Under perspective, a narrow strip's points lie in a plane through the camera whatever their heights, and a fit to X
+    and Y finds that. The pixels' places on the sensor do not depend on the heights, so those then take over.
+    """
+    points = _points(surface, pixels)
+    points -= points.mean(axis=1, keepdims=True)
+    on_sensor = np.array(np.divmod(pixels, surface.z_mm.shape[1]), float)
+    on_sensor -= on_sensor.mean(axis=1, keepdims=True)
+    normals = []
+    for places in (points[:2], on_sensor):
+        normal = np.append(-np.linalg.lstsq(places @ points[:2].T, places @ points[2])[0], 1)
+        normals.append(normal / np.linalg.norm(normal))
+    return points[:2] if normals[0] @ normals[1] > np.cos(_EDGE_ON) else on_sensor
+
+
+def _points(surface: Surface, pixels: np.ndarray) -> np.ndarray:
+    return np.array([axis.ravel()[pixels] for axis in (surface.x_mm, surface.y_mm, surface.z_mm)], float)
+
+
 def remove_form(surface: Surface, shape: Shape = "plane", mask: ArrayLike | None = None) -> Surface:
-    """Each point's distance from the form that fits best within the mask, positive toward the camera."""
+    """Each point's distance from the form that fits best within the mask, positive toward the camera.
+
+    For a plane, the points are turned about their centre until it is level, so all distances stay as they were.
+    """
     upright = surface.upright()
-    return replace(upright, z_mm=fit_form(upright, shape, mask).distance(upright.x_mm, upright.y_mm, upright.z_mm))
+    form, points = fit_form(upright, shape, mask), (upright.x_mm, upright.y_mm, upright.z_mm)
+    heights, (across, up, out) = form.distance(*points), form.normal.tolist()
+    if shape != "plane" or np.hypot(across, up) < _AS_GOOD_AS_LEVEL:
+        return replace(upright, z_mm=heights)
+    # The least turn that takes the normal n to Z moves X by -n_x · (height + z) / (1 + n_z), and Y likewise.
+    lift = (heights + upright.z_mm - form.origin_mm[2]) / (1 + out)
+    return replace(upright, x_mm=upright.x_mm - across * lift, y_mm=upright.y_mm - up * lift, z_mm=heights)
 
 
 def plane_through(values: np.ndarray, keep: np.ndarray | None = None) -> np.ndarray:

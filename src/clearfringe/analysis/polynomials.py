@@ -17,6 +17,14 @@ NAMES = (
     *("quadrafoil 0", "quadrafoil 22.5", "secondary coma x", "secondary coma y", "secondary trefoil x"),
     *("secondary trefoil y", "pentafoil x", "pentafoil y", "secondary spherical"),
 )
+ABERRATIONS = {
+    "piston": (1,),
+    "tilt": (2, 3),
+    "defocus": (4,),
+    "astigmatism": (5, 6),
+    "coma": (7, 8),
+    "spherical": (11,),
+}
 USUAL_TERMS, MAX_TERMS = 37, 231
 
 
@@ -43,6 +51,18 @@ def polynomial(noll: int, x: np.ndarray, y: np.ndarray) -> np.ndarray:
     )
     turn = (x + 1j * y) ** m
     return ((n + 1) * (2 if m else 1)) ** 0.5 * radial * (turn.imag if signed < 0 else turn.real)
+
+
+def circle_of(surface: Surface) -> Pupil:
+    """Its pupil, or else the circle around the sensor."""
+    width, height = surface.view.sensor
+    return surface.pupil or Pupil((width - 1) / 2, (height - 1) / 2, float(np.hypot(width, height)) / 2)
+
+
+def removed_from(surface: Surface) -> set[int]:
+    """The terms that its rig took out of the heights."""
+    removed = surface.finding(Cause.TERMS_REMOVED)
+    return {noll for name in removed.facts["terms"] for noll in ABERRATIONS[name]} if removed else set()
 
 
 def fit(surface: Surface, pupil: Pupil, nolls: Iterable[int], keep: np.ndarray) -> np.ndarray:

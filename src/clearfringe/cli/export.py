@@ -24,5 +24,7 @@ def export(
     with terminal.working():
         check_new(out, overwrite)
         surface = load_with_heights(result)[1]
-        io.export(analysis.remove_form(surface, remove) if remove else surface, out, mesh=mesh)
+        if remove:
+            surface = analysis.remove_form(surface, remove).facing_as(surface.facing)
+        io.export(surface, out, mesh=mesh)
     terminal.say(f"Wrote {out}")

@@ -2,11 +2,17 @@
 
 import numpy as np
 
-from clearfringe.results import Diagnosis, Outcome, Summary
+from clearfringe.results import Cause, Diagnosis, Outcome, Summary
 from clearfringe.results.summary import SurfaceRecord
 from clearfringe.results.wording import percent
 
 _LISTED_STEPS = 16
+_DOUBTS = {
+    Cause.NEAR_THE_LIMIT: "The limit is within the uncertainty",
+    Cause.TOO_FEW_PIXELS: "That is less than least_valid_percent",
+    Cause.GAP: "A gap of {gap_mm:.3g} mm could hide a defect: measure it, mask it, or accept it with largest_gap_mm",
+    Cause.FIT_DECIDES: "It passes only if the fit is within the region: say where to fit with base_px",
+}
 
 
 def headlines(summary: Summary) -> dict[str, str]:
@@ -35,7 +41,8 @@ def reading(check: Outcome) -> str:
     if check.unit == "%":
         return f"{check.value:.1f} % measured, at least {check.limit:g} % needed"
     value = f"{check.value:.4g} ± {check.uncertainty:.2g} {check.unit}"
-    return f"{value}, limit {check.limit:g} {check.unit}, {measured} measured"
+    figures = f"{value}, limit {check.limit:g} {check.unit}, {measured} measured"
+    return f"{figures}. {_DOUBTS[check.cause].format(gap_mm=check.gap_mm)}" if check.cause else figures
 
 
 def _steps(found: Diagnosis) -> str:

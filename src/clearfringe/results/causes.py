@@ -88,4 +88,9 @@ class Cause(StrEnum):
     RESULTS_REVERSED = auto()
     RESULTS_MOVED = auto()
 
+    # Why a check is inconclusive, besides TOO_FEW_PIXELS
+    NEAR_THE_LIMIT = auto()
+    GAP = auto()
+    FIT_DECIDES = auto()
+
     NOTE = auto()  # a finding that brings its own words

@@ -1,13 +1,14 @@
 """A surface in millimetres."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from clearfringe.results.budget import Budget
+from clearfringe.results.budget import Budget, Size
 from clearfringe.results.capture import View
+from clearfringe.results.causes import Cause
 from clearfringe.results.display import Displayed, Map
 from clearfringe.results.findings import Finding
 from clearfringe.results.flags import Flag, blanked, flagged
@@ -46,6 +47,7 @@ class Surface(Displayed):
     pupil: Pupil | None = None
     wavelength_nm: float | None = None
     findings: tuple[Finding, ...] = ()  # what was assumed or taken out
+    mm_a_radian: Size | None = None  # by how much z rises with the phase, where it came from one
 
     def __repr__(self) -> str:
         return f"<Surface of {np.count_nonzero(self.valid):,} points>"
@@ -66,7 +68,25 @@ class Surface(Displayed):
 
     def upright(self) -> "Surface":
         """The same points with Z toward the camera and Y up, so that bumps are high."""
-        return self if self.facing > 0 else replace(self, y_mm=-self.y_mm, z_mm=-self.z_mm, facing=1)
+        return self.facing_as(1)
+
+    def facing_as(self, facing: Literal[1, -1]) -> "Surface":
+        """The same points, turned about X if need be."""
+        if facing == self.facing:
+            return self
+        rate = None if self.mm_a_radian is None else -self.mm_a_radian
+        return replace(self, y_mm=-self.y_mm, z_mm=-self.z_mm, facing=facing, mm_a_radian=rate)
+
+    def cropped(self, window: tuple[slice, slice]) -> "Surface":
+        """A rectangle of the maps, which keeps its place on the sensor."""
+        maps = {field.name: getattr(self, field.name) for field in fields(self)}
+        parts: dict[str, Any] = {name: one[window] for name, one in maps.items() if isinstance(one, np.ndarray)}
+        (left, top, _, _), (height, width) = self.view.region, parts["z_mm"].shape
+        view = View(self.view.sensor, (left + window[1].start, top + window[0].start, width, height))
+        return replace(self, **parts, budget=self.budget.mapped(lambda size: size[window]), view=view)
+
+    def finding(self, cause: Cause) -> Finding | None:
+        return next((finding for finding in self.findings if finding.cause is cause), None)
 
     def within(self, keep: np.ndarray, reason: Flag = Flag.MASKED) -> "Surface":
         """The surface without the pixels at which `keep` is False, nor any that were flagged before."""

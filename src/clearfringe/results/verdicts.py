@@ -1,7 +1,11 @@
 """What tolerances say of a part."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
+
+from clearfringe.results.capture import Region
+from clearfringe.results.causes import Cause
+from clearfringe.results.surface import Surface
 
 
 class Verdict(StrEnum):
@@ -25,11 +29,17 @@ class Outcome:
     uncertainty: float | None = None
     limit: float | None = None
     unit: str = ""
+    region_px: Region | None = None  # x, y, width and height on the sensor; None for the whole view
+    base_px: Region | None = None
+    worst_px: tuple[int, int] | None = None
+    gap_mm: float = 0.0  # the longest patch in its regions that was not measured
+    cause: Cause | None = None  # why it neither passed nor failed
 
 
 @dataclass(frozen=True)
 class Judgement:
     outcomes: list[Outcome]
+    deviations: dict[str, Surface] = field(default_factory=dict)  # by the checks' names: what each one judged
 
     @property
     def verdict(self) -> Verdict:

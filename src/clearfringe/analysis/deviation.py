@@ -1,0 +1,129 @@
+"""Heights over a fitted form, filtered, with the error budget carried through both.
+
+A term of the budget with the correlation length L is alike over an area of `A = 2πL² + 1` pixels. So a weighted sum
+`Σ w·z` over n pixels has the variance `min(A, n) · Σ w²σ²`, or less. A mean, a fitted form at any point and a filtered
+height are all such sums.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import cv2
+import numpy as np
+
+from clearfringe.analysis import polynomials
+from clearfringe.analysis.forms import remove_form, spread_over
+from clearfringe.analysis.mesh import spacing_mm
+from clearfringe.results import CaptureError, ErrorTerm, Surface
+
+Fit = Literal["none", "level", "plane", "sphere"]
+
+_NOLLS = {"none": (), "level": (1,), "plane": (1, 2, 3), "sphere": (1, 2, 3, 4)}  # what each fit can take up
+_CUTOFF = (np.log(2) / 2) ** 0.5 / np.pi  # the sigma of a Gaussian that halves a wave of length 1, as in ISO 16610-61
+_WIDEST_FILTER = 1 / 8  # of the region: past that, little of any shape is left
+_SAMPLE = 20_000  # pixels of the datum that give its leverage to a percent
+
+
+@dataclass(frozen=True)
+class Deviation:
+    surface: Surface  # whose heights are the deviations, toward the camera, and NaN outside the area
+    sigma_mm: np.ndarray  # of each measured pixel in the area, like `values`
+    mean_sigma_mm: float  # of their mean
+
+    @property
+    def values(self) -> np.ndarray:
+        return self.surface.z_mm[self.surface.valid].astype(float)
+
+
+def deviation(
+    surface: Surface, area: np.ndarray, datum: np.ndarray, fit: Fit, filter_mm: float = 0, outliers_percent: float = 0
+) -> Deviation:
+    """Of the measured pixels in `area`, from the form that fits those in `datum` without their outliers.
+
+    Args:
+        filter_mm: The wavelength that a Gaussian low-pass halves.
+    """
+    area, datum = area & surface.valid, datum & surface.valid
+    nolls, apart = set(_NOLLS[fit]), not np.array_equal(area, datum)
+    if apart and nolls:  # what a rig took from the whole view, it took partly from the area: so fit that again
+        nolls |= polynomials.removed_from(surface)
+    levelled = _levelled(surface, datum, fit, nolls)
+    if outliers_percent and nolls:
+        low, high = np.percentile(levelled.z_mm[datum], [outliers_percent, 100 - outliers_percent])
+        datum = datum & (levelled.z_mm >= low) & (levelled.z_mm <= high)
+        levelled = _levelled(surface, datum, fit, nolls)
+    levelled = levelled.within(area)
+
+    count, variance = int(np.count_nonzero(area)), np.zeros(np.count_nonzero(area))
+    of_mean = sum(min(_area_px(term), count) * np.mean(_variance(term, area)) / count for term in surface.budget)
+    if filter_mm:
+        levelled, variance = _filtered(levelled, filter_mm)
+    else:
+        variance += sum(_variance(term, area) for term in surface.budget)
+    if nolls:
+        at_pixels, at_mean = _form_variance(surface, area, datum, sorted(nolls), apart)
+        variance, of_mean = variance + at_pixels, of_mean + at_mean
+    return Deviation(levelled, np.sqrt(variance), float(np.sqrt(of_mean)))
+
+
+def _levelled(surface: Surface, datum: np.ndarray, fit: Fit, nolls: set[int]) -> Surface:
+    if fit == "none":
+        return surface.upright()
+    levelled = remove_form(surface, fit, datum)
+    if nolls == set(_NOLLS[fit]):
+        return levelled
+    rows, columns = np.divmod(spread_over(datum, 5 * _SAMPLE), datum.shape[1])
+    weights = np.linalg.lstsq(_basis(surface, sorted(nolls), rows, columns).T, levelled.z_mm[rows, columns])[0]
+    form = np.tensordot(weights, _basis(surface, sorted(nolls), *np.indices(datum.shape)), 1)
+    return replace(levelled, z_mm=(levelled.z_mm - form).astype(np.float32))
+
+
+def _basis(surface: Surface, nolls: list[int], rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    x, y = (axis.ravel().astype(float) for axis in polynomials.circle_of(surface).coordinates(surface.view))
+    return np.array([polynomials.polynomial(noll, x[columns], y[rows]) for noll in nolls])
+
+
+def _area_px(term: ErrorTerm) -> float:
+    return 2 * np.pi * term.correlation_px**2 + 1
+
+
+def _variance(term: ErrorTerm, pixels: np.ndarray | tuple[np.ndarray, ...]) -> np.ndarray | float:
+    return np.square(term.size[pixels], dtype=float) if isinstance(term.size, np.ndarray) else term.size**2
+
+
+def _form_variance(
+    surface: Surface, area: np.ndarray, datum: np.ndarray, nolls: list[int], apart: bool
+) -> tuple[np.ndarray, float]:
+    """Of the fitted form at each pixel of the area, and of its mean there. It grows away from the datum."""
+    count, pixels = int(np.count_nonzero(datum)), np.divmod(spread_over(datum, _SAMPLE), datum.shape[1])
+    # An error as wide as the datum is one that the fit takes from it. Only elsewhere does the fit add it.
+    terms = [term for term in surface.budget if apart or _area_px(term) < count]
+    variance = sum(min(_area_px(term), count) * _variance(term, pixels) for term in terms)
+    vectors, strengths, directions = np.linalg.svd(_basis(surface, nolls, *pixels).T, full_matrices=False)
+    covariance = (vectors.T * variance) @ vectors * (len(vectors) / count)
+    # A datum such as one row leaves a tilt open, and the form's error away from it has no bound.
+    levers = (directions / np.maximum(strengths, 1e-9 * strengths[0])[:, None]) @ _basis(
+        surface, nolls, *area.nonzero()
+    )
+    centre = levers.mean(axis=1)
+    return np.sum(levers * (covariance @ levers), axis=0), float(centre @ covariance @ centre)
+
+
+def _filtered(surface: Surface, filter_mm: float) -> tuple[Surface, np.ndarray]:
+    """Also the variance at each measured pixel. Along each axis a width s leaves `√(A / (A + 4πs²))` of a term's."""
+    known, widths = surface.valid, _CUTOFF * filter_mm / np.array(spacing_mm(surface))
+    extents = np.array([np.count_nonzero(known.any(axis=axis)) for axis in (0, 1)])
+    if (widths > _WIDEST_FILTER * extents).all():
+        raise CaptureError(f"A filter of {filter_mm:g} mm is about as wide as its region, and would hide it all.")
+
+    def smoothed(values: np.ndarray | float) -> np.ndarray:
+        plane = np.where(known, values, 0).astype(np.float32)
+        return cv2.GaussianBlur(plane, (0, 0), widths[0], sigmaY=widths[1], borderType=cv2.BORDER_CONSTANT)[known]
+
+    support, variance = smoothed(1.0), np.zeros(np.count_nonzero(known))
+    for term in surface.budget:
+        left = np.prod(1 + 4 * np.pi * widths**2 / _area_px(term)) ** -0.5
+        variance += np.minimum(left / support, 1) * smoothed(np.square(term.size)) / support  # an edge has fewer pixels
+    heights = surface.z_mm.copy()
+    heights[known] = smoothed(surface.z_mm) / support
+    return replace(surface, z_mm=heights), variance

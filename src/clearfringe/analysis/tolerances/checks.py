@@ -1,0 +1,216 @@
+"""The kinds of check, as a tolerance file describes them."""
+
+from dataclasses import replace
+from typing import Annotated, Literal
+
+import cv2
+import numpy as np
+from msgspec import Meta
+
+from clearfringe.analysis.deviation import Deviation, Fit, deviation
+from clearfringe.analysis.forms import LEAST_PIXELS
+from clearfringe.analysis.tolerances import readings
+from clearfringe.analysis.tolerances.gaps import largest_gap_mm
+from clearfringe.analysis.tolerances.readings import Reading
+from clearfringe.results import CaptureError, Cause, Flag, Measurement, Outcome, Region, Surface, Verdict
+from clearfringe.results.errors import located
+from clearfringe.results.tables import Finite, Positive, Table
+
+Where = Region | Literal["all"]  # x, y, width and height on the sensor, or whatever the mask and the pupil leave
+
+_UNITS = {"mm": 1.0, "um": 1e-3, "nm": 1e-6}
+_NEXT_TO_NOTHING = 0.1  # of the least share that must be measured
+
+
+class GoldenPart:
+    def __init__(self, surface: Surface) -> None:
+        self.surface = surface.upright()
+
+
+class Check(Table, frozen=True, kw_only=True, tag_field="kind", tag=str.lower):
+    region_px: Where
+    name: str = ""
+    least_valid_percent: Annotated[float, Meta(gt=0, le=100)] = 95.0
+
+    def check(self) -> None:
+        if self.least_valid_percent <= 1:
+            raise CaptureError(f"`least_valid_percent` is in percent, so write {100 * self.least_valid_percent:g}")
+
+    @property
+    def title(self) -> str:
+        return self.name or type(self).__name__.lower()
+
+    def judge(self, result: Measurement | Surface) -> tuple[Outcome, Surface | None]:
+        """Also the deviations that it judged."""
+        raise NotImplementedError
+
+
+class Valid(Check, frozen=True, kw_only=True):
+    """The share of a region that was measured."""
+
+    def judge(self, result: Measurement | Surface) -> tuple[Outcome, None]:
+        least, share = self.least_valid_percent, _share(result.valid, _area(result, self.region_px))
+        verdict = Verdict.PASS if 100 * share >= least else Verdict.FAIL
+        rule = f"at least this much of {_named(self.region_px)} measured"
+        return Outcome(self.title, verdict, share, rule, 100 * share, 0.0, least, "%", _box(self.region_px)), None
+
+
+class Limited(Check, frozen=True, kw_only=True):
+    """A length that is read from filtered heights, after a fit and without the outliers."""
+
+    fit: Literal["none", "level", "plane", "sphere", "minimum-zone"]
+    filter_mm: Annotated[float, Meta(ge=0, le=1e12)]  # the wavelength that a Gaussian filter halves; 0 for none
+    outliers_percent: Annotated[float, Meta(ge=0, le=25)]  # left out at each end
+    base_px: Where | None = None  # where the form is fitted; by default, in the region itself
+    largest_gap_mm: Annotated[float, Meta(ge=0, le=1e12)] = 0.0
+    limit_mm: Positive | None = None
+    limit_um: Positive | None = None
+    limit_nm: Positive | None = None
+
+    def check(self) -> None:
+        super().check()
+        if sum(getattr(self, f"limit_{unit}") is not None for unit in _UNITS) != 1:
+            raise CaptureError("give one of `limit_mm`, `limit_um` and `limit_nm`")
+        if self.fit == "minimum-zone" and (self.base_px or not isinstance(self, Flatness)):
+            raise CaptureError('the fit "minimum-zone" is for flatness, with no `base_px`')
+        if self.fit == "none" and self.base_px:
+            raise CaptureError('`base_px` is where a form is fitted, so the fit cannot be "none"')
+
+    def judge(self, result: Measurement | Surface) -> tuple[Outcome, Surface | None]:
+        whole = result if isinstance(result, Surface) else result.surface
+        if whole is None:
+            raise CaptureError(f"The check {self.title} is of lengths, so it needs a rig.", Cause.NO_HEIGHTS)
+        with located(f"the check {self.title}"):
+            return self._judge(self._compared(whole.upright()), self.base_px)
+
+    def _judge(self, whole: Surface, base: Where | None) -> tuple[Outcome, Surface | None]:
+        unit, limit = next((unit, limit) for unit in _UNITS if (limit := getattr(self, f"limit_{unit}")))
+        surface, area, datum = _cropped(whole, _area(whole, self.region_px), _area(whole, base or self.region_px))
+        needed = [area, datum] if self.base_px else [area]
+        share, boxes = min(_share(surface.valid, one) for one in needed), (_box(self.region_px), _box(self.base_px))
+        outcome = Outcome(self.title, Verdict.UNMEASURED, share, self._rule(), None, None, limit, unit, *boxes)
+        pixels = min(np.count_nonzero(one & surface.valid) for one in needed)
+        if 100 * share < _NEXT_TO_NOTHING * self.least_valid_percent or pixels < LEAST_PIXELS:
+            return replace(outcome, cause=Cause.TOO_FEW_PIXELS), None
+
+        fit: Fit = "plane" if self.fit == "minimum-zone" else self.fit
+        found = deviation(surface, area, datum, fit, self.filter_mm, self.outliers_percent)
+        reading, gap, scale = self._read(found), max(largest_gap_mm(surface, one) for one in needed), _UNITS[unit]
+        doubts = {
+            Cause.NEAR_THE_LIMIT: not reading.most <= limit * scale,
+            Cause.TOO_FEW_PIXELS: 100 * share < self.least_valid_percent,
+            Cause.GAP: gap > self.largest_gap_mm,
+        }
+        cause = next((cause for cause, holds in doubts.items() if holds), None)
+        verdict = Verdict.INCONCLUSIVE if cause else Verdict.PASS
+        if reading.least > limit * scale:
+            verdict, cause = Verdict.FAIL, None
+        value, uncertainty = reading.value / scale, (reading.most - abs(reading.value)) / scale
+        outcome = replace(outcome, verdict=verdict, value=value, uncertainty=uncertainty, gap_mm=gap, cause=cause)
+        return replace(outcome, worst_px=_place(found.surface, reading.worst)), found.surface
+
+    def _rule(self) -> str:
+        fit = f"fit {self.fit} in {_named(self.base_px)}" if self.base_px else f"fit {self.fit}"
+        return (
+            f"{self._what()} in {_named(self.region_px)}; {fit}; filter {self.filter_mm:g} mm; "
+            f"{self.outliers_percent:g} % of outliers at each end"
+        )
+
+    def _what(self) -> str:
+        raise NotImplementedError
+
+    def _read(self, found: Deviation) -> Reading:
+        raise NotImplementedError
+
+    def _compared(self, upright: Surface) -> Surface:
+        """The surface less its nominal shape."""
+        return upright
+
+
+class Flatness(Limited, frozen=True, kw_only=True):
+    def _what(self) -> str:
+        return "peak to valley"
+
+    def _read(self, found: Deviation) -> Reading:
+        return readings.peak_to_valley(found, self.outliers_percent, zone=self.fit == "minimum-zone")
+
+
+class Rms(Limited, frozen=True, kw_only=True):
+    def _what(self) -> str:
+        return "RMS"
+
+    def _read(self, found: Deviation) -> Reading:
+        return readings.rms(found, self.outliers_percent)
+
+
+class Step(Limited, frozen=True, kw_only=True):
+    base_px: Region
+    nominal_mm: Finite
+
+    def _what(self) -> str:
+        return f"mean height less {self.nominal_mm:g} mm"
+
+    def _read(self, found: Deviation) -> Reading:
+        return readings.mean(found, self.outliers_percent, self.nominal_mm)
+
+
+class Golden(Limited, frozen=True, kw_only=True):
+    golden: GoldenPart  # in the file, the folder of its result
+
+    def _judge(self, whole: Surface, base: Where | None) -> tuple[Outcome, Surface | None]:
+        """A fit in the region alone would take up a missing boss. So a pass must also hold with the whole view's."""
+        outcome, deviations = super()._judge(whole, base)
+        if outcome.verdict is Verdict.PASS and not (base or self.region_px == "all" or self.fit == "none"):
+            in_context, deviations_there = super()._judge(whole, "all")
+            if in_context.verdict is not Verdict.PASS:
+                return replace(in_context, verdict=Verdict.INCONCLUSIVE, cause=Cause.FIT_DECIDES), deviations_there
+        return outcome, deviations
+
+    def _what(self) -> str:
+        return "largest deviation from the golden part"
+
+    def _compared(self, upright: Surface) -> Surface:
+        golden = self.golden.surface
+        if bool(golden.wavelength_nm) != bool(upright.wavelength_nm):
+            raise CaptureError("The golden part was measured with another kind of rig.", Cause.UNLIKE_CAPTURES)
+        golden = golden.cropped(golden.view.window_for(upright.view, "golden part"))
+        difference = replace(upright, z_mm=upright.z_mm - golden.z_mm, budget=upright.budget + golden.budget)
+        return difference.within(golden.valid, Flag.UNCALIBRATED)
+
+    def _read(self, found: Deviation) -> Reading:
+        return readings.largest(found, self.outliers_percent)
+
+
+def _area(result: Measurement | Surface, region: Where) -> np.ndarray:
+    if region != "all":
+        return result.view.mask(region)
+    surface = result if isinstance(result, Surface) else result.surface
+    unmasked = result.flags != Flag.MASKED
+    return unmasked & surface.pupil.holds(result.view) if surface and surface.pupil else unmasked
+
+
+def _cropped(surface: Surface, area: np.ndarray, datum: np.ndarray) -> tuple[Surface, np.ndarray, np.ndarray]:
+    """To the box around both, and a pixel more, so that even a single row shows its spacing."""
+    left, top, width, height = cv2.boundingRect((area | datum).view(np.uint8))
+    window = np.s_[max(top - 1, 0) : top + height + 1, max(left - 1, 0) : left + width + 1]
+    return surface.cropped(window), area[window], datum[window]
+
+
+def _place(surface: Surface, index: int | None) -> tuple[int, int] | None:
+    """On the sensor, of this one of the measured pixels."""
+    if index is None:
+        return None
+    row, column = divmod(int(np.flatnonzero(surface.valid)[index]), surface.z_mm.shape[1])
+    return surface.view.region[0] + column, surface.view.region[1] + row
+
+
+def _share(valid: np.ndarray, area: np.ndarray) -> float:
+    return float(valid[area].mean()) if area.any() else 0.0
+
+
+def _box(region: Where | None) -> Region | None:
+    return None if region == "all" else region
+
+
+def _named(region: Where) -> str:
+    return "the whole view" if region == "all" else "{2} x {3} pixels from x {0}, y {1}".format(*region)

@@ -1,0 +1,87 @@
+"""One figure from a map of deviations, with the least and the most that its true size can be."""
+
+from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
+
+from clearfringe.analysis.deviation import Deviation
+from clearfringe.analysis.forms import lateral_places
+from clearfringe.analysis.tolerances.zone import minimum_zone
+
+_SIGMAS = 3.0  # an error goes further in one given direction once in 740 times
+_RISK = 0.001  # that noise alone fails a part
+
+
+class Reading(NamedTuple):
+    value: float
+    least: float
+    most: float
+    worst: int | None = None  # the place in the deviation's `values` that counts most against the part
+
+
+def peak_to_valley(deviation: Deviation, outliers_percent: float, zone: bool = False) -> Reading:
+    """Each pixel counts with its own sigma, since a doubtful one may be the peak.
+
+    Args:
+        zone: Measure between the planes of the minimum zone, and not from the fitted form.
+    """
+    values, sigma, surface = deviation.values, deviation.sigma_mm, deviation.surface
+
+    def span(sigmas: float) -> float:
+        highs = _trimmed(values + sigmas * sigma, outliers_percent)
+        lows = -_trimmed(sigmas * sigma - values, outliers_percent)
+        if zone:
+            return minimum_zone(lateral_places(surface, np.flatnonzero(surface.valid)), highs, lows)[0]
+        return float(highs.max() - lows.min())
+
+    least, most = span(-_reach(len(values), outliers_percent)), span(_SIGMAS / np.sqrt(2))  # two ends add in quadrature
+    return Reading(span(0), least, most, _furthest(values - np.median(values), outliers_percent))
+
+
+def largest(deviation: Deviation, outliers_percent: float) -> Reading:
+    values, sigma = deviation.values, deviation.sigma_mm
+
+    def size(sigmas: float) -> float:
+        return max(float(_trimmed(side + sigmas * sigma, outliers_percent).max()) for side in (values, -values))
+
+    least = size(-_reach(len(values), outliers_percent))
+    return Reading(size(0), least, size(_SIGMAS), _furthest(values, outliers_percent))
+
+
+def rms(deviation: Deviation, outliers_percent: float) -> Reading:
+    """The RMS of a sum is within the RMS of one summand from the other's, and that of the error is about sigma."""
+    values = deviation.values
+    kept = _inliers(values, outliers_percent)
+    value, doubt = float(values[kept].std()), 2 * float(np.sqrt(np.mean(deviation.sigma_mm[kept] ** 2)))
+    return Reading(value, value - doubt, value + doubt, _furthest(values - values.mean(), outliers_percent))
+
+
+def mean(deviation: Deviation, outliers_percent: float, nominal_mm: float) -> Reading:
+    values = deviation.values
+    value = float(values[_inliers(values, outliers_percent)].mean()) - nominal_mm
+    doubt = _SIGMAS * deviation.mean_sigma_mm
+    return Reading(value, abs(value) - doubt, abs(value) + doubt)
+
+
+def _trimmed(values: np.ndarray, outliers_percent: float) -> np.ndarray:
+    """With minus infinity in place of the highest."""
+    if not outliers_percent:
+        return values
+    return np.where(values <= np.percentile(values, 100 - outliers_percent), values, -np.inf)
+
+
+def _inliers(values: np.ndarray, outliers_percent: float) -> np.ndarray:
+    return np.isfinite(_trimmed(values, outliers_percent) + _trimmed(-values, outliers_percent))
+
+
+def _furthest(values: np.ndarray, outliers_percent: float) -> int:
+    return int(np.argmax(abs(values) * _inliers(values, outliers_percent)))
+
+
+def _reach(count: int, outliers_percent: float) -> float:
+    """In sigmas, how far noise alone can take the highest pixel that counts.
+
+    Errors come in clumps, so the share that goes further must be well under that of the outliers.
+    """
+    return max(_SIGMAS, -NormalDist().inv_cdf(max(outliers_percent / 100 / 20, _RISK / count)))
