@@ -1,6 +1,7 @@
 """What ImageJ, spreadsheets, raw cameras, editors and people really save."""
 
 import struct
+from contextlib import nullcontext
 from pathlib import Path
 
 import cv2
@@ -12,13 +13,14 @@ import scipy.io
 import tifffile
 from benches import CROSSED
 from optics import equal, part, record
-from PIL import Image
+from PIL import ExifTags, Image
 from shell import save, write
 
 import clearfringe as cf
 from clearfringe.io import read_mask
 from clearfringe.io.turns import turn_of
-from clearfringe.results import View
+from clearfringe.jobs.settings import Settings
+from clearfringe.jobs.single import Job
 
 pytestmark = pytest.mark.usefixtures("here")
 
@@ -226,13 +228,13 @@ def test_black_paint_on_a_transparent_mask_could_mean_either_part():
     [(3, 1, False, False), (1, 3, False, False), (6, 1, True, False), (3, 3, False, True), (6, 1, False, True)],
 )
 def test_a_mask_that_viewers_turn_otherwise_than_the_frames_is_refused(frames, own, turned, clear):
-    (tags := Image.Exif())[274] = own
+    tags = Image.Exif()
+    tags[ExifTags.Base.Orientation] = own
     Image.fromarray(RIGHT.T if turned else RIGHT).save("mask.png", exif=tags)
-    if clear:
-        np.testing.assert_array_equal(read_mask(Path("mask.png"), View.whole(RIGHT.shape), frames), RIGHT)
-    else:
-        with pytest.raises(cf.CaptureError, match="which way it lies"):
-            read_mask(Path("mask.png"), View.whole(RIGHT.shape), frames)
+    tifffile.imwrite("in.tif", FRAMES, photometric="minisblack", extratags=[(274, "H", 1, frames, False)])
+    job = Job(Settings(mask=Path("mask.png"), denoise=False))
+    with nullcontext() if clear else pytest.raises(cf.CaptureError, match="which way it lies"):
+        np.testing.assert_array_equal(job.read("in.tif").frames, FRAMES)
 
 
 TURNS = np.random.default_rng(0).normal(np.indices((1, 40, 56))[2] / 17, 0.02) % 1

@@ -209,8 +209,9 @@ def test_a_channel_can_be_chosen(tmp_path):
 @pytest.mark.parametrize("name", ["frame{}.png", "frame{}"])
 def test_a_bad_frame_is_named_and_never_skipped(spoil, cause, name, tmp_path):
     spoil(save_all(tmp_path, numbered(name)) / name.format(7))
-    with pytest.raises(cf.CaptureError, match=f"frame7.*{cause}"):
+    with pytest.raises(cf.CaptureError, match=f"frame7.*{cause}") as refusal:
         cf.read_frames(tmp_path)
+    assert refusal.value.cause == ("damaged_file" if cause in ("cut short", "empty") else "unlike_captures")
 
 
 def test_nothing_to_read_is_named(tmp_path):

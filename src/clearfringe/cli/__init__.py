@@ -1,8 +1,9 @@
 """The `clearfringe` command. Each command imports the heavy modules only when it runs, so that help is instant."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from clearfringe import __version__
 from clearfringe.cli.analyse import analyse
@@ -17,7 +18,16 @@ from clearfringe.cli.patterns import patterns
 from clearfringe.cli.train import train
 from clearfringe.cli.watch import watch
 
+
+class _Commands(TyperGroup):
+    def main(self, *args: Any, **options: Any) -> Any:
+        """On Windows, Typer would expand even a quoted pattern, and in the order 1, 10, 11, 2."""
+        options["windows_expand_args"] = False
+        return super().main(*args, **options)
+
+
 app = typer.Typer(
+    cls=_Commands,
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

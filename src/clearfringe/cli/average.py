@@ -21,6 +21,6 @@ def average(
     from clearfringe.cli import terminal
     from clearfringe.jobs.averaging import run_average
 
-    with terminal.working() as progress:
+    with terminal.working(out) as progress:
         summary = run_average(inputs, out, settings, not no_register, progress)
     terminal.conclude(summary, out)

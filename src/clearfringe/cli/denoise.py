@@ -8,11 +8,19 @@ from typer import Option
 
 from clearfringe.cli import options
 
+Turn = Annotated[
+    float | None,
+    Option(
+        min=1e-9, max=1e12, metavar="LEVELS", help="One turn in a wrapped map's levels, if its range leaves that open."
+    ),
+]
+
 
 def denoise(
     inputs: Annotated[list[str], typer.Argument(metavar="INPUT...", help="Files, folders or patterns.")],
     out: Annotated[Path, Option("--out", "-o", help="A file for one input, or else a folder.")],
     wrapped: Annotated[bool, Option("--wrapped", help="The inputs are wrapped phase maps.")] = False,
+    turn: Turn = None,
     model: Annotated[list[Path] | None, Option(help="A model file. Repeat it to average several.")] = None,
     ensemble: Annotated[bool, Option("--ensemble", help="Average over the 8 flips and turns.")] = False,
     device: options.Device = "cpu",
@@ -23,5 +31,7 @@ def denoise(
     from clearfringe.jobs import cleaning
 
     with terminal.working() as progress:
-        written = cleaning.denoise_files(inputs, out, wrapped, model, ensemble, overwrite, device, progress)
+        written = cleaning.denoise_files(
+            inputs, out, wrapped or turn is not None, turn, model, ensemble, overwrite, device, progress
+        )
     terminal.say(f"Wrote {written[0]}" if len(written) == 1 else f"Wrote {len(written)} files to {out}")

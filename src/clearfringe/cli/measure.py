@@ -21,6 +21,6 @@ def measure(
 
     source = Path(inputs[0]).resolve()
     title = (source if len(inputs) == 1 and source.exists() else source.parent).name
-    with terminal.working() as progress:
+    with terminal.working(out) as progress:
         summary = Job(settings, progress).run(inputs[0] if len(inputs) == 1 else inputs, title, out)
     terminal.conclude(summary, out)

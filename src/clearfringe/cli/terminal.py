@@ -14,10 +14,13 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeRemainingColumn
 
 from clearfringe.cli.compiling import hastened
+from clearfringe.io.inputs import guarding_inputs
+from clearfringe.io.loading import earlier_result
 from clearfringe.report.headlines import headlines, reading
 from clearfringe.results import CaptureError, Outcome, Summary
 
 _EXIT_STATUS = {"fail": 3, "could not measure": 1, "inconclusive": 4}
+_OUT_OF_MEMORY = "Out of memory. Measure a --region, or fewer --frames."
 _SECONDS_A_LINE = 15  # of progress in a log, where no spinner shows
 
 
@@ -52,8 +55,11 @@ def exit_status(*verdicts: str) -> int:
 
 
 @contextmanager
-def working() -> Iterator[Callable[..., None]]:
-    """Show the stage and any count that the yielded function gets, and end with status 1 where the work fails."""
+def working(result: Path | None = None) -> Iterator[Callable[..., None]]:
+    """Show the stage and any count that the yielded function gets, and end with status 1 where the work fails.
+
+    The work cannot replace a file that it has read. `result` is the folder that it is to fill.
+    """
     console, told = Console(stderr=True), time.monotonic()
     columns = SpinnerColumn(), TextColumn("{task.description}", markup=False), BarColumn(), TimeRemainingColumn()
     display = Progress(*columns, console=console, transient=True, redirect_stdout=False)
@@ -68,13 +74,12 @@ def working() -> Iterator[Callable[..., None]]:
             say(stage, error=True)
 
     try:
-        with display if console.is_terminal else nullcontext(), hastened(partial(say, error=True)):
+        with display if console.is_terminal else nullcontext(), hastened(partial(say, error=True)), guarding_inputs():
             yield progress
-    except (CaptureError, OSError) as error:
-        say(f"Error: {error}", error=True)
-        raise typer.Exit(1) from None
-    except MemoryError:
-        say("Error: Out of memory. Measure a --region, or fewer --frames.", error=True)
+    except (CaptureError, OSError, MemoryError) as error:
+        say(f"Error: {_OUT_OF_MEMORY if isinstance(error, MemoryError) else error}", error=True)
+        if result and (warning := earlier_result(result)):
+            say(warning, error=True)
         raise typer.Exit(1) from None
 
 

@@ -7,6 +7,7 @@ import typer
 from typer import Option
 
 from clearfringe.cli import options
+from clearfringe.cli.denoise import Turn
 from clearfringe.jobs.settings import Settings
 
 if TYPE_CHECKING:
@@ -27,6 +28,7 @@ def train(
             help="What the inputs are. By default captures, if the first one holds shifting fringes, and else images."
         ),
     ] = None,
+    turn: Turn = None,
     minutes: Annotated[float, Option(min=0.01, max=100_000, help="The time to train for.")] = 10,
     steps: Annotated[
         int | None, Option(min=1, help="Train for this many steps instead, which repeats a run exactly.")
@@ -46,6 +48,7 @@ def train(
 ) -> None:
     """Adapt a denoiser to your camera, from noisy data alone. Run the same command again to resume."""
     from clearfringe.cli import terminal
+    from clearfringe.io.inputs import check_no_input, note_inputs
     from clearfringe.results.errors import needing_extra
 
     with terminal.working() as progress:
@@ -57,7 +60,10 @@ def train(
         if objective not in (None, *LABEL_FREE):
             raise typer.BadParameter(f"choose from {', '.join(LABEL_FREE)}", param_hint="--objective")
         progress("Reading")
-        material = gather(inputs, data, settings, lambda text: terminal.say(text, error=True))
+        if start:
+            note_inputs(start)
+        check_no_input(out)
+        material = gather(inputs, data, turn, settings, lambda text: terminal.say(text, error=True))
         outcome = adapt(
             material,
             out,

@@ -9,9 +9,7 @@ from clearfringe.cli import options
 from clearfringe.jobs.settings import Settings
 
 
-@options.taking(
-    "frames", "region", "channel", "bayer", "saturation", *options.PHASE, *options.LENGTHS, *options.DELIVERY
-)
+@options.taking(*options.READING, "saturation", *options.PHASE, *options.LENGTHS, *options.DELIVERY)
 def watch(
     source: Annotated[str, Argument(help="A folder that is being filled, a video, camera:N, or genicam:PRODUCER.cti.")],
     out: options.Out,
@@ -25,6 +23,10 @@ def watch(
     ] = "error",
     gamma: Annotated[float, Option(min=0, max=1, help="The threshold for --stop gamma.")] = 0.1,
     timeout: Annotated[float, Option(min=0, help="Seconds after which to write the best result so far.")] = 600,
+    existing: Annotated[
+        Literal["use", "skip"] | None,
+        Option(help="For files that are in the folder already. By default they are used, but give no pass."),
+    ] = None,
     show: Annotated[
         bool, Option("--show", help="Show a live page in the browser, served to this machine only.")
     ] = False,
@@ -42,8 +44,8 @@ def watch(
         if sys.stderr.isatty():
             webbrowser.open(address)
 
-    with terminal.working() as progress, terminal.noting_ctrl_c() as interrupted:
+    with terminal.working(out) as progress, terminal.noting_ctrl_c() as interrupted:
         job, rule = Job(settings, progress), Rule(stop, tolerance, gamma)
         terminal.say(f"Watching {source}. Ctrl-C writes the best result so far.", error=True)
-        summary = run_watch(job, source, out, rule, timeout, interrupted.is_set, announce if show else None)
+        summary = run_watch(job, source, out, rule, timeout, existing, interrupted.is_set, announce if show else None)
     terminal.conclude(summary, out)

@@ -14,7 +14,7 @@ from clearfringe.io.formats import blaming, open_file
 from clearfringe.io.listing import Source, list_files
 from clearfringe.io.stack import Stack
 from clearfringe.numerics.arrays import check_size
-from clearfringe.results import Capture, CaptureError, Region, Sequence, View
+from clearfringe.results import Capture, CaptureError, Cause, Region, Sequence, View
 
 ALL = slice(None)
 
@@ -51,7 +51,10 @@ def read_capture(source: Source, *, sequence: Sequence | None = None, **choices:
         whole = isinstance(source, str | PathLike) and Path(source).exists() and choices.get("frames", ALL) == ALL
         if sequence.frames != len(capture.frames):
             if whole:
-                raise CaptureError(f"{beside} describes {sequence.frames} frames, but there are {len(capture.frames)}.")
+                raise CaptureError(
+                    f"{beside} describes {sequence.frames} frames, but there are {len(capture.frames)}.",
+                    Cause.SEQUENCE_CONTRADICTED,
+                )
             sequence = None
     return replace(capture, sequence=sequence)
 
@@ -77,7 +80,9 @@ def _read(
         and Path(source).is_dir()
         and sum(stack.count >= 3 for _, stack in stacks) > 1
     ):
-        raise CaptureError(f"{source} holds several stacks of frames. Name one file, or a pattern to join them.")
+        raise CaptureError(
+            f"{source} holds several stacks of frames. Name one file, or a pattern to join them.", Cause.AMBIGUOUS_FILE
+        )
     chosen = _select(stacks, frames)
     height, width = _common_size(chosen)
     check_size(sum(len(numbers) for *_, numbers in chosen), (height, width), str(chosen[0][0]))
@@ -91,7 +96,8 @@ def _read(
         depth = depth or part.dtype.name
         if part.dtype.name != depth:
             raise CaptureError(
-                f"{file} holds {part.dtype.name} levels, but {chosen[0][0].name} holds {depth}. Save them alike."
+                f"{file} holds {part.dtype.name} levels, but {chosen[0][0].name} holds {depth}. Save them alike.",
+                Cause.UNLIKE_CAPTURES,
             )
         if bayer and part.ndim == 4:
             raise CaptureError(f"{file} is already in colour, so it has no Bayer mosaic. Leave that option out.")
@@ -99,7 +105,8 @@ def _read(
     if len(parts) == 1 and not channel and holds_steps(parts[0]):
         raise CaptureError(
             f"{chosen[0][0]} is one picture whose colours hold shifted fringes, which would cancel in grey. Save each "
-            "colour as a frame of its own, in the order of the steps, or measure one alone with --channel."
+            "colour as a frame of its own, in the order of the steps, or measure one alone with --channel.",
+            Cause.AMBIGUOUS_FILE,
         )
     if any(part.ndim == 4 for part in parts):
         levels = to_grey(
@@ -108,8 +115,9 @@ def _read(
     else:
         levels = parts[0] if len(parts) == 1 else np.concatenate(parts)
     names = [f"{file}:{n + 1}" if stack.count > 1 else str(file) for file, stack, numbers in chosen for n in numbers]
-    levels = np.ascontiguousarray(levels[:: -1 if (frames.step or 1) < 0 else 1], levels.dtype.newbyteorder("="))
-    return Capture(levels, names[:: -1 if (frames.step or 1) < 0 else 1], view, None, list(map(str, passed_over)))
+    order = slice(None, None, -1 if (frames.step or 1) < 0 else 1)
+    levels = np.ascontiguousarray(levels[order], levels.dtype.newbyteorder("="))
+    return Capture(levels, names[order], view, None, list(map(str, passed_over)), chosen[0][1].orientation)
 
 
 def _select(stacks: list[tuple[Path, Stack]], frames: slice) -> list[tuple[Path, Stack, range]]:
@@ -134,6 +142,7 @@ def _common_size(chosen: list[tuple[Path, Stack, range]]) -> tuple[int, int]:
         if (stack.height, stack.width) != (height, width):
             raise CaptureError(
                 f"{file} is {stack.width} x {stack.height} pixels, but the other frames are {width} x {height}. "
-                "All frames must be one size."
+                "All frames must be one size.",
+                Cause.UNLIKE_CAPTURES,
             )
     return height, width

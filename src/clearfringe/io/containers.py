@@ -15,7 +15,7 @@ import scipy.io
 
 from clearfringe.io.stack import Stack
 from clearfringe.numerics.arrays import MAX_SAMPLES, SMALLEST_SIDE
-from clearfringe.results import CaptureError
+from clearfringe.results import CaptureError, Cause
 
 Shapes = dict[str, tuple[int, ...]]
 
@@ -28,7 +28,9 @@ def open_container(file: Path, kind: str, dataset: str | None, frame_axis: str |
     names = list(chosen)
     shape = chosen[names[0]]
     if kind in ("npz", "mat") and math.prod(shape) > MAX_SAMPLES:  # these can only be read whole
-        raise CaptureError(f"{file}: an array of the shape {shape} is past the limit of {MAX_SAMPLES:,} samples.")
+        raise CaptureError(
+            f"{file}: an array of the shape {shape} is past the limit of {MAX_SAMPLES:,} samples.", Cause.PAST_A_LIMIT
+        )
 
     def read(name: str, index: tuple[Any, ...]) -> np.ndarray:
         with _array(file, kind, name) as array:
@@ -68,11 +70,14 @@ def _choose(file: Path, shapes: Shapes, dataset: str | None) -> Shapes:
         }
     if not images:
         raise CaptureError(
-            f"{file} holds no numeric array of images. Save the frames as one array of three dimensions."
+            f"{file} holds no numeric array of images. Save the frames as one array of three dimensions.",
+            Cause.NOT_FOUND,
         )
     listing = ", ".join(f"{name} {shape}" for name, shape in list(images.items())[:12])
     problem = "several arrays could be the frames" if matches else f"no array of images is named {dataset}"
-    raise CaptureError(f"{file}: {problem}. Choose with --dataset (dataset= in Python) from {listing}.")
+    raise CaptureError(
+        f"{file}: {problem}. Choose with --dataset (dataset= in Python) from {listing}.", Cause.AMBIGUOUS_FILE
+    )
 
 
 def _frames_last(file: Path, shape: tuple[int, ...], frame_axis: str | None) -> bool:
@@ -84,7 +89,8 @@ def _frames_last(file: Path, shape: tuple[int, ...], frame_axis: str | None) -> 
         return (frame_axis or likely[0]) == "last"
     raise CaptureError(
         f"{file}: in an array of the shape {shape} it is unclear which axis counts the frames. "
-        "Say first or last with --frame-axis (frame_axis= in Python)."
+        "Say first or last with --frame-axis (frame_axis= in Python).",
+        Cause.AMBIGUOUS_FILE,
     )
 
 
@@ -120,7 +126,9 @@ def _datasets(group: h5py.Group, prefix: str = "") -> Iterator[tuple[str, h5py.D
         if isinstance(link, h5py.SoftLink) or (item := group.get(name)) in seen:  # another name for the same thing
             continue
         if item is None:
-            raise CaptureError(f"{group.file.filename} links to {link.filename}, which is missing. Copy it too.")
+            raise CaptureError(
+                f"{group.file.filename} links to {link.filename}, which is missing. Copy it too.", Cause.NOT_FOUND
+            )
         seen.add(item)
         if isinstance(item, h5py.Dataset):
             yield prefix + name, item

@@ -13,8 +13,9 @@ from typing import Any, Literal, get_args, get_origin
 import msgspec
 
 from clearfringe.io.folder import SIGNATURE
+from clearfringe.io.inputs import note_inputs
 from clearfringe.io.text import decode
-from clearfringe.results import CaptureError, Sequence
+from clearfringe.results import CaptureError, Cause, Sequence
 from clearfringe.results.tables import Table
 
 FORMAT = 1
@@ -31,10 +32,11 @@ def read_sequence(file: str | PathLike[str]) -> Sequence:
 
 
 def read_text(file: Path) -> str:
+    note_inputs(file)
     with file.open("rb") as stream:
         content = stream.read(_LARGEST + 1)
     if len(content) > _LARGEST:
-        raise CaptureError(f"it is past the limit of {_LARGEST:,} bytes for a description")
+        raise CaptureError(f"it is past the limit of {_LARGEST:,} bytes for a description", Cause.PAST_A_LIMIT)
     return decode(content)
 
 
@@ -47,16 +49,19 @@ def read_table(file: Path) -> dict[str, Any]:
         line = text.rstrip().split("\n")[int(place[1]) - 1 if place else -1 :][:1]
         raise CaptureError(
             f"{error}: {''.join(line).strip()[:80]!r}. In TOML a line is key = value, a number has a decimal point "
-            "and no unit, and text has straight quotes, single ones for a Windows path"
+            "and no unit, and text has straight quotes, single ones for a Windows path",
+            Cause.BAD_DESCRIPTION,
         ) from None
     except CaptureError:
         raise
     except RecursionError:
-        raise CaptureError("its lists or tables are nested too deeply") from None
+        raise CaptureError("its lists or tables are nested too deeply", Cause.PAST_A_LIMIT) from None
     except ValueError:  # Python's own limit on digits
-        raise CaptureError(_TOO_LARGE) from None
+        raise CaptureError(_TOO_LARGE, Cause.PAST_A_LIMIT) from None
     if (version := table.pop("format", FORMAT)) not in (FORMAT, str(FORMAT)):
-        raise CaptureError(f"it has format {version!r}, and this clearfringe reads {FORMAT}. Upgrade it")
+        raise CaptureError(
+            f"it has format {version!r}, and this clearfringe reads {FORMAT}. Upgrade it", Cause.NEWER_FORMAT
+        )
     return table
 
 
@@ -71,9 +76,13 @@ def explaining(file: Path | str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise CaptureError(f"Cannot read {error.filename or file}: {error.strerror}.") from error
+        raise CaptureError(f"Cannot read {error.filename or file}: {error.strerror}.", Cause.NOT_FOUND) from error
     except (CaptureError, msgspec.ValidationError) as error:
-        raise CaptureError(f"{file}: {_in_plain_words(str(error)).rstrip('.')}.".replace("?.", "?")) from None
+        cause = getattr(error, "cause", Cause.BAD_INPUT)
+        raise CaptureError(
+            f"{file}: {_in_plain_words(str(error)).rstrip('.')}.".replace("?.", "?"),
+            Cause.BAD_DESCRIPTION if cause is Cause.BAD_INPUT else cause,
+        ) from None
 
 
 def as_toml(described: Table, **changes: Any) -> bytes:
@@ -89,12 +98,12 @@ def _in_our_case(value: Any, names: dict[str, dict[str, str]], key: str = "") ->
     if isinstance(value, dict):
         table = {key.lower(): _in_our_case(part, names, key.lower()) for key, part in value.items()}
         if len(table) < len(value):
-            raise CaptureError(f"two of the keys {', '.join(value)} differ only in case")
+            raise CaptureError(f"two of the keys {', '.join(value)} differ only in case", Cause.BAD_DESCRIPTION)
         return table
     if isinstance(value, list):
         return [_in_our_case(part, names, key) for part in value]
     if isinstance(value, int) and value.bit_length() > 63:
-        raise CaptureError(_TOO_LARGE)
+        raise CaptureError(_TOO_LARGE, Cause.PAST_A_LIMIT)
     return names.get(key, {}).get(value.strip().lower(), value) if isinstance(value, str) else value
 
 

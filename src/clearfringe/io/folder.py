@@ -10,6 +10,8 @@ from typing import BinaryIO
 
 from filelock import FileLock, Timeout
 
+from clearfringe.io.inputs import check_no_input
+
 SIGNATURE = "written by clearfringe"  # near the start of every result file; it is how we know one for ours
 _LOCK = ".clearfringe.lock"
 
@@ -48,8 +50,9 @@ def sole_writer(folder: Path, names: Iterable[str]) -> Iterator[None]:
 
 
 def check_free(folder: Path, names: Iterable[str]) -> None:
-    """Refuse names that someone else's files have taken, and a folder that cannot be written to."""
+    """Refuse names that inputs or someone else's files have taken, and a folder that cannot be written to."""
     for name in names:
+        check_no_input(folder / name)
         if os.path.lexists(folder / name) and not is_ours(folder / name):
             raise FileExistsError(
                 f"{folder / name} is not a file that clearfringe wrote. Move it, or choose another folder"
@@ -62,6 +65,7 @@ def check_free(folder: Path, names: Iterable[str]) -> None:
 @contextmanager
 def drafting(file: Path, suffix: str = "") -> Iterator[Path]:
     """A place to write, which takes the file's once it is complete. So the file is either as it was or whole."""
+    check_no_input(file)
     file.parent.mkdir(parents=True, exist_ok=True)
     draft = file.with_name(f".{file.name}.{os.getpid()}.partial{suffix}")
     try:
@@ -81,6 +85,7 @@ def write_whole(file: Path, content: bytes) -> None:
 
 
 def check_new(file: Path, overwrite: bool) -> None:
+    check_no_input(file)
     if os.path.lexists(file) and not overwrite:
         raise FileExistsError(f"{file} exists. Choose another output, or add --overwrite.")
 
@@ -115,7 +120,7 @@ def _sync(folder: Path) -> None:
 
 def _swap(folder: Path, writers: Mapping[str, Writer], outdated: Iterable[str]) -> None:
     old = [name for name in (*(set(outdated) - set(writers)), *writers) if is_ours(folder / name)]
-    check_free(folder, writers)
+    check_free(folder, [*writers, *old])
     aside = folder / ".clearfringe-partial"
     shutil.rmtree(aside, ignore_errors=True)  # what a killed run left
     with ExitStack() as cleanup, ExitStack() as undo:

@@ -8,12 +8,13 @@ from pathlib import Path
 import h5py
 
 from clearfringe.io.containers import open_container
+from clearfringe.io.inputs import note_inputs
 from clearfringe.io.pictures import open_jpeg, open_picture
 from clearfringe.io.stack import Stack
 from clearfringe.io.text import open_matrix, starts_a_matrix
 from clearfringe.io.tiff import open_tiff
 from clearfringe.io.video import open_video
-from clearfringe.results import CaptureError
+from clearfringe.results import CaptureError, Cause
 
 IMAGE_SUFFIXES = {".bmp", ".dng", ".jp2", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
 FORMATS = "PNG, TIFF, JPEG, BMP, PGM, DNG, CSV, npy, npz, MATLAB, HDF5 or video"
@@ -48,10 +49,13 @@ def is_image(file: Path) -> bool:
 
 def open_file(file: Path, alone: bool, dataset: str | None = None, frame_axis: str | None = None) -> Stack:
     """The file's frames. `alone` says that it is the whole capture."""
+    note_inputs(file)
     kind = recognise(file)
     with blaming(file):
         if kind is None:
-            raise CaptureError(f"{file} is empty, damaged or in an unknown format. Frames can be {FORMATS} files.")
+            raise CaptureError(
+                f"{file} is empty, damaged or in an unknown format. Frames can be {FORMATS} files.", Cause.DAMAGED_FILE
+            )
         if kind in _PLAIN_READERS:
             return _PLAIN_READERS[kind](file)
         return open_tiff(file, alone, dataset) if kind == "tiff" else open_container(file, kind, dataset, frame_axis)
@@ -65,6 +69,8 @@ def blaming(file: Path) -> Iterator[None]:
     except (CaptureError, MemoryError):
         raise
     except (PermissionError, FileNotFoundError) as error:
-        raise CaptureError(f"Cannot open {file}: {error.strerror}.") from error
+        raise CaptureError(f"Cannot open {file}: {error.strerror}.", Cause.NOT_FOUND) from error
     except Exception as error:
-        raise CaptureError(f"{file} is damaged or cut short ({error}). Save or copy it again.") from error
+        raise CaptureError(
+            f"{file} is damaged or cut short ({error}). Save or copy it again.", Cause.DAMAGED_FILE
+        ) from error

@@ -10,7 +10,7 @@ from os import PathLike
 from pathlib import Path
 
 from clearfringe.io.formats import FORMATS, IMAGE_SUFFIXES, blaming, is_image, recognise
-from clearfringe.results import CaptureError
+from clearfringe.results import CaptureError, Cause
 
 Source = str | PathLike[str] | Iterable[str | PathLike[str]]
 
@@ -27,7 +27,7 @@ def list_files(source: Source) -> tuple[list[Path], list[Path]]:
         return _one_series(path, _expand(path)) if path.is_dir() else (_expand(path), [])
     files = [file for part in source for file in list_files(part)[0]]
     if not files:
-        raise CaptureError("The list of files is empty.")
+        raise CaptureError("The list of files is empty.", Cause.NOT_FOUND)
     return files, []
 
 
@@ -53,7 +53,7 @@ def matching(path: Path) -> list[Path]:
     for pattern in patterns:
         if matches := glob.glob(pattern, recursive=True):  # noqa: PTH207
             return natural_order(list(map(Path, matches)))
-    raise CaptureError(f"{path}: no such file or folder. Check the path.")
+    raise CaptureError(f"{path}: no such file or folder. Check the path.", Cause.NOT_FOUND)
 
 
 def natural_order(files: list[Path]) -> list[Path]:
@@ -132,9 +132,10 @@ def _readable(paths: Iterable[Path], source: Path) -> list[Path]:
         example = min(file.name for file in files if file.suffix == suffix)
         raise CaptureError(
             f"{source} holds files such as {example}, in a format that clearfringe does not read. If they are the "
-            f"frames, save them as {FORMATS}. Otherwise name the folder that holds the frames."
+            f"frames, save them as {FORMATS}. Otherwise name the folder that holds the frames.",
+            Cause.NOT_FOUND,
         )
-    raise CaptureError(f"{source} holds no images. Name the folder that holds the frames themselves.")
+    raise CaptureError(f"{source} holds no images. Name the folder that holds the frames themselves.", Cause.NOT_FOUND)
 
 
 def _one_series(folder: Path, files: list[Path]) -> tuple[list[Path], list[Path]]:
@@ -159,6 +160,7 @@ def _one_series(folder: Path, files: list[Path]) -> tuple[list[Path], list[Path]
         first, second, *_ = twins or [natural_order(groups[name])[0].name for name in sorted(series)]
         raise CaptureError(
             f"{folder} holds more than one series of frames, such as those of {first} and {second}. "
-            f'Choose one with a pattern, like "{folder / re.sub(r"[0-9]+", "*", first)}".'
+            f'Choose one with a pattern, like "{folder / re.sub(r"[0-9]+", "*", first)}".',
+            Cause.AMBIGUOUS_FILE,
         )
     return chosen, sorted(set(files) - set(chosen))

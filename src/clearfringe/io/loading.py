@@ -11,6 +11,7 @@ import tifffile
 from clearfringe.io import migration
 from clearfringe.io.folder import is_ours
 from clearfringe.io.formats import blaming
+from clearfringe.io.inputs import note_inputs
 from clearfringe.io.output import PHASE_MAPS, SURFACE_MAPS
 from clearfringe.results import (
     Budget,
@@ -42,9 +43,19 @@ def read_summary(folder: Path) -> Summary:
         return Summary.from_data(migration.upgraded(data))
 
 
+def earlier_result(folder: Path) -> str | None:
+    """What to tell where a run has failed, so that the result in its folder is not taken for this part's."""
+    try:
+        verdict = read_summary(folder).verdict
+    except (CaptureError, OSError):
+        return None
+    return f'The output folder still holds the result of an earlier run, with the verdict "{verdict}".'
+
+
 def load(folder: str | PathLike[str]) -> Measurement:
     """The result in this folder, with its `summary`. The phasor before denoising is not stored."""
     summary = read_summary(path := Path(folder))
+    note_inputs(*(path / name for name in (*summary.files, "summary.json")))
     stored = _Folder(path, summary.format)
     result = stored.phase("", summary.phase)
     return replace(

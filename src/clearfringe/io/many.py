@@ -5,9 +5,10 @@ from pathlib import Path
 
 from clearfringe.io.folder import is_ours
 from clearfringe.io.formats import is_image, open_file
+from clearfringe.io.inputs import note_inputs
 from clearfringe.io.listing import matching, natural_order
 from clearfringe.io.loading import read_summary
-from clearfringe.results import CaptureError
+from clearfringe.results import CaptureError, Cause
 
 _LEAST_FRAMES = 3
 _STACK_SUFFIXES = {".avi", ".h5", ".hdf5", ".mat", ".mkv", ".mov", ".mp4", ".npy", ".npz", ".tif", ".tiff"}
@@ -20,15 +21,18 @@ def list_captures(sources: Iterable[str], *others: Path | None) -> list[Path]:
         found.pop(other.resolve(), None)
     captures = [path.absolute() for path in found.values() if path.suffix != ".toml"]
     if not captures:
-        raise CaptureError("The inputs hold no capture. Name folders of frames, or stacks.")
+        raise CaptureError("The inputs hold no capture. Name folders of frames, or stacks.", Cause.NOT_FOUND)
     return captures
 
 
 def list_results(sources: Iterable[str], out: Path) -> list[Path]:
-    """The result folders that these paths and patterns name, without an earlier average in `out`."""
+    """The result folders that these paths and patterns name, without an earlier average of them in `out`."""
     found = _each_once(sources, _results_in)
-    if found.pop(out.resolve(), None) and not read_summary(out).average:
-        raise CaptureError(f"{out} is one of the results, and would be lost. Choose another folder.")
+    if out.resolve() in found and (earlier := read_summary(out)).average:
+        names = {path.name for real, path in found.items() if real != out.resolve()}
+        if any(Path(name).name in names for name in earlier.inputs):
+            del found[out.resolve()]
+    note_inputs(*(folder / "summary.json" for folder in found))  # so that a clash shows before all are loaded
     return list(found.values())
 
 

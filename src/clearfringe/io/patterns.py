@@ -1,5 +1,6 @@
 """A folder of images to project, with the sequence file that describes them."""
 
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
@@ -10,12 +11,18 @@ from PIL import Image, PngImagePlugin
 from clearfringe.io.descriptions import SEQUENCE_NAME, as_toml
 from clearfringe.io.folder import SIGNATURE, Writer, replace_files
 from clearfringe.numerics.arrays import MAX_FRAMES
-from clearfringe.results import Sequence
+from clearfringe.results import CaptureError, Cause, Sequence
 
+_SEAL = b"\n# By this checksum `clearfringe patterns` knows an edited file, and keeps it: "
 _NAMES = [f"pattern-{number:03}.png" for number in range(1, MAX_FRAMES + 1)]
 
 
 def write_patterns(folder: Path, sequence: Sequence, images: Iterator[np.ndarray]) -> None:
+    text, file = as_toml(sequence), folder / SEQUENCE_NAME
+    if file.is_file() and not _untouched(file.read_bytes(), text):
+        raise CaptureError(
+            f"{file} may have been edited, and would be lost. Move it, or choose another folder.", Cause.CANNOT_WRITE
+        )
     note = PngImagePlugin.PngInfo()
     note.add_text("Comment", SIGNATURE)
 
@@ -23,4 +30,13 @@ def write_patterns(folder: Path, sequence: Sequence, images: Iterator[np.ndarray
         Image.fromarray(np.ascontiguousarray(next(images))).save(stream, "png", pnginfo=note)
 
     writers: dict[str, Writer] = dict.fromkeys(_NAMES[: sequence.frames], write_next)
-    replace_files(folder, writers | {SEQUENCE_NAME: lambda stream: stream.write(as_toml(sequence))}, _NAMES)
+    replace_files(folder, writers | {SEQUENCE_NAME: lambda stream: stream.write(_sealed(text))}, _NAMES)
+
+
+def _sealed(text: bytes) -> bytes:
+    return text + _SEAL + b"%08x\n" % zlib.crc32(text)
+
+
+def _untouched(content: bytes, new: bytes) -> bool:
+    """Whether a sequence file is as it was written, or says nothing but what the new one will."""
+    return content in (_sealed(content.partition(_SEAL)[0]), new)

@@ -14,6 +14,7 @@ from clearfringe.geometry import RIGS, CameraProjector, Lens, Rig
 from clearfringe.io.descriptions import as_toml, convert, explaining, read_table, read_text
 from clearfringe.io.folder import write_whole
 from clearfringe.io.formats import blaming
+from clearfringe.io.inputs import note_inputs
 from clearfringe.results import CaptureError
 from clearfringe.results.tables import Pixels, Positive, Table
 
@@ -64,6 +65,7 @@ def write_rig(file: str | PathLike[str], rig: Rig) -> None:
 
 
 def _read_maps(file: Path) -> np.ndarray:
+    note_inputs(file)
     with blaming(file):
         return np.array(np.load(file, mmap_mode="r"))
 

@@ -11,15 +11,14 @@ from clearfringe.io.colour import without_false_colour
 from clearfringe.io.folder import write_whole
 from clearfringe.io.formats import blaming, open_file
 from clearfringe.numerics.arrays import check_size
-from clearfringe.results import CaptureError
 
 _HOLDS = {".png": ("uint8", "uint16"), ".pgm": ("uint8", "uint16"), ".bmp": ("uint8",)}  # TIFF and npy hold anything
 SUFFIXES = (*_HOLDS, ".tif", ".tiff", ".npy")
 
 
-def read_stored(file: Path) -> np.ndarray:
+def read_stored(file: Path, dataset: str | None = None, frame_axis: str | None = None) -> np.ndarray:
     """A file's frames (N, H, W) or (N, H, W, 3), in their own type."""
-    stack = open_file(file, alone=True)
+    stack = open_file(file, alone=True, dataset=dataset, frame_axis=frame_axis)
     check_size(stack.count, (stack.height, stack.width), str(file))
     with blaming(file):
         frames = without_false_colour(stack.load(range(stack.count)))
@@ -49,12 +48,3 @@ def in_type_of(original: np.ndarray, levels: np.ndarray) -> np.ndarray:
     if original.dtype.kind in "iu":
         levels = np.clip(np.rint(levels, dtype=float), np.iinfo(original.dtype).min, np.iinfo(original.dtype).max)
     return levels.astype(original.dtype)
-
-
-def levels_a_turn(stored: np.ndarray, file: Path) -> float:
-    """How a wrapped map codes one turn: as 2π if it is float, or as the bits that it fills if it is an integer."""
-    if stored.ndim == 4:
-        raise CaptureError(f"{file} is in colour, so its phase is hidden behind a colour map. Save it in grey.")
-    return (
-        2 * np.pi if stored.dtype.kind == "f" else 2.0 ** max(8, (int(stored.max()) - int(stored.min())).bit_length())
-    )

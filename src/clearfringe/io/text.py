@@ -11,7 +11,7 @@ from bs4 import UnicodeDammit
 
 from clearfringe.io.stack import Stack
 from clearfringe.numerics.arrays import SMALLEST_SIDE
-from clearfringe.results import CaptureError
+from clearfringe.results import CaptureError, Cause
 
 Lines = list[tuple[int, str]]  # each with its number in the file
 
@@ -36,10 +36,14 @@ def starts_a_matrix(start: bytes) -> bool:
 def open_matrix(file: Path) -> Stack:
     """One frame, or several with empty lines between them."""
     if file.stat().st_size > _LARGEST:
-        raise CaptureError(f"{file} is past the limit of {_LARGEST:,} bytes for text. Save the frames as TIFF.")
+        raise CaptureError(
+            f"{file} is past the limit of {_LARGEST:,} bytes for text. Save the frames as TIFF.", Cause.PAST_A_LIMIT
+        )
     frames = _frames(file)
     if len(frames[0]) < SMALLEST_SIDE:
-        raise CaptureError(f"{file} holds no image, which needs at least {SMALLEST_SIDE} rows of as many numbers.")
+        raise CaptureError(
+            f"{file} holds no image, which needs at least {SMALLEST_SIDE} rows of as many numbers.", Cause.NOT_FOUND
+        )
     corner = _numbers(file, frames[0][: SMALLEST_SIDE + 1])
     top, left = int(_counts_pixels(corner[:, 1:])), int(_counts_pixels(corner[1:].T))
 
@@ -81,12 +85,15 @@ def _numbers(file: Path, lines: Lines) -> np.ndarray:
         if len(row) != len(into):
             raise CaptureError(
                 f"{file}: line {number} has {len(row)} cells, but line {lines[0][0]} has {len(into)}. "
-                "Keep only the matrix in the file, with NaN where a value is missing."
+                "Keep only the matrix in the file, with NaN where a value is missing.",
+                Cause.DAMAGED_FILE,
             )
         try:
             into[:] = [float(cell.replace(",", ".")) for cell in row]
         except ValueError as error:
-            raise CaptureError(f"{file}: line {number}: {error}. Save plain numbers, without units.") from None
+            raise CaptureError(
+                f"{file}: line {number}: {error}. Save plain numbers, without units.", Cause.DAMAGED_FILE
+            ) from None
     return values
 
 
@@ -96,7 +103,10 @@ def _check_thousands(file: Path, rows: list[list[str]]) -> None:
         return
     cells = {cell for row in rows for cell in row} - {"0"}
     if (marked := sorted(cell for cell in cells if "." in cell or "," in cell)) and len(marked) < len(cells):
-        raise CaptureError(f"{file}: {marked[0]} may have decimals or thousands. Save it without grouping the digits.")
+        raise CaptureError(
+            f"{file}: {marked[0]} may have decimals or thousands. Save it without grouping the digits.",
+            Cause.AMBIGUOUS_FILE,
+        )
 
 
 def _counts_pixels(rows: np.ndarray) -> bool:

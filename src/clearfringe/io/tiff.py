@@ -13,7 +13,7 @@ from tifffile import EXTRASAMPLE, FILETYPE, PHOTOMETRIC, TiffFile, TiffPage
 
 from clearfringe.io.colour import swinging
 from clearfringe.io.stack import UPRIGHT, Stack
-from clearfringe.results import CaptureError
+from clearfringe.results import CaptureError, Cause
 
 
 def open_tiff(file: Path, alone: bool, dataset: str | None) -> Stack:
@@ -22,7 +22,10 @@ def open_tiff(file: Path, alone: bool, dataset: str | None) -> Stack:
         pages = _full_pages(tiff)
         first = pages[0]
         if odd := [n for n, page in enumerate(pages, 1) if (page.shape, page.dtype) != (first.shape, first.dtype)]:
-            raise CaptureError(f"{file}: page {odd[0]} differs from the first in size or bit depth. Save them alike.")
+            raise CaptureError(
+                f"{file}: page {odd[0]} differs from the first in size or bit depth. Save them alike.",
+                Cause.UNLIKE_CAPTURES,
+            )
         planes = _planes(tiff, pages)
         orientation = int(first.tags.valueof("Orientation") or UPRIGHT)
         table = _level_table(first, tiff.is_imagej)
@@ -88,7 +91,9 @@ def _planes(tiff: TiffFile, pages: list[TiffPage]) -> np.ndarray:
 def _named_channels(file: Path, planes: np.ndarray, dataset: str) -> np.ndarray:
     count = planes.shape[1]
     if not (named := [channel for channel in range(count) if fnmatch.fnmatch(str(channel + 1), dataset)]):
-        raise CaptureError(f"{file} has no channel {dataset}. Give --dataset a number from 1 to {count}.")
+        raise CaptureError(
+            f"{file} has no channel {dataset}. Give --dataset a number from 1 to {count}.", Cause.NOT_FOUND
+        )
     return planes[:, named]
 
 
@@ -98,7 +103,8 @@ def _with_the_fringes(file: Path, channels: list[np.ndarray]) -> np.ndarray:
     if len(strong) > 1:
         raise CaptureError(
             f"{file} has {len(channels)} channels, and more than one could hold the fringes. "
-            'Choose one with --dataset 1 (dataset="1" in Python), or take all of them as frames with --dataset "*".'
+            'Choose one with --dataset 1 (dataset="1" in Python), or take all of them as frames with --dataset "*".',
+            Cause.AMBIGUOUS_FILE,
         )
     return channels[strong[0]]
 

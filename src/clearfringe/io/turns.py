@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clearfringe.results import CaptureError
+from clearfringe.results import CaptureError, Cause
 
 _POWERS_OF_TWO = [2.0**bits for bits in range(8, 33)]
 _WHOLE_TURNS = sorted([360.0, *_POWERS_OF_TWO])
@@ -50,7 +50,8 @@ def turn_of(maps: np.ndarray, file: Path, stated: float | None = None) -> Turn:
     if not holding or _wraps(maps, low, high):
         raise CaptureError(
             f"{file} jumps between {low:g} and {high:g}, which is no customary turn, such as 2π, 1, 360 or a power of "
-            "two. Say with --turn how many levels make one."
+            "two. Say with --turn how many levels make one.",
+            Cause.AMBIGUOUS_FILE,
         )
     levels = holding[0] if whole or span > _MOST_RADIANS else 2 * np.pi
     start = (low + high - levels) / 2  # with the map in the middle, so that denoising carries no pixel across a jump

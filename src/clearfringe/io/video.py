@@ -22,7 +22,6 @@ def open_video(file: Path) -> Stack:
     with _opened(file) as video:
         properties = cv2.CAP_PROP_FRAME_COUNT, cv2.CAP_PROP_FRAME_HEIGHT, cv2.CAP_PROP_FRAME_WIDTH
         estimate, height, width = (int(video.get(name)) for name in properties)
-        orientation = _BY_ROTATION.get(int(video.get(cv2.CAP_PROP_ORIENTATION_META)) % 360, UPRIGHT)
         check_size(1, (height, width), str(file))
         # Dropped frames, edit lists and a longer sound track all falsify the container's count.
         count = sum(1 for _ in islice(iter(video.grab, False), MAX_FRAMES + 1))
@@ -36,7 +35,12 @@ def open_video(file: Path) -> Stack:
         colour = any(frame.ndim == 3 for frame in frames)
         return np.stack([np.dstack([frame] * 3) if colour and frame.ndim == 2 else frame for frame in frames])
 
-    return Stack(count if count <= MAX_FRAMES else max(count, estimate), height, width, load, orientation)
+    return Stack(count if count <= MAX_FRAMES else max(count, estimate), height, width, load, orientation_of(file))
+
+
+def orientation_of(file: Path) -> int:
+    with _opened(file) as video:
+        return _BY_ROTATION.get(int(video.get(cv2.CAP_PROP_ORIENTATION_META)) % 360, UPRIGHT)
 
 
 def play(file: Path) -> Iterator[np.ndarray]:

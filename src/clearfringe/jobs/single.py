@@ -8,10 +8,13 @@ import numpy as np
 
 from clearfringe import io
 from clearfringe.demodulation import DemodulationOptions
+from clearfringe.io.inputs import note_inputs
 from clearfringe.io.listing import Source
+from clearfringe.io.masks import check_orientation
 from clearfringe.jobs.settings import Settings
 from clearfringe.pipeline import Options, Patterns, Pipeline, Progress, choose_denoiser
 from clearfringe.report import render_page, summarise
+from clearfringe.report.privacy import without_folders
 from clearfringe.results import Capture, Captures, Measurement, Summary
 from clearfringe.results.errors import located
 from clearfringe.results.summary import Stamp
@@ -22,6 +25,8 @@ class Job:
 
     def __init__(self, settings: Settings, progress: Progress = lambda stage: None) -> None:
         self.settings, self.progress = settings, progress
+        if isinstance(settings.denoise, Path):
+            note_inputs(settings.denoise)
         sequence = io.read_sequence(settings.sequence) if settings.sequence else None
         mask = io.read_mask(settings.mask) if settings.mask else None
         self.options = Options(
@@ -45,7 +50,10 @@ class Job:
 
     def read(self, source: Source) -> Capture:
         self.progress("Reading")
-        return io.read_capture(source, sequence=self.options.patterns.sequence, **self.settings.reading())
+        capture = io.read_capture(source, sequence=self.options.patterns.sequence, **self.settings.reading())
+        if self.settings.mask:
+            check_orientation(self.settings.mask, capture.view, capture.orientation)
+        return capture
 
     @cached_property
     def reference(self) -> Measurement | None:
@@ -68,7 +76,7 @@ class Job:
         self.progress("Writing")
         judgement = self.tolerances.judge(result) if self.tolerances else None
         summary = summarise(result, settings or self.settings.plain(), judgement, stamp)
-        page = render_page(title, frame, result, summary) if self.settings.report else None
+        page = render_page(title, frame, result, without_folders(summary)) if self.settings.report else None
         return io.write_result(out, result, summary, page)
 
     def _finest_frame(self, capture: Capture, result: Measurement) -> np.ndarray:

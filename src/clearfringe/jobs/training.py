@@ -7,6 +7,7 @@ import numpy as np
 
 from clearfringe.io import read_frames, stored
 from clearfringe.io.listing import every_file
+from clearfringe.io.turns import turn_of
 from clearfringe.jobs.settings import Settings
 from clearfringe.jobs.single import Job
 from clearfringe.learn import material
@@ -14,7 +15,9 @@ from clearfringe.results import CaptureError, Phasor
 from clearfringe.results.errors import located
 
 
-def gather(inputs: list[str], data: str | None, settings: Settings, tell: Callable[[str], None]) -> material.Material:
+def gather(
+    inputs: list[str], data: str | None, turn: float | None, settings: Settings, tell: Callable[[str], None]
+) -> material.Material:
     """`data` is "captures", "images" or "wrapped". By default it is captures, if the first input is one."""
     job = Job(replace(settings, denoise=False))
     if data is None:
@@ -27,9 +30,9 @@ def gather(inputs: list[str], data: str | None, settings: Settings, tell: Callab
         return material.from_captures(_groups(job, inputs))
     files = every_file(inputs)
     if data == "wrapped":
-        stacks = ((file, stored.read_stored(file)) for file in files)
+        stacks = ((file, stored.read_stored(file, settings.dataset, settings.frame_axis)) for file in files)
         return material.from_wrapped_maps(
-            [plane * (2 * np.pi / stored.levels_a_turn(maps, file)) for file, maps in stacks for plane in maps]
+            [plane for file, maps in stacks for plane in turn_of(maps, file, turn).radians(maps)]
         )
     return material.from_images([frame for file in files for frame in read_frames(file, **settings.reading())])
 

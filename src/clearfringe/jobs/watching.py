@@ -4,13 +4,16 @@ from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
 from clearfringe import io
+from clearfringe.io.masks import check_orientation
 from clearfringe.jobs.single import Job
 from clearfringe.live import Reading, Rule, Watch, open_source, view
-from clearfringe.results import Cause, Finding, Provenance, Summary
+from clearfringe.live.sources import Source
+from clearfringe.results import Cause, Finding, Provenance, Summary, View
 from clearfringe.results.provenance import Live
 
 
@@ -20,34 +23,56 @@ def run_watch(
     out: Path,
     rule: Rule,
     timeout: float,
+    existing: Literal["use", "skip"] | None,
     interrupted: Callable[[], bool],
     announce: Callable[[str], object] | None,
 ) -> Summary:
-    """With `announce`, the live page is served, and that gets its address."""
+    """With `announce`, the live page is served, and that gets its address.
+
+    `existing` says what to do with the files that a folder already holds. By default they are used, but give no pass.
+    """
     settings, reference = job.settings, job.reference  # whatever can be refused is refused before the watch
     io.check_destination(out)
     reading = Reading(settings.frames, settings.region, settings.channel, settings.bayer)
     watch = Watch(rule, job.options.demodulation, reading)
+    unvouched: set[str] = set()
+
+    def vetted(arrivals: Source) -> Source:
+        for arrival in arrivals:
+            if arrival and arrival.existing and existing == "skip":
+                continue
+            if arrival and arrival.existing and existing is None:
+                unvouched.add(arrival.name)
+            if arrival and arrival.pixels is not None and settings.mask and not watch.names:
+                sensor = View.whole(arrival.pixels.shape[:2])
+                check_orientation(
+                    settings.mask, sensor._replace(region=settings.region or sensor.region), arrival.orientation
+                )
+            yield arrival
+
     with ExitStack() as stack:
-        arrivals = stack.enter_context(closing(open_source(source)))
+        arrivals = open_source(source, dataset=settings.dataset, frame_axis=settings.frame_axis)
+        stack.enter_context(closing(arrivals))
         if announce:
             announce(stack.enter_context(view.serving(watch)))
-        ending = watch.run(arrivals, timeout, interrupted, lambda watch: job.progress(view.status_line(watch)))
+        ending = watch.run(vetted(arrivals), timeout, interrupted, lambda watch: job.progress(view.status_line(watch)))
 
     raw, names = watch.result()
     gamma = watch.estimator.pca.gamma
-    live = Live(not ending, raw.rms_sigma, gamma if np.isfinite(gamma) else None, dict(+watch.left_out))
+    old = sum(name in unvouched for name in names)
+    live = Live(not ending, raw.rms_sigma, gamma if np.isfinite(gamma) else None, dict(+watch.left_out), old)
     result = job.pipeline.finish(raw, reference)
-    findings = (*_findings(rule, live, ending), *result.findings)
+    findings = (*_findings(rule, live, ending, len(names)), *result.findings)
     result = replace(result, findings=findings, provenance=Provenance(tuple(names), live))
     told = settings.plain() | asdict(rule) | {"source": source, "timeout": timeout}
     return job.deliver(Path(source).name, result, out, watch.frame, told)
 
 
-def _findings(rule: Rule, live: Live, ending: str | None) -> list[Finding]:
+def _findings(rule: Rule, live: Live, ending: str | None, frames: int) -> list[Finding]:
     goal = f"tolerance of {rule.tolerance:g} rad" if rule.stop == "error" else f"rule {rule.stop}"
     outcome = Finding(
         Cause.GOAL_MET if live.met else Cause.GOAL_MISSED, {"goal": goal, "ending": ending, "error": live.error}
     )
     left_out = (Finding(Cause.FRAMES_LEFT_OUT, {"count": n, "reason": reason}) for reason, n in live.left_out.items())
-    return [outcome, *left_out]
+    old = [Finding(Cause.EXISTING_FILES, {"count": live.unvouched, "total": frames})] if live.unvouched else []
+    return [outcome, *old, *left_out]

@@ -19,6 +19,8 @@ class Arrival(NamedTuple):
     pixels: np.ndarray | None  # grey or RGB, and None where only counts arrive
     skipped: int = 0  # frames before this one that came faster than they were used
     unreadable: int = 0
+    existing: bool = False  # whether its file was there before the watch began
+    orientation: int | None = None  # the tag by which viewers turn it
 
 
 def newest(frames: Frames, name: str) -> Generator[Arrival | None, None, None]:

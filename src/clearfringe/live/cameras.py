@@ -12,7 +12,7 @@ import numpy as np
 from clearfringe.io.video import frames_of
 from clearfringe.live.arrivals import SPOILT, Frames
 from clearfringe.live.pixel_formats import unpack
-from clearfringe.results import CaptureError
+from clearfringe.results import CaptureError, Cause
 from clearfringe.results.errors import needing_extra
 
 _BEYOND_ANY_SENSOR = "16384"  # pixels a side, which a V4L driver answers with its largest size
@@ -24,7 +24,10 @@ def opencv_frames(number: int) -> Frames:
         os.environ.setdefault(f"OPENCV_VIDEOIO_V4L_DEFAULT_{side}", _BEYOND_ANY_SENSOR)
     camera = cv2.VideoCapture(number)
     if not camera.isOpened():
-        raise CaptureError(f"Camera {number} cannot be opened. Check that it is connected, allowed and not in use.")
+        raise CaptureError(
+            f"Camera {number} cannot be opened. Check that it is connected, allowed and not in use.",
+            Cause.DEVICE_FAILED,
+        )
 
     def frames() -> Frames:
         try:
@@ -52,7 +55,9 @@ def genicam_frames(producer: Path) -> Frames:
             harvester.add_file(str(producer))
             harvester.update()
             if not harvester.device_info_list:
-                raise CaptureError(f"{producer} finds no camera. Check that it is connected and not in use.")
+                raise CaptureError(
+                    f"{producer} finds no camera. Check that it is connected and not in use.", Cause.DEVICE_FAILED
+                )
             with harvester.create(0) as camera:
                 camera.add_callback(camera.Events.INCOMPLETE_BUFFER, Counting())
                 camera.start()
@@ -61,19 +66,22 @@ def genicam_frames(producer: Path) -> Frames:
                     while incomplete:
                         yield incomplete.pop()
     except (gentl.GenericException, genapi.GenericException) as error:
-        raise CaptureError(f"The GenICam camera failed: {error}") from error
+        raise CaptureError(f"The GenICam camera failed: {error}", Cause.DEVICE_FAILED) from error
 
 
 def _check_loads(producer: Path) -> None:
     """Harvesters would only log the fault, and then find no camera."""
     if not producer.is_file():
-        raise CaptureError(f"{producer}: no such file. Name the .cti file that came with the camera's software.")
+        raise CaptureError(
+            f"{producer}: no such file. Name the .cti file that came with the camera's software.", Cause.NOT_FOUND
+        )
     try:
         ctypes.CDLL(str(producer.absolute()), winmode=0)["GCInitLib"]
     except (OSError, AttributeError) as error:
         raise CaptureError(
             f"{producer} cannot be loaded as a GenTL producer ({error}). "
-            "Check that the camera's software is installed, and made for this system."
+            "Check that the camera's software is installed, and made for this system.",
+            Cause.DEVICE_FAILED,
         ) from None
 
 

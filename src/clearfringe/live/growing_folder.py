@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from clearfringe.io.folder import is_ours
-from clearfringe.io.formats import IMAGE_SUFFIXES, recognise
+from clearfringe.io.formats import IMAGE_SUFFIXES, open_file, recognise
 from clearfringe.io.listing import natural_order
 from clearfringe.io.stored import read_stored
 from clearfringe.live.arrivals import POLL_SECONDS, Arrival
@@ -27,8 +27,11 @@ class _Version(NamedTuple):
     modified: int
 
 
-def follow(folder: Path) -> Generator[Arrival | None, None, None]:
-    """The files that are there, and then each new one once it is whole, in natural order."""
+def follow(folder: Path, **choices: str | None) -> Generator[Arrival | None, None, None]:
+    """The files that are there, and then each new one once it is whole, in natural order.
+
+    `choices` are the `dataset` and `frame_axis` of `read_frames`.
+    """
     at_start, done, first_seen = _versions(folder), set[_Version](), dict[_Version, float]()
     while folder.is_dir():
         present, now = _versions(folder), time.monotonic()
@@ -46,7 +49,8 @@ def follow(folder: Path) -> Generator[Arrival | None, None, None]:
             if age < _SETTLED:
                 break
             try:
-                frames = list(read_stored(version.path)) if _holds_frames(version) else []
+                frames = list(read_stored(version.path, **choices)) if _holds_frames(version) else []
+                orientation = open_file(version.path, alone=True, **choices).orientation if frames else None
             except (CaptureError, OSError):
                 if age < _ABANDONED:
                     break
@@ -56,7 +60,8 @@ def follow(folder: Path) -> Generator[Arrival | None, None, None]:
                 break
             done.add(version)
             for number, pixels in enumerate(frames, 1):
-                yield Arrival(f"{version.path}:{number}" if len(frames) > 1 else str(version.path), pixels)
+                name = f"{version.path}:{number}" if len(frames) > 1 else str(version.path)
+                yield Arrival(name, pixels, existing=version in at_start, orientation=orientation)
         time.sleep(POLL_SECONDS)
 
 

@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 
-from clearfringe.results import CaptureError
+from clearfringe.results import CaptureError, Cause
 
 _NAME = re.compile(r"(?P<colours>Mono|Bayer[RGB]{2}|RGBa?|BGRa?)\d+(?P<layout>|s|p|Packed|_Planar)")
 _WHOLE_GROUPS = math.lcm(2, 3, 5)  # bytes; Harvesters unpacks only whole groups of pixels
@@ -22,7 +22,10 @@ def unpack(content: np.ndarray, name: str, code: int, shape: tuple[int, int], pa
     parts = _NAME.fullmatch(name)
     known = Dictionary.get_proxy(name.removesuffix("_Planar"))
     if not (parts and known):
-        raise CaptureError(f"The camera sends {name}. Set its pixel format to Mono, Bayer, RGB or BGR, such as Mono8.")
+        raise CaptureError(
+            f"The camera sends {name}. Set its pixel format to Mono, Bayer, RGB or BGR, such as Mono8.",
+            Cause.DEVICE_FAILED,
+        )
     channels = len(parts["colours"]) if name.startswith(("RGB", "BGR")) else 1
     planar, (height, width) = parts["layout"] == "_Planar", shape
     stored_bits = (code >> 16 & 0xFF) // channels  # the code's third byte is the size of a pixel
@@ -32,7 +35,9 @@ def unpack(content: np.ndarray, name: str, code: int, shape: tuple[int, int], pa
     samples = height * width * channels // count
     length = math.ceil(samples * stored_bits / 8)
     if len(content) < count * (length + padding) - padding:
-        raise CaptureError(f"The camera sends too few bytes for {width} x {height} pixels of {name}.")
+        raise CaptureError(
+            f"The camera sends too few bytes for {width} x {height} pixels of {name}.", Cause.DEVICE_FAILED
+        )
     lines = np.zeros((count, length + -length % _WHOLE_GROUPS), np.uint8)
     lines[:, :length] = np.lib.stride_tricks.sliding_window_view(content, length)[:: length + padding][:count]
 

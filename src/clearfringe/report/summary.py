@@ -58,8 +58,10 @@ def summarise(
 
 
 def _verdict(result: Measurement, judgement: Judgement | None) -> str:
-    """A watch that ended before its goal is at best inconclusive."""
+    """A watch that ended before its goal is at best inconclusive, and no part passes on another's frames."""
     verdict, live = judgement.verdict if judgement else MEASURED, result.provenance.live
+    if live and live.unvouched and verdict == Verdict.PASS:
+        return Verdict.INCONCLUSIVE
     return Verdict.INCONCLUSIVE if live and not live.met and verdict in (MEASURED, Verdict.PASS) else verdict
 
 

@@ -71,3 +71,4 @@ class Capture:
     view: View
     sequence: Sequence | None = None  # what was projected
     passed_over: list[str] = field(default_factory=list)  # other pictures in the folder
+    orientation: int | None = None  # the tag by which viewers turn the frames, as EXIF numbers it

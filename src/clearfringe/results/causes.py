@@ -81,6 +81,7 @@ class Cause(StrEnum):
     GOAL_MET = auto()
     GOAL_MISSED = auto()
     FRAMES_LEFT_OUT = auto()
+    EXISTING_FILES = auto()
 
     # Findings: of an average
     AVERAGED = auto()

@@ -11,6 +11,7 @@ class Live:
     error: float  # the predicted RMS phase error in radians, before denoising
     gamma: float | None
     left_out: dict[str, int]  # frames, by reason
+    unvouched: int = 0  # frames from files that were there before, and that nobody said to be of this part
 
 
 @dataclass(frozen=True)

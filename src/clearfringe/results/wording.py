@@ -90,6 +90,10 @@ WORDING = {
         "The {goal} was not met, because {ending}: the predicted error before denoising is {error:.2g} rad."
     ),
     Cause.FRAMES_LEFT_OUT: "Frames left out: {count} {reason}.",
+    Cause.EXISTING_FILES: (
+        "{count} of the {total} frames were in the folder before the watch began, and may show an earlier part. "
+        "They give a pass only with --existing use, and --existing skip waits for new ones."
+    ),
     # An average
     Cause.AVERAGED: "This is the mean of {count} results without piston and tilt, and sigma is its standard error.",
     Cause.RESULTS_LEFT_OUT: "Left out, as unlike the others: {results}.",
