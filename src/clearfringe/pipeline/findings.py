@@ -1,11 +1,12 @@
 """What is worth telling of the stages' results."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from clearfringe.numerics.trig import wrap
-from clearfringe.results import Cause, Coding, Diagnosis, Finding, Measurement, PhaseMap, Phasor
+from clearfringe.results import Artefacts, Cause, Coding, Diagnosis, Finding, Measurement, PhaseMap, Phasor
 from clearfringe.results.flags import count_reasons
 from clearfringe.results.provenance import Part
 
@@ -14,6 +15,7 @@ _NO_STEP = 0.02  # radians between a frame and its repeat
 _OFF_BEAT = 0.2  # of the usual step: with a gap further from its multiples, the steps are just uneven
 _NOTABLE_SAMPLES = 1e-4  # share that was left out; noise alone reaches black ten times as often
 _NOTABLE_NOISE = 0.25  # share of the variance that is of another kind than white
+_NOTABLE_ARTEFACT = 0.003  # radians RMS: a 2,000th of a fringe
 _LARGE_REGION = 0.002  # share of the measured pixels
 _NOTABLE_MOVE_PX = 0.5
 
@@ -33,6 +35,8 @@ def of_bench(raw: Phasor, coding: Coding | None, flipped: bool) -> Iterator[Find
         yield from _timing(found, flipped, first=coding.groups[coding.finest].frames.start if coding else 0)
         yield from _light(found, raw)
         yield from _samples(found)
+        if found.artefacts:
+            yield from _artefacts(found.artefacts)
 
 
 def of_pattern(phase_map: PhaseMap) -> Iterator[Finding]:
@@ -128,3 +132,19 @@ def _samples(found: Diagnosis) -> Iterator[Finding]:
         yield Finding(Cause.BANDING, {"share": found.streaked_share})
     if found.persistent_share > _NOTABLE_NOISE:
         yield Finding(Cause.SMOOTH_MISFIT, {"share": found.persistent_share})
+
+
+def _artefacts(removed: Artefacts) -> Iterator[Finding]:
+    """Wrong gains give ripple of the first order, wrong steps of the second, and harmonics of higher ones."""
+    sizes = {
+        Cause.LOCAL_GAINS: removed.ripple.get(1, 0.0),
+        Cause.LOCAL_STEPS: removed.ripple.get(2, 0.0),
+        Cause.LOCAL_HARMONICS: math.hypot(*(size for order, size in removed.ripple.items() if order > 2)),
+        Cause.JPEG_BLOCKS: removed.blocks,
+        Cause.COHERENT_NOISE: removed.mottle,
+    }
+    for cause, radians in sizes.items():
+        if radians > _NOTABLE_ARTEFACT:
+            yield Finding(cause, {"radians": radians})
+    if removed.spot_px:
+        yield Finding(Cause.PRINT_EDGES, {"pixels": removed.spot_px})

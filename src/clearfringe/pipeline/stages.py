@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from clearfringe import analysis, demodulation, unwrapping
+from clearfringe.artefacts import remove_artefacts
 from clearfringe.denoising import denoise_phasor
 from clearfringe.geometry import Rig
 from clearfringe.pipeline import findings
@@ -88,6 +89,7 @@ class Pipeline:
         return directions
 
     def phases(self, directions: list[Phasors]) -> Measurement:
+        directions = [self._without_artefacts(direction) for direction in directions]
         first, *rows = map(self._unwrapped, directions)
         found = findings.of_bench(directions[0].finest, directions[0].coding, self.options.flip)
         blanks = [finding for one in directions for finding in findings.of_dropped_frames(one.groups, one.coding)]
@@ -109,6 +111,11 @@ class Pipeline:
     def _admitted(self, raw: Phasor, view: View) -> Phasor:
         """Every raw phasor enters here, and gets its place on the sensor and the sign that was asked for."""
         return replace(raw.reversed() if self.options.flip else raw, view=view)
+
+    def _without_artefacts(self, direction: Phasors) -> Phasors:
+        """In the finest frequency. The others only count fringes."""
+        finest = remove_artefacts(direction.finest, self.options.priors.laser)
+        return direction._replace(groups=[finest if raw is direction.finest else raw for raw in direction.groups])
 
     def _denoised(self, raw: Phasor) -> Phasor:
         if not self.options.denoiser:

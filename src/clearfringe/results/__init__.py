@@ -1,6 +1,6 @@
 """What the stages hand to each other and to the user."""
 
-from clearfringe.results.bench import Bench, Diagnosis
+from clearfringe.results.bench import Artefacts, Bench, Diagnosis
 from clearfringe.results.budget import Budget, ErrorTerm, Source
 from clearfringe.results.capture import Capture, Region, View
 from clearfringe.results.causes import Cause
@@ -18,6 +18,7 @@ from clearfringe.results.verdicts import Judgement, Outcome, Verdict
 
 __all__ = [
     "UNKNOWN_SIGMA",
+    "Artefacts",
     "Bench",
     "Budget",
     "Capture",

@@ -69,6 +69,16 @@ class Bench:
 
 
 @dataclass(frozen=True)
+class Artefacts:
+    """What was taken out of the phase after demodulation. Sizes are RMS, in radians."""
+
+    ripple: dict[int, float]  # by its order: the count of its periods in one fringe
+    blocks: float  # JPEG's pattern
+    mottle: float  # from stray laser light, of which a part stays
+    spot_px: float  # the lens's blur, if it had put false relief at the edges of print
+
+
+@dataclass(frozen=True)
 class Diagnosis:
     """What demodulation found out about the capture as a whole. A new field needs a default, for stored results."""
 
@@ -84,3 +94,4 @@ class Diagnosis:
     overexposed_share: float = 0.0  # of the samples
     underexposed_share: float = 0.0
     impulse_share: float = 0.0
+    artefacts: Artefacts | None = None  # None until they have been looked for closely

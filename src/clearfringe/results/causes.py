@@ -62,6 +62,12 @@ class Cause(StrEnum):
     SPECKLE = auto()
     BANDING = auto()
     SMOOTH_MISFIT = auto()
+    LOCAL_GAINS = auto()
+    LOCAL_STEPS = auto()
+    LOCAL_HARMONICS = auto()
+    JPEG_BLOCKS = auto()
+    PRINT_EDGES = auto()
+    COHERENT_NOISE = auto()
 
     # Findings: of the maps
     PIXELS_DROPPED = auto()

@@ -63,6 +63,30 @@ WORDING = {
         "{share:share} of the noise is too smooth to average away, and stays in sigma: "
         "look for drift, air currents or stray fringes."
     ),
+    Cause.LOCAL_GAINS: (
+        "Brightness changed between frames in parts of the view, and {radians:.2g} rad of ripple was removed: "
+        "turn off mains lighting, or expose for whole periods of the mains."
+    ),
+    Cause.LOCAL_STEPS: (
+        "The steps differ over the view, and {radians:.2g} rad of ripple was removed. What moved is measured at its "
+        "mean place: hold the part still, and with a rolling shutter wait until each pattern is steady."
+    ),
+    Cause.LOCAL_HARMONICS: (
+        "The fringes' profile changes over the view, and {radians:.2g} rad of ripple was removed: "
+        "defocus a binary pattern further, or take more steps."
+    ),
+    Cause.JPEG_BLOCKS: (
+        "The frames have a pattern of 8 pixels, as JPEG leaves, and {radians:.2g} rad of it was removed: "
+        "save them as PNG or TIFF."
+    ),
+    Cause.PRINT_EDGES: (
+        "The lens blurs by {pixels:.1f} pixels, which puts false relief at edges of print and shadow, and was "
+        "corrected: focus better, or use a matt coating."
+    ),
+    Cause.COHERENT_NOISE: (
+        "Stray laser light mottles the phase by {radians:.2g} rad. Part was removed, and the rest is in sigma: "
+        "clean the optics, or average captures with the part moved between them."
+    ),
     # The maps
     Cause.PIXELS_DROPPED: "{share:share} of pixels were dropped: {flag:flag}.",
     Cause.SEVERAL_REGIONS: (

@@ -1,0 +1,79 @@
+"""Coherent noise: the mottle that stray laser light adds to an interferogram.
+
+Dust and ghost reflections multiply a beam by `1 + ε`, with ε complex and the same in every frame, so no residual shows
+it. The phase errs by `Im ε` and the log modulation by `Re ε`. The stray light has no preferred phase, so the two are
+independent and have one spectrum. The modulation thus tells how much of the phase's power in each octave is mottle,
+and Wiener's filter takes that share out. A flaw that stands out of the mottle has more power, and stays.
+
+The frames cannot tell this from fine texture under a mottled colour, so only a rig that states laser light asks for it.
+"""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy import float32 as f32
+
+from clearfringe.numerics.cells import blur
+from clearfringe.numerics.ranks import median
+from clearfringe.numerics.trig import wrap
+
+_WIDTHS = (1, 2, 4, 8, 16)  # pixels. Anything wider in the modulation is the beam's profile.
+_MOST = 0.85  # of an octave is removed: on real benches the two spectra agree only roughly
+_FAINT = 0.1  # of the camera noise's power in an octave: the uncertainty of that power
+_MEDIAN_SQUARE = 0.455  # of a unit normal variable
+COHERENT_PX = 6.0  # the correlation length of what is left, most of which is in the widest octaves
+
+
+class Mottle(NamedTuple):
+    wrapped: np.ndarray  # without it
+    size: float  # RMS in radians, before
+    left: np.ndarray  # one standard deviation of the error after
+
+
+def remove_mottle(wrapped: np.ndarray, modulation: np.ndarray, noise: np.ndarray) -> Mottle | None:
+    """The phase with less mottle, or None if the modulation shows none. `noise` is in radians."""
+    known = np.isfinite(wrapped)
+    some = np.flatnonzero(known)[:: 1 + np.count_nonzero(known) // 20_000]
+    phase, witness = _curvature(wrapped), _curvature(np.where(known, np.log(modulation), np.nan))
+    removed, mottle, doubt = np.zeros((3, *wrapped.shape), f32)
+    white, blurred = median(noise.ravel()[some]) ** 2, 0
+    for width in _WIDTHS:
+        # The bands -ln 2 · w² ∇²G(w), for widths w that double, add up to the map within 3 %.
+        phase, witness = (blur(plane, np.sqrt(width**2 - blurred**2)) for plane in (phase, witness))
+        band, evidence = (f32(-np.log(2) * width**2) * plane for plane in (phase, witness))
+        blurred = width
+        # The median leaves out the rim and single rings of dust, where the phase may well be true.
+        power = median(np.square(evidence.ravel()[some])) / _MEDIAN_SQUARE
+        from_noise = white * np.log(2) ** 2 / (2 * np.pi * width**2)
+        if power < (1 + _FAINT) * from_noise:
+            continue
+        stray = f32(power - from_noise)
+        share = np.minimum(stray / (_around(np.square(band), known, 4 * width + 3) + 1e-12), f32(_MOST))
+        removed += share * band
+        # Wiener's filter leaves `1 - share` of the variance: in mottle that it keeps, and in relief that it takes.
+        evidence *= np.sqrt(stray / f32(power))
+        mottle += evidence
+        doubt += np.sqrt(1 - share) * evidence
+    if not mottle.any():
+        return None
+    size = float(np.sqrt(np.mean(np.square(mottle.ravel()[some]))))
+    return Mottle(wrap(wrapped - removed), size, np.sqrt(_around(np.square(doubt), known, 25)))
+
+
+def _curvature(values: np.ndarray) -> np.ndarray:
+    """The Laplacian of a map that is known but for whole turns, less that of its form. Gaps act as mirrors."""
+    total = np.zeros_like(values)
+    for axis in (0, 1):
+        slope = wrap(np.diff(values, axis=axis, append=f32(np.nan)))
+        known = np.isfinite(slope)
+        for _ in range(2):  # the second takes out most of the first's bias at the rim
+            slope = np.where(known, slope - _around(slope, known, 4 * _WIDTHS[-1] + 1), f32(0))
+        total += np.diff(slope, axis=axis, prepend=f32(0))
+    return total
+
+
+def _around(values: np.ndarray, known: np.ndarray, side: int) -> np.ndarray:
+    """The mean of the known values in a square around each pixel."""
+    total, count = (cv2.blur(plane, (side, side)) for plane in (np.where(known, values, f32(0)), known.astype(f32)))
+    return total / np.maximum(count, f32(1e-6))

@@ -1,0 +1,148 @@
+"""Ripple that is locked to the fringes, from a bench that varies over the view.
+
+Whatever is wrong with the frames at a point, the phase errs there by a periodic function of itself:
+
+    error = Σ Re(a_k · exp(i k φ))
+
+Wrong gains give the order k = 1, wrong steps k = 2, and harmonics the orders at which the steps alias them, such as N,
+2N and 3N for N equal steps. Demodulation removes what is alike all over the view. Here each `a_k` may drift, as it does
+with focus, under a rolling shutter, or where the part moved.
+
+A surface does not know where the fringes fall, so its slope times `exp(-i k φ)` averages to nothing over a window, and
+what stays measures `a_k`. Slopes are used because a cliff spoils only one of them. Relief can resemble ripple, but it
+only turns the phasor, while these faults change its length too. So the contrast is the witness: the phase loses no
+more ripple than the contrast vouches for.
+"""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy import float32 as f32
+
+from clearfringe.artefacts import _sums
+from clearfringe.artefacts.fields import TINY, Window, blur, precision, square, usual, vouched_field
+from clearfringe.artefacts.grid import RIPPLE_FREE, Grid
+from clearfringe.numerics.kernels import in_bands
+
+# The narrow windows are many, and relief can mimic a few periods of ripple, so they need more evidence.
+_WIDE, _PATCH, _SPOT = Window((4, 4), margin=2.5), Window((2, 2), margin=4), Window((1, 1), margin=4)
+_ROWS = Window((1, 8), margin=3, width=(0.6, 1.8))  # a rolling shutter exposes each row at its own time
+_WINDOWS = {1: (_WIDE, _ROWS, _PATCH), 2: (_WIDE, _ROWS, _SPOT)}
+_FOCUS_WINDOWS = (_WIDE, _PATCH)  # for the higher orders
+
+_HIGHEST_ORDER = 18
+_FEWEST_PERIODS = 3  # of an order across a piece of surface: with fewer it is as likely the form of that piece
+_FINEST = 4.5  # radians a pixel: no lens passes the harmonics that would cause finer ripple
+_NEGLIGIBLE = 1e-3  # radians RMS, a 6,000th of a fringe
+_STRONG = 0.08  # radians: a round is right to first order, so past this amplitude it leaves several thousandths
+_ROUNDS = 4
+
+
+class Ripple(NamedTuple):
+    wrapped: np.ndarray  # without it
+    modulation: np.ndarray  # without the contrast's
+    sizes: dict[int, float]  # RMS in radians, for each order that was removed
+    amplitude: np.ndarray  # of all orders together, in each cell
+
+
+def remove_ripple(
+    wrapped: np.ndarray, modulation: np.ndarray, background: np.ndarray, steps: np.ndarray, grid: Grid
+) -> Ripple | None:
+    """The maps without their ripple, or None if they show none."""
+    orders = _possible_orders(steps)
+    # Wide fringes need not be looked at in every pixel.
+    most = min(grid.cell / 5, _FINEST * grid.period / (2 * np.pi * orders[-1]))
+    stride = max(n for n in range(1, 5) if grid.cell % n == 0 and n <= max(most, 1))
+    some, smoother = np.s_[::stride, ::stride], np.empty((2, *grid.shape), f32)
+
+    removed: dict[int, np.ndarray] = {}
+    for _ in range(_ROUNDS):
+        contrast = modulation[some] / background[some]
+        found, share = _amplitudes(np.ascontiguousarray(wrapped[some]), contrast, orders, grid.thinned(stride))
+        if not found:
+            break
+        planes = np.array([[phase.real, phase.imag, length.real, length.imag] for phase, length in found.values()])
+        fields = grid.widened(planes), f32(list(found)), grid.cell
+        in_bands(_sums.subtract_ripples, grid.shape, wrapped, modulation, *fields, smoother)
+        wrapped, modulation = smoother
+        removed |= {order: removed.get(order, 0) + phase for order, (phase, _) in found.items()}
+        if np.sum(share * (sum(abs(phase) for phase, _ in found.values()) > _STRONG)) < 0.01:
+            break
+    if not removed:
+        return None
+    sizes = {order: _rms(amplitude, share) for order, amplitude in sorted(removed.items())}
+    sizes = {order: size for order, size in sizes.items() if size > _NEGLIGIBLE}
+    return Ripple(wrapped, modulation, sizes, np.sqrt(np.sum([square(field) for field in removed.values()], axis=0)))
+
+
+def _possible_orders(steps: np.ndarray) -> list[int]:
+    """The first four, which wrong gains and steps give to second order, and the first three that the steps alias."""
+    steps, orders = steps[np.isfinite(steps)], np.arange(3, _HIGHEST_ORDER + 1)
+    aliased = orders[abs(np.exp(1j * np.outer(orders, steps)).mean(axis=1)) > 0.5]
+    return sorted({1, 2, 3, 4, *aliased[:3].tolist()})
+
+
+def _amplitudes(
+    wrapped: np.ndarray, contrast: np.ndarray, orders: list[int], grid: Grid
+) -> tuple[dict[int, np.ndarray], np.ndarray]:
+    """For each order that shows, its complex amplitude in phase and log contrast (2, cells). And each cell's share."""
+    steepness = np.hypot(*grid.slope)
+    normal = grid.slope / (steepness + TINY)
+    sums = grid.sums(4 + 4 * len(orders))
+    lines = grid.widened(np.concatenate([normal, steepness[None]]))
+    in_bands(_sums.ripples, grid.shape, wrapped, contrast, lines, f32(orders), grid.cell, sums, align=grid.cell)
+    count = sums[0]
+    means = sums[1:] / np.maximum(count, 1)
+    rippling = np.sum(np.square(means[3:]), axis=0)
+    weight = precision(np.maximum(means[0] - rippling, means[0] / 10), count)
+    share = weight / (weight.sum() + TINY)
+    weight *= _calm(means[1:3], rippling, count)
+
+    found, trust = {}, {window: _trust(window, grid) for window in (_WIDE, _ROWS, _PATCH, _SPOT)}
+    for order, parts in zip(orders, means[3:].reshape(-1, 2, 2, *count.shape), strict=True):
+        counts = _roomy(count > 0, order, grid) & (order * steepness < _FINEST)
+        if not counts.any():
+            continue
+        # The slope of exp(ikφ) over two by two pixels is `i · response` times it. A mean picks up half the amplitude.
+        half = order / 2 * grid.slope
+        response = 2 * np.sum(normal * np.sin(half) * np.cos(half[::-1]), axis=0)
+        gain = np.square(response) + f32(1e-8)
+        seen = (parts[:, 1] - 1j * parts[:, 0]) * (2 * response / gain)
+        windows = [(window, trust[window]) for window in _WINDOWS.get(order, _FOCUS_WINDOWS)]
+        amplitude = vouched_field(seen, weight * gain * counts, windows)
+        if max(_rms(field, share) for field in amplitude) > _NEGLIGIBLE:
+            found[order] = amplitude
+    return found, share
+
+
+def _roomy(measured: np.ndarray, order: int, grid: Grid) -> np.ndarray:
+    """The cells of all measured squares that span several periods, and through which the fringes run one way."""
+    side = 2 * int(min(_FEWEST_PERIODS * grid.period / order / grid.cell, max(measured.shape)) / 2) + 1
+    square = np.ones((side, side), np.uint8)
+    mean_slope = np.hypot(*(cv2.blur(slope, square.shape) for slope in grid.slope))
+    centres = cv2.erode(measured.view(np.uint8), square, borderValue=(0,)) & (mean_slope > np.pi / grid.period)
+    return cv2.dilate(centres, square) > 0
+
+
+def _calm(slopes: np.ndarray, rippling: np.ndarray, count: np.ndarray) -> np.ndarray:
+    """1 where phase and contrast run as evenly from fringe to fringe as is usual, and near 0 at the edges of relief.
+
+    An edge along the fringes has power at every order. Unlike ripple, it has as much below the first, while
+    ripple of the power `rippling` leaks only a little there.
+    """
+    pixels = blur(count, RIPPLE_FREE) + 1
+    unrest = blur(np.sum([np.square(blur(count * slope, RIPPLE_FREE) / pixels) for slope in slopes], axis=0), 1)
+    allowed = f32(3 * usual(unrest, count)) + f32(0.02) * blur(rippling, 1)
+    return np.square(allowed / np.maximum(unrest, allowed))
+
+
+def _trust(window: Window, grid: Grid) -> np.ndarray:
+    """Within less than a fringe, ripple and form are one. This falls to 0 as a window lets the form leak in."""
+    down, across = np.array(window.block, f32) * np.array(window.width, f32) * grid.cell
+    leak = np.exp(-0.5 * ((down * grid.slope[0]) ** 2 + (across * grid.slope[1]) ** 2))
+    return np.square(np.square(1 - leak))
+
+
+def _rms(amplitude: np.ndarray, share: np.ndarray) -> float:
+    return float(np.sqrt(np.sum(share * square(amplitude)) / 2))

@@ -1,0 +1,65 @@
+"""A look at a sparse sample, so that a faultless capture costs next to nothing."""
+
+import numpy as np
+
+from clearfringe.numerics.cells import CELL
+
+_TRIPLETS = 10  # of cells along each axis, which gives 600 second differences
+_LAGS = (4, 9, 20, 6, 13, 30)  # pixels between the cells of a triplet: ripple of any period shows at one of them
+_STRUCTURED = 1.3  # times the power that white noise gives those differences: five standard errors
+_POINTS = 6000
+_STANDS_OUT = 6.0  # sigma
+_FEWEST = 3  # points that stand out, since one may be an impulse
+_EDGE = 0.1  # change of log modulation between points: under a spot of one pixel, less shifts the phase by nothing
+
+
+def contrast_has_structure(modulation: np.ndarray, background: np.ndarray, noise: np.ndarray) -> bool:
+    """Whether the log contrast holds more than white noise of the stated size, all over the view or in one place."""
+    rows, columns = (_triplets(size) for size in modulation.shape)
+    length, level, spread = (plane[rows].take(columns, axis=1) for plane in (modulation, background, noise))
+    cells, spread = (
+        plane.reshape(_TRIPLETS, 3, CELL, _TRIPLETS, 3, CELL).transpose(2, 5, 0, 1, 3, 4).reshape(CELL**2, -1)
+        for plane in (np.log(length / level), spread)
+    )
+    variance = np.mean(np.square(spread), axis=0)
+    within = cells.var(axis=0, ddof=1) / variance
+    means, variance = (plane.reshape(_TRIPLETS, 3, _TRIPLETS, 3) for plane in (cells.mean(axis=0), variance))
+    bends = [np.diff(means, 2, axis) ** 2 / (2 * variance.sum(axis, keepdims=True)) * CELL**2 for axis in (1, 3)]
+    between = np.concatenate(bends, axis=None)
+    within, between = within[np.isfinite(within)], between[np.isfinite(between)]
+    if len(between) < _TRIPLETS:
+        return True  # the measured pixels are too few for a sample, and so cost little
+    as_stated = 0.6 < within.mean() < 1.6  # the background's noise adds or takes up to half
+    some = _points(modulation.shape)
+    return bool(
+        not as_stated
+        or between.mean() > _STRUCTURED * within.mean()
+        or _jumps(modulation[some] / background[some], noise[some], 0)
+    )
+
+
+def modulation_has_edges(modulation: np.ndarray, noise: np.ndarray) -> bool:
+    some = _points(modulation.shape)
+    return _jumps(modulation[some], noise[some], _EDGE)
+
+
+def _triplets(size: int) -> np.ndarray:
+    """The pixels of triplets of cells that are spread along an axis, from one end to the other."""
+    lags = np.minimum(np.resize(_LAGS, _TRIPLETS), (size - CELL) // 2)
+    starts = np.linspace(0, size - CELL - 2 * lags, _TRIPLETS).diagonal().astype(int)
+    return (starts[:, None, None] + lags[:, None, None] * np.arange(3)[:, None] + np.arange(CELL)).ravel()
+
+
+def _points(shape: tuple[int, ...]) -> tuple[slice, slice]:
+    stride = max(int(np.sqrt(np.prod(shape) / _POINTS)), 3)
+    return np.s_[::stride, ::stride]
+
+
+def _jumps(values: np.ndarray, noise: np.ndarray, least: float) -> bool:
+    """Whether the logarithm jumps between neighbouring points, by `least` and far beyond the noise."""
+    levels, variances = np.log(values), np.square(noise)
+    count = 0
+    for level, variance in ((levels, variances), (levels.T, variances.T)):
+        bar = np.maximum(_STANDS_OUT**2 * (variance[1:] + variance[:-1]), least**2)
+        count += np.count_nonzero(np.square(level[1:] - level[:-1]) > bar)
+    return count > 4 * _FEWEST  # a point has four neighbours

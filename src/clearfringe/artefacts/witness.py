@@ -1,0 +1,131 @@
+"""The contrast as a witness of the phase's error.
+
+Relief only turns the phasor. Nearly everything else changes its relative length about as much as its angle: noise,
+ripple, compression, light that arrives by a second path. Print changes the length too, but not the contrast. So the
+fine structure of the log contrast is a second sample of the phase's error, with no surface in it.
+"""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy import float32 as f32
+
+from clearfringe.artefacts import _sums
+from clearfringe.numerics.cells import CELL, blur
+from clearfringe.numerics.kernels import in_bands
+from clearfringe.numerics.ranks import median
+from clearfringe.numerics.trig import wrap
+
+_APART = 5  # pixels: further than a camera's noise is alike
+_SITES = 4000  # that measure the noise's variance to 4 %
+_MEDIAN_SQUARE = 0.455  # of a unit normal variable
+_BACKGROUND_NOISE = 1.5  # the background's noise adds at most half the phasor's variance to the log contrast
+_OCTAVES = 3  # cells of 4, 8 and 16 pixels
+_BEYOND_CHANCE = 1.5  # times the noise's power: two standard errors of a local mean of it
+_EDGE = 10.0  # times the usual power, which chance gives one cell in a thousand
+LASTING_PX = 6.0  # the correlation length of an error that is spread evenly over those octaves
+
+
+class Scatter(NamedTuple):
+    """What a sample of pixels shows of the noise. Variances are shares of the stated one."""
+
+    in_phase: float  # relief included
+    in_contrast: float
+    correlation: float  # of the contrast, between neighbours
+
+    @property
+    def at_most(self) -> float:
+        """The phase's noise. Shot noise can make the contrast's up to a third smaller."""
+        return min(self.in_phase, _BACKGROUND_NOISE * self.in_contrast)
+
+
+def scatter(wrapped: np.ndarray, modulation: np.ndarray, background: np.ndarray, noise: np.ndarray) -> Scatter | None:
+    """From differences between pixels all over the view, or None if too few are measured."""
+    height, width = wrapped.shape
+    stride = max(int(np.sqrt(2 * wrapped.size / _SITES)), 1)
+
+    def lines(plane: np.ndarray) -> np.ndarray:
+        """At four places along a line down and a line across from each site: (4, 2, sites)."""
+        lags = [[(lag, 0), (0, lag)] for lag in (0, 1, _APART, 2 * _APART)]
+        rows, columns = height - 2 * _APART, width - 2 * _APART
+        return np.array([[plane[y : y + rows : stride, x : x + columns : stride] for y, x in pair] for pair in lags])
+
+    phase, level, spread = lines(wrapped), np.log(lines(modulation) / lines(background)), lines(noise)[2]
+    known = np.isfinite(phase + level).all(axis=0)
+    if known.sum() < _SITES / 20:
+        return None
+
+    def variance(difference: np.ndarray, gain: int) -> float:
+        return median(np.square(difference[known] / spread[known])) / _MEDIAN_SQUARE / gain + 1e-12
+
+    in_contrast = variance(level[0] - 2 * level[2] + level[3], 6)
+    correlation = 1 - variance(level[1] - level[0], 2) / in_contrast
+    return Scatter(variance(wrap(phase[0] - 2 * phase[2] + phase[3]), 6), in_contrast, max(correlation, 0))
+
+
+def lasting_variance(
+    wrapped: np.ndarray,
+    modulation: np.ndarray,
+    background: np.ndarray,
+    noise: np.ndarray,
+    correlation: float,
+    in_contrast: float,
+) -> np.ndarray:
+    """For each cell of `CELL` pixels, the variance of the error that is too smooth for denoising to remove.
+
+    The means of cells of one size have second differences whose power, over 6, is about the variance within one
+    octave of scale. Noise explains some of it. The error has no more than the rest in the contrast, nor in the phase:
+
+        variance = Σ over octaves of  min(contrast's power - noise's, phase's power - noise's)
+
+    `correlation` is the noise's between neighbours, and `in_contrast` its variance there over that in the phase.
+    """
+    means = np.empty((4, *(size // CELL for size in wrapped.shape)), f32)
+    in_bands(_sums.cell_means, wrapped.shape, wrapped, modulation, background, noise, means, align=CELL)
+    phase, level, pixel_variance = means[0], np.log(means[1] / means[2]), means[3]
+    octaves = []
+    for octave in range(_OCTAVES):
+        in_phase, in_level = _sums.bend_power(phase), _sums.bend_power(level)
+        known = np.isfinite(in_phase + in_level + pixel_variance)
+        if not known.any():
+            break
+        explained = pixel_variance * f32(_BEYOND_CHANCE * _noise_gain(CELL << octave, correlation))
+        excess = in_phase - explained, in_level - explained * f32(min(in_contrast, _BACKGROUND_NOISE))
+        octaves.append(np.maximum(np.minimum(*(_local_mean(plane, known) for plane in excess)), 0))
+        # An edge is counted here, where it is. Wider cells would count it again, and spread it over its sides.
+        level[in_level > _EDGE * np.maximum(explained, _usual(in_level, known))] = np.nan
+        phase, level, pixel_variance = _halved(phase, turns=True), _halved(level), _halved(pixel_variance)
+
+    total = np.zeros((1, 1), f32)
+    for variance in reversed(octaves):
+        total = variance + cv2.resize(total, variance.shape[::-1])
+    return cv2.resize(total, means.shape[:0:-1])
+
+
+def _noise_gain(side: int, correlation: float) -> float:
+    """The power of `bend_power` for noise of unit variance, with the correlation `correlation ** distance²`."""
+
+    def variance(taps: np.ndarray) -> float:
+        places = np.arange(len(taps))
+        return float(taps @ correlation ** np.subtract.outer(places, places) ** 2 @ taps)
+
+    return variance(np.repeat([1, -2, 1], side) / side) * variance(np.ones(side) / side) / 6
+
+
+def _local_mean(values: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """Around each cell. Far from any known one, it is what is usual in the view."""
+    total, count = (blur(plane, 1.5) for plane in (np.where(known, values, f32(0)), known.astype(f32)))
+    return (total + f32(0.01 * _usual(values, known))) / (count + f32(0.01))
+
+
+def _usual(values: np.ndarray, known: np.ndarray) -> float:
+    return median(values[known][:: 1 + known.size // 2000])
+
+
+def _halved(cells: np.ndarray, turns: bool = False) -> np.ndarray:
+    """The means of two by two cells. Angles, which are known but for whole `turns`, are unwrapped first."""
+    for _ in range(2):
+        first, second = cells[: len(cells) // 2 * 2 : 2], cells[1::2]
+        cells = (first + (wrap(second - first) if turns else second - first) / 2).T
+    return np.ascontiguousarray(cells)
