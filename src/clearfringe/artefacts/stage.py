@@ -71,7 +71,6 @@ def remove_artefacts(raw: Phasor, laser: bool = False) -> Phasor:
         lasting = witness.lasting_variance(
             wrapped, modulation, background, noise, correlation, scatter.in_contrast / share
         )
-        terms = [term for term in terms if not (term.source is Source.MISFIT and term.shared)]  # now it is measured
         terms.append(
             ErrorTerm(Source.ARTEFACTS, _on_pixels(np.sqrt(lasting), wrapped.shape), witness.LASTING_PX, shared=True)
         )
