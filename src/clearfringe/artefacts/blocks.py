@@ -70,9 +70,10 @@ def _pattern(wrapped: np.ndarray, modulation: np.ndarray, background: np.ndarray
         ]
     )
     spectra = np.fft.rfft(profiles.reshape(2, rows, columns, BLOCK))[..., 1:]
-    known = np.isfinite(spectra).all(axis=(0, 3))
+    energy = np.asarray(square(spectra).mean(axis=(0, 3)))
+    known = np.isfinite(energy)
     spectra = np.where(known[..., None], spectra, 0)
-    weights = precision(square(spectra).mean(axis=(0, 3)), known.astype(f32))
+    weights = precision(np.nan_to_num(energy), known.astype(f32))
     amplitudes = np.zeros((rows, columns, BLOCK // 2 + 1), np.complex64)
     for order in range(1, BLOCK // 2 + 1):
         difference = np.exp(2j * np.pi * order / BLOCK) - 1  # what taking the slope has done to this order

@@ -44,6 +44,7 @@ class Ripple(NamedTuple):
     modulation: np.ndarray  # without the contrast's
     sizes: dict[int, float]  # RMS in radians, for each order that was removed
     amplitude: np.ndarray  # of all orders together, in each cell
+    offset: np.ndarray  # in each cell, the size of the false relief that may have come with it
 
 
 def remove_ripple(
@@ -63,7 +64,7 @@ def remove_ripple(
         if not found:
             break
         planes = np.array([[phase.real, phase.imag, length.real, length.imag] for phase, length in found.values()])
-        fields = grid.widened(planes), f32(list(found)), grid.cell
+        fields = grid.widened(planes), np.array(list(found), f32), grid.cell
         in_bands(_sums.subtract_ripples, grid.shape, wrapped, modulation, *fields, smoother)
         wrapped, modulation = smoother
         removed |= {order: removed.get(order, 0) + phase for order, (phase, _) in found.items()}
@@ -73,7 +74,18 @@ def remove_ripple(
         return None
     sizes = {order: _rms(amplitude, share) for order, amplitude in sorted(removed.items())}
     sizes = {order: size for order, size in sizes.items() if size > _NEGLIGIBLE}
-    return Ripple(wrapped, modulation, sizes, np.sqrt(np.sum([square(field) for field in removed.values()], axis=0)))
+    amplitude = np.sqrt(np.sum([square(field) for field in removed.values()], axis=0))
+    return Ripple(wrapped, modulation, sizes, amplitude, _offset(abs(removed.get(2, 0 * share)), share))
+
+
+def _offset(amplitude: np.ndarray, share: np.ndarray) -> np.ndarray:
+    """Step errors δ ripple the phase by `|mean(δ · exp(2i · step))|`, and offset it by `mean(δ)`, about as much.
+
+    The frames cannot show that offset. Where the steps vary everywhere, their mean is all that a phase can refer to.
+    But where one part of the view departs from the steps of the rest, the offset is an error.
+    """
+    departure = np.square(amplitude) - f32(max(3 * usual(amplitude, share), _STRONG / 4) ** 2)
+    return np.sqrt(np.maximum(departure, 0))
 
 
 def _possible_orders(steps: np.ndarray) -> list[int]:
@@ -91,7 +103,9 @@ def _amplitudes(
     normal = grid.slope / (steepness + TINY)
     sums = grid.sums(4 + 4 * len(orders))
     lines = grid.widened(np.concatenate([normal, steepness[None]]))
-    in_bands(_sums.ripples, grid.shape, wrapped, contrast, lines, f32(orders), grid.cell, sums, align=grid.cell)
+    in_bands(
+        _sums.ripples, grid.shape, wrapped, contrast, lines, np.array(orders, f32), grid.cell, sums, align=grid.cell
+    )
     count = sums[0]
     means = sums[1:] / np.maximum(count, 1)
     rippling = np.sum(np.square(means[3:]), axis=0)
@@ -121,7 +135,8 @@ def _roomy(measured: np.ndarray, order: int, grid: Grid) -> np.ndarray:
     side = 2 * int(min(_FEWEST_PERIODS * grid.period / order / grid.cell, max(measured.shape)) / 2) + 1
     square = np.ones((side, side), np.uint8)
     mean_slope = np.hypot(*(cv2.blur(slope, square.shape) for slope in grid.slope))
-    centres = cv2.erode(measured.view(np.uint8), square, borderValue=(0,)) & (mean_slope > np.pi / grid.period)
+    centres = cv2.erode(measured.view(np.uint8), square, borderValue=(0,))
+    centres[mean_slope < np.pi / grid.period] = 0
     return cv2.dilate(centres, square) > 0
 
 

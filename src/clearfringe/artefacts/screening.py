@@ -61,5 +61,5 @@ def _jumps(values: np.ndarray, noise: np.ndarray, least: float) -> bool:
     count = 0
     for level, variance in ((levels, variances), (levels.T, variances.T)):
         bar = np.maximum(_STANDS_OUT**2 * (variance[1:] + variance[:-1]), least**2)
-        count += np.count_nonzero(np.square(level[1:] - level[:-1]) > bar)
+        count += int(np.count_nonzero(np.square(level[1:] - level[:-1]) > bar))
     return count > 4 * _FEWEST  # a point has four neighbours

@@ -45,6 +45,8 @@ def remove_artefacts(raw: Phasor, laser: bool = False) -> Phasor:
     if ripple:
         wrapped, modulation = ripple.wrapped, ripple.modulation
         terms = [_unexplained(term, ripple.amplitude) for term in terms]
+        if ripple.offset.any():
+            terms.append(ErrorTerm(Source.MOVEMENT, _on_pixels(ripple.offset, wrapped.shape), grid.period))
     if blocks := suspect and remove_blocks(wrapped, modulation, background):
         wrapped = blocks.wrapped
 
