@@ -14,7 +14,7 @@ from sklearn.decomposition import IncrementalPCA
 from speed import best_seconds, svd_demodulation
 
 import clearfringe as cf
-from clearfringe.demodulation.subspace import Subspace
+from clearfringe.demodulation.streaming.subspace import Subspace
 from clearfringe.live import Rule, Watch
 from clearfringe.live.arrivals import Arrival
 

@@ -5,7 +5,7 @@ import pytest
 from optics import X, error, largest_gap, least_squares, mirror, record, rms
 
 import clearfringe as cf
-from clearfringe.demodulation.subspace import Subspace
+from clearfringe.demodulation.streaming.subspace import Subspace
 
 STEPS = np.cumsum(np.random.default_rng(0).uniform(0.3, 1.6, 20))
 

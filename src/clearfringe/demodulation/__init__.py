@@ -2,9 +2,9 @@
 
 from clearfringe.demodulation.groups import demodulate_groups
 from clearfringe.demodulation.halves import interleaved_halves
-from clearfringe.demodulation.incremental import IncrementalPCA
 from clearfringe.demodulation.options import DemodulationOptions, Steps
 from clearfringe.demodulation.stage import demodulate_steps
+from clearfringe.demodulation.streaming.incremental import IncrementalPCA
 
 __all__ = [
     "DemodulationOptions",

@@ -3,10 +3,10 @@
 import numpy as np
 from numpy import float32 as f32
 
-from clearfringe.demodulation.pixels.general import PixelSolver
 from clearfringe.demodulation.pixels.linear import design_matrix
 from clearfringe.demodulation.pixels.maps import UNIT_LAW
 from clearfringe.demodulation.pixels.rails import Rails
+from clearfringe.demodulation.pixels.solver import PixelSolver
 from clearfringe.results import Bench, Phasor
 
 

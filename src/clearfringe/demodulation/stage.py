@@ -1,28 +1,49 @@
-"""The demodulation stage: check the frames, fit the bench on a sample, solve every pixel, then judge it."""
+"""Demodulation of one pattern at several steps. Frame n is
+
+    offset[n] + gain[n] · (background + contrast[n] · modulation · w(phase + step[n] + tilt[n] · p)),
+
+as `Bench` renders it. What carries an n, and the profile w, hold for the whole view, so they are fitted on a small
+sample of it. Each pixel's background, modulation and phase then follow from its own samples alone. The idea of fitting
+steps and pixels together is Wang and Han's "Advanced iterative algorithm for phase extraction of randomly
+phase-shifted interferograms".
+"""
 
 from collections import Counter
 from dataclasses import replace
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from clearfringe.demodulation import validity
-from clearfringe.demodulation.fitting import checks
+from clearfringe.demodulation.fitting import checks, screening
 from clearfringe.demodulation.fitting.fit import Fit, fit_bench
-from clearfringe.demodulation.fitting.noise import measure_noise
+from clearfringe.demodulation.fitting.noise import Noise, measure_noise
 from clearfringe.demodulation.fitting.sampling import Sampler
-from clearfringe.demodulation.fitting.steps import equal_steps
+from clearfringe.demodulation.fitting.steps import equal_steps, noise_gain
 from clearfringe.demodulation.options import DemodulationOptions, Steps
-from clearfringe.demodulation.pixels.general import PixelSolver
-from clearfringe.demodulation.pixels.linear import design_matrix, solve_linear
 from clearfringe.demodulation.pixels.pca import textbook_pca
-from clearfringe.demodulation.pixels.rails import find_rails
+from clearfringe.demodulation.pixels.rails import Rails, find_rails
 from clearfringe.demodulation.pixels.repair import outlier_misfit, repair
-from clearfringe.demodulation.pixels.ripple import is_nearly_linear, remove_ripple
+from clearfringe.demodulation.pixels.solver import PixelSolver
 from clearfringe.numerics.arrays import as_levels, as_real, as_view
 from clearfringe.numerics.kernels import quiet_blas
 from clearfringe.results import Bench, CaptureError, Cause, Diagnosis, Phasor
 from clearfringe.results.flags import flags_of_mask
+
+_UNLIT = 6  # times a sample's noise above black, within which a pixel has nothing to repair
+_MOST_DROPPED = 6  # one frame in this many may be stray. With more, it is the model that is wrong
+_SINGULAR = 1e4  # noise gain of steps that hold fewer than three positions
+
+
+class _Capture(NamedTuple):
+    """All that a sample of the pixels tells."""
+
+    sampler: Sampler  # of the used frames
+    used: np.ndarray
+    rails: Rails
+    fit: Fit
+    noise: Noise
 
 
 @quiet_blas()
@@ -35,73 +56,84 @@ def demodulate_steps(
         harmonics: The fringes' profile, as a capture with more fringes in view showed it. With less than a fringe in
             view, it and the declared steps are then taken on trust.
     """
-    stack, method, saturation = _as_frames(frames), options.method, options.saturation
+    stack = _as_frames(frames)
     keep, declared = as_view(options.mask, stack.shape[1:]), _as_steps(steps, len(stack))
-    profile = np.zeros((0, 2)) if harmonics is None else harmonics
-    if method == "pca" and declared is not None:
+    if options.method == "pca" and declared is not None:
         raise CaptureError('The method "pca" finds the steps itself, so it needs steps="auto".')
+    sampler, used, rails, fit, noise = _examine(stack, keep, declared, options.saturation, harmonics)
 
-    sampler, used = checks.usable_frames(stack, keep)
-    while True:
-        expected = None if declared is None else declared[used]
-        revealing = checks.check_fringes(sampler, expected is not None)
-        if harmonics is not None and expected is not None:
-            revealing &= checks.shows_a_whole_fringe(sampler, expected)
-        rails = find_rails(sampler.frames, sampler.probed, saturation)
-        if revealing or expected is None:
-            fit = fit_bench(sampler, rails, expected, profile)
-        else:
-            fit = Fit(replace(Bench.ideal(expected), harmonics=profile), 0, 0)
-        bench, noise = fit.bench, measure_noise(sampler, fit.bench, rails)
-        stray = checks.stray_frame(bench, noise)
-        if stray is None or np.count_nonzero(~used) > len(used) // 6:
-            break
-        used[np.flatnonzero(used)[stray]] = False
-        sampler = Sampler(stack[used], keep)
-    checks.check_fit(fit, noise, expected)
-
-    flags = flags_of_mask(keep, stack.shape[1:])
+    bench, flags = fit.bench, flags_of_mask(keep, stack.shape[1:])
     solver = PixelSolver(sampler.frames, bench, noise.law, rails)
-    if method == "pca":
+    if options.method == "pca":
         bench, maps = textbook_pca(sampler.frames, flags, noise.law)
-    elif is_nearly_linear(bench, noise.typical / noise.swing):
-        maps = solve_linear(sampler.frames, bench, noise.law, rails)
-        remove_ripple(maps.wrapped, bench)
     else:
-        maps = solver.solve_all()
+        maps = solver.solve_all(noise.typical / noise.swing)
 
     spare = len(bench.steps) - 3
     cells = validity.survey(maps, flags, float(outlier_misfit(spare)))
     excess = validity.excess_variance(cells, spare, noise.correlation)
-    dark = 6 * noise.typical + np.ptp(bench.offsets)
-    mended = repair(solver, maps, flags, np.minimum(excess, 3), dark) if method == "auto" else Counter()
-    if noise.speckle > 1:
+    unlit = _UNLIT * noise.typical + np.ptp(bench.offsets)
+    mended = repair(solver, maps, flags, excess, unlit) if options.method == "auto" else Counter()
+    speckled = noise.speckle > 1
+    if speckled:
         maps.noise[:] *= np.sqrt(noise.speckle)
-    if noise.speckle > 1 or mended["pixels"] > flags.size / 100:
-        cells = validity.survey(maps, flags, 0)
-    least = validity.least_modulation(cells, maps, flags, noise.typical, noise.correlation, bench.offsets)
-    validity.drop_weak(maps, flags, least, excess if noise.speckle == 1 else np.ones_like(excess))
-    if flags.all():
-        raise CaptureError(
-            "No pixel shows usable fringes. Check the exposure and the fringes' contrast.", Cause.NO_FRINGES
-        )
+    if speckled or mended["pixels"] > flags.size / 100:  # enough to change the cells
+        cells = validity.survey(maps, flags)
 
     samples = len(bench.steps) * (flags.size if keep is None else int(keep.sum()))
-    diagnosis = Diagnosis(
+    found = Diagnosis(
         bench=bench.with_gaps(used),
-        steps_from="frames" if declared is None else "declared" if (bench.steps == expected).all() else "corrected",
+        steps_from=_origin(bench.steps, None if declared is None else declared[used]),
         noise=noise.typical,
         noise_correlation=noise.correlation,
         persistent_share=noise.persistent_share,
         streaked_share=noise.streaked_share,
-        speckled=noise.speckle > 1,
+        speckled=speckled,
         doubt=fit.doubt,
-        saturation=rails.ceiling if mended["over"] else saturation,
+        saturation=rails.ceiling if mended["over"] else options.saturation,
         overexposed_share=mended["over"] / samples,
         underexposed_share=mended["under"] / samples,
         impulse_share=mended["impulse"] / samples,
     )
-    return validity.as_phasor(maps, flags, diagnosis, misfits=noise.speckle == 1 and excess.max() > 1)
+    phasor = validity.judged(maps, flags, found, cells, None if speckled else excess)
+    if phasor.flags.all():
+        raise CaptureError(
+            "No pixel shows usable fringes. Check the exposure and the fringes' contrast.", Cause.NO_FRINGES
+        )
+    return phasor
+
+
+def _examine(
+    stack: np.ndarray,
+    keep: np.ndarray | None,
+    declared: np.ndarray | None,
+    saturation: float | None,
+    harmonics: np.ndarray | None,
+) -> _Capture:
+    """Fit the bench and the noise, dropping blank and stray frames, and refuse what that does not explain."""
+    sampler, used = screening.usable_frames(stack, keep)
+    profile = np.zeros((0, 2)) if harmonics is None else harmonics
+    while True:
+        expected = None if declared is None else declared[used]
+        screening.check_fringes(sampler, expected is not None)
+        rails = find_rails(sampler.frames, sampler.probed, saturation)
+        if harmonics is not None and expected is not None and not screening.shows_a_whole_fringe(sampler, expected):
+            fit = Fit(replace(Bench.ideal(expected), harmonics=profile), doubt=0, disorder=0)
+        else:
+            fit = fit_bench(sampler, rails, expected, profile)
+        noise = measure_noise(sampler, fit.bench, rails, fit.nulled)
+        stray = checks.stray_frame(fit.bench, noise)
+        if stray is None or np.count_nonzero(~used) > len(used) // _MOST_DROPPED:
+            checks.check_fit(sampler, fit, noise, expected)
+            return _Capture(sampler, used, rails, fit, noise)
+        used[np.flatnonzero(used)[stray]] = False
+        sampler = Sampler(stack[used], keep)
+
+
+def _origin(steps: np.ndarray, declared: np.ndarray | None) -> Literal["frames", "declared", "corrected"]:
+    if declared is None:
+        return "frames"
+    return "declared" if (steps == declared).all() else "corrected"
 
 
 def _as_frames(frames: ArrayLike) -> np.ndarray:
@@ -117,12 +149,12 @@ def _as_frames(frames: ArrayLike) -> np.ndarray:
 def _as_steps(steps: Steps, count: int) -> np.ndarray | None:
     if isinstance(steps, str):
         if steps not in ("auto", "equal"):
-            raise ValueError(f'steps must be "auto", "equal" or angles in radians, not {steps!r}.')
+            raise CaptureError(f'steps must be "auto", "equal" or angles in radians, not {steps!r}.')
         return equal_steps(count) if steps == "equal" else None
     angles = as_real(steps, "steps", "N").astype(float)
     if len(angles) != count or not np.isfinite(angles).all():
         raise CaptureError(f"{count} frames need {count} steps in radians, one each, but these were given: {angles}.")
-    if np.linalg.cond(design_matrix(Bench.ideal(angles))) > 1e4:
+    if noise_gain(angles) > _SINGULAR:
         raise CaptureError(
             f"The steps {angles} hold fewer than three distinct positions. They are in radians.",
             Cause.TOO_FEW_POSITIONS,

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from clearfringe.demodulation import DemodulationOptions, IncrementalPCA, demodulate_steps
+from clearfringe.demodulation.fitting.steps import spans_the_cycle
 from clearfringe.live.merging import diagnosis_of, merge
 from clearfringe.results import CaptureError, Cause, Phasor
 
@@ -73,9 +74,8 @@ class Estimator:
             self._refusal = error.with_traceback(None)
             return False
         faults = _has_faults(found.phasor)
-        if faults and not _spans_the_cycle(
-            diagnosis_of(found.phasor).bench.steps
-        ):  # over a short arc, one fault passes for another
+        steps = diagnosis_of(found.phasor).bench.steps
+        if faults and not spans_the_cycle(steps):  # as good as `measure` on these frames, but no reason to stop
             self.latest = found if np.isinf(self.error) else self.latest
             return False
         self._faulty |= faults
@@ -85,11 +85,6 @@ class Estimator:
         if self._vetted and not self._faulty:
             self.error = min(self.error, self.pca.error)
         return True
-
-
-def _spans_the_cycle(steps: np.ndarray) -> bool:
-    around = np.sort(steps[np.isfinite(steps)] % (2 * np.pi))
-    return bool(np.diff(around, append=around[0] + 2 * np.pi).max() < 0.9 * np.pi)
 
 
 def _without_tilted_few(frames: np.ndarray, options: DemodulationOptions) -> Phasor:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from clearfringe.demodulation.fitting.sampling import position
+from clearfringe.demodulation.pixels.maps import position
 from clearfringe.numerics.trig import wrap
 from clearfringe.results import Bench, Budget, Diagnosis, ErrorTerm, Phasor, Source
 from clearfringe.results.budget import WHOLE_VIEW, Size

@@ -11,6 +11,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import cache, partial
 from itertools import pairwise
 from pathlib import Path
+from pickle import UnpicklingError
 from threading import Lock
 from typing import Any
 
@@ -25,9 +26,17 @@ _compile = partial(numba.njit, nogil=True, error_model="numpy", fastmath={"reass
 
 
 class _SharedCache(FunctionCache):
-    """Numba numbers a kernel's files by what its index holds, so two processes that save at once can mix them up."""
+    """Numba's cache, made safe for upgrades and for processes that compile at the same time."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            return super().load_overload(sig, target_context)
+        except (ImportError, AttributeError, EOFError, UnpicklingError):  # of another version's types, or cut short
+            self.flush()
+            return None
 
     def save_overload(self, sig: Any, data: Any) -> None:
+        """Files are numbered by what the index holds, so without a lock two types' code could get one file."""
         from filelock import FileLock  # only a run that compiles needs it
 
         with suppress(OSError), FileLock(Path(self.cache_path, "kernels.lock")):  # an unsaved kernel still runs

@@ -62,7 +62,7 @@ class Adjustment:
         self.variance, self.scatter = sample.noise**2, np.zeros(3)
         self.disorder = 0.0  # scatter beyond white noise of the steadier of the contrast and phase links
         self.cost = np.inf  # minus the log-likelihood a triplet, for comparing one start with another
-        self.rounds = 0
+        self.rounds, self.least_variance = 0, 1e-9
         self._weights = np.where(sample.usable, 1, _CLIPPED_WEIGHT)
         self._spare = np.maximum(sample.usable.sum(axis=0) - 3, 0)
         self.background, real, imag = np.linalg.pinv(design_matrix(bench)) @ (sample.levels - bench.offsets[:, None])
@@ -159,7 +159,8 @@ class Adjustment:
         """Learn the noise variance, and return what puts each pixel's samples in units of it, outliers discounted."""
         energy, spare = np.einsum("nm,nm->m", residual, residual) * (self._spare > 0), self._spare
         if spare.sum() > _LEAST_SPARE:  # the median of a chi-square lies about 2/3 below its mean
-            self.variance = max(median((energy / np.maximum(spare - 2 / 3, MEDIAN_SQUARE))[spare > 0]), 1e-9)
+            each = energy / np.maximum(spare - 2 / 3, MEDIAN_SQUARE)
+            self.variance = max(median(each[spare > 0]), self.least_variance)
         self.cost = float(spare.sum() * np.log(self.variance)) / (len(spare) / 3)
         return np.sqrt(np.minimum(1, (TAILS + 2 * spare) / (TAILS + energy / self.variance)) / self.variance)
 

@@ -8,6 +8,8 @@ from clearfringe.results import Bench
 
 # How far a term plausibly strays, with the modulation as the unit of level. It decides only what the frames leave open.
 _PLAUSIBLE = {"steps": 1.0, "gains": 0.2, "offsets": 0.3, "contrasts": 0.2, "tilts": 1.0, "harmonics": 0.2}
+# How far one can stray on a bench that works as declared. A gamma of 3 gives a second harmonic of 0.4.
+_UTMOST = {"steps": 0.35, "gains": 0.3, "offsets": 0.5, "contrasts": 0.4, "tilts": 1.0, "harmonics": 0.45}
 _BEYOND_CHANCE = 20  # in chi-square: one number gains this much by chance about once in 100,000 fits
 _WORTHWHILE_SHARE = 0.005  # of the whole chi-square: on a real bench any term gains a little, and helps no phase
 
@@ -28,6 +30,10 @@ class Term(NamedTuple):
     def plausible(self) -> float:
         """How far it may stray from a faultless bench's, as a standard deviation. Harmonics fall off with order."""
         return _PLAUSIBLE[self.field] / max(self.order - 1, 1)
+
+    @property
+    def utmost(self) -> float:
+        return _UTMOST[self.field] / max(self.order - 1, 1)
 
     def view(self, bench: Bench) -> np.ndarray:
         values = getattr(bench, self.field)

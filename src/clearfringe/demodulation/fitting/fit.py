@@ -1,6 +1,9 @@
 """Finding the bench: start from an ideal one, and switch on each kind of fault only on evidence.
 
 A small sample of pixels screens for faults from each distinct guess at the steps, and a large one measures them.
+
+A nulled fringe shows only a short arc of the cycle, over which one fault passes for another, and several together can
+bend the phase into any shape. There each fault is also tried alone, and what the rivals disagree on counts as doubt.
 """
 
 from dataclasses import replace
@@ -9,15 +12,16 @@ from typing import NamedTuple
 import numpy as np
 
 from clearfringe.demodulation.fitting.adjustment import Adjustment
-from clearfringe.demodulation.fitting.faults import STEPS
+from clearfringe.demodulation.fitting.faults import AMBIENT, FLICKER, RESPONSE, STEPS
 from clearfringe.demodulation.fitting.resection import resect
 from clearfringe.demodulation.fitting.sampling import Sampler, Triplets
 from clearfringe.demodulation.fitting.search import Search
 from clearfringe.demodulation.fitting.steps import aligned, direction, equal_steps, from_zero, guess_steps
-from clearfringe.demodulation.pixels.general import is_nearly_linear
 from clearfringe.demodulation.pixels.rails import Rails
+from clearfringe.demodulation.pixels.solver import is_nearly_linear
 from clearfringe.demodulation.pixels.waveform import HIGHEST_ORDER
 from clearfringe.numerics.ranks import median, quantile
+from clearfringe.numerics.trig import wrap
 from clearfringe.results import Bench
 
 _SCREENING_SAMPLES = 780  # triplets times frames: the evidence for a fault grows with both
@@ -27,11 +31,16 @@ _NEARLY_EXPECTED = 0.25  # radians, within which a guess leads to the same fit a
 _SAME_STEPS = 0.1  # radians
 _COST_OF_A_FAULT = 0.1  # in log-likelihood a triplet, so that of two fits that are alike the simpler wins
 
+_RIVALS = [[], RESPONSE[:1], RESPONSE, [STEPS], [FLICKER], [AMBIENT]]  # the commonest first
+_AS_GOOD = 1.3  # times the least variance that any rival leaves: three standard errors of that, for four frames
+_UNHEARD = 1e8  # a crowding at which the links weigh nothing
+
 
 class Fit(NamedTuple):
     bench: Bench
     doubt: float  # radians of phase error that the bench's own uncertainty causes
     disorder: float  # how little contrast and phase follow from the neighbours', noise aside; about 1 for no fringes
+    nulled: bool = False  # the view holds only a short arc of the fringe
 
 
 def fit_bench(sampler: Sampler, rails: Rails, declared: np.ndarray | None, profile: np.ndarray) -> Fit:
@@ -48,12 +57,19 @@ def fit_bench(sampler: Sampler, rails: Rails, declared: np.ndarray | None, profi
     # Frames at regular intervals might all share one step.
     anchors = np.sort(np.random.default_rng(0).permutation(frames)[:_MOST_ADJUSTED])
     sample = scaled(sample)
-    search = _best_search(sample.of_frames(anchors), None if declared is None else declared[anchors], profile)
-    # Faint harmonics that the small sample can show at all, it has measured well enough.
-    if not (all(fault[0].shared for fault in search.faults) and is_nearly_linear(search.adjustment.bench, 1)):
-        sample = scaled(sampler.triplets(max(5 * count, _FEWEST_TO_MEASURE), rails))
-        search.adjustment = Adjustment(sample.of_frames(anchors), search.adjustment.bench)
-        search.select_faults()
+    expected = None if declared is None else declared[anchors]
+    if expected is not None and _is_nulled(Adjustment(sample.of_frames(anchors), Bench.ideal(expected))):
+        sample = scaled(sampler.triplets(max(2 * count, _FEWEST_TO_MEASURE // 2), rails))
+        search, doubt = _among_rivals(sample.of_frames(anchors), _faultless(expected, profile))
+    else:
+        search = _best_search(sample.of_frames(anchors), expected, profile)
+        # Faint harmonics that the small sample can show at all, it has measured well enough.
+        if not (all(fault[0].shared for fault in search.faults) and is_nearly_linear(search.adjustment.bench, 1)):
+            sample = scaled(sampler.triplets(max(5 * count, _FEWEST_TO_MEASURE), rails))
+            search.adjustment = Adjustment(sample.of_frames(anchors), search.adjustment.bench)
+            search.select_faults()
+            search.heed_cusp()
+        doubt = search.doubt(steps_known=declared is not None)
 
     bench = search.adjustment.bench
     if frames > len(anchors):
@@ -63,15 +79,49 @@ def fit_bench(sampler: Sampler, rails: Rails, declared: np.ndarray | None, profi
         bench = replace(bench, steps=from_zero(bench.steps))
     orders = np.flatnonzero(bench.harmonics.any(axis=1)).max(initial=-1) + 1
     bench = replace(bench, offsets=bench.offsets * unit + floor * (1 - bench.gains), harmonics=bench.harmonics[:orders])
-    return Fit(bench, search.doubt(steps_known=declared is not None), search.adjustment.disorder)
+    return Fit(bench, doubt, search.adjustment.disorder, _is_nulled(search.adjustment))
+
+
+def _faultless(steps: np.ndarray, profile: np.ndarray) -> Bench:
+    return replace(Bench.ideal(steps), harmonics=np.pad(profile, ((0, HIGHEST_ORDER - 1 - len(profile)), (0, 0))))
+
+
+def _is_nulled(adjustment: Adjustment) -> bool:
+    """Whether the phases crowd to one side of the cycle, and leave over a third of it all but empty."""
+    phase = adjustment.phase
+    sectors = np.histogram(wrap(phase), 12, (-np.pi, np.pi))[0]
+    return bool(abs(np.exp(1j * phase).mean()) > 0.5 and np.mean(sectors < 0.01 * len(phase)) > 1 / 3)
+
+
+def _among_rivals(sample: Triplets, faultless: Bench) -> tuple[Search, float]:
+    """The likeliest explanation that a real bench could have, and its doubt, in which those as good have a say."""
+    exact = len(faultless.steps) == 3  # no residual, so only the links can tell, and only of the response
+    if not exact:  # the links favour any fault that lengthens the phasor, so they are given no say
+        sample = replace(sample, crowding=_UNHEARD)
+    rivals = [Search(sample, faultless.steps, faultless, list(faults)) for faults in _RIVALS[: 2 if exact else None]]
+    for rival in rivals:
+        rival.converge()
+    if not exact:
+        rivals.append(Search(sample, faultless.steps, faultless, []))
+        rivals[-1].select_faults()
+
+    def unexplained(rival: Search) -> float:
+        return rival.adjustment.variance + (rival.adjustment.disorder**2 if exact else 0)
+
+    rivals = [rival for rival in rivals if rival.is_plausible()]
+    least = min(map(unexplained, rivals))
+    best, *others = (rival for rival in rivals if unexplained(rival) < _AS_GOOD * least)
+    gaps = [np.std(wrap(other.adjustment.phase - best.adjustment.phase)) for other in others if best.faults]
+    # The part of a fault that the residual cannot see is about as large as the part that it can.
+    unseen = best.doubt(steps_known=True) * best.severity()
+    return best, float(np.sqrt(unseen**2 + np.mean(np.square([0, *gaps]))))
 
 
 def _best_search(sample: Triplets, declared: np.ndarray | None, profile: np.ndarray) -> Search:
     """Follow each distinct start to its end: until its faults are corrected, the right one can fit worst."""
     expected = equal_steps(len(sample.levels)) if declared is None else declared
     guesses = [aligned(guess, expected) for guess in guess_steps(sample)] if declared is None else [expected]
-    harmonics = np.pad(profile, ((0, HIGHEST_ORDER - 1 - len(profile)), (0, 0)))
-    faultless = replace(Bench.ideal(expected), harmonics=harmonics)
+    faultless = _faultless(expected, profile)
     if any(abs(guess - expected).max() < _NEARLY_EXPECTED for guess in guesses):
         search = Search(sample, expected, faultless, [])
         search.select_faults()

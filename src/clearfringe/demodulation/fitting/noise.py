@@ -1,4 +1,11 @@
-"""Measuring the noise from what the fit leaves over, which assumes nothing about the surface."""
+"""Measuring the noise from what the fit leaves over, which assumes nothing about the surface.
+
+A pixel with N good samples leaves a residual of N - 3 degrees of freedom. Its energy over that count is fitted as
+
+    variance = read + shot · (level - black),
+
+the photon transfer curve of EMVA 1288. The residual's correlation between pixels then says what kind of noise it is.
+"""
 
 from typing import NamedTuple
 
@@ -6,14 +13,20 @@ import numpy as np
 from numpy import float32 as f32
 
 from clearfringe.demodulation.fitting.sampling import Sampler, centred
-from clearfringe.demodulation.pixels.maps import UNIT_LAW, Maps, NoiseLaw, position, variance
+from clearfringe.demodulation.fitting.speckle import LINE, is_speckled, phase_scatter
+from clearfringe.demodulation.pixels.maps import UNIT_LAW, NoiseLaw, position, variance
 from clearfringe.demodulation.pixels.newton import Solution, solve_pixels
 from clearfringe.demodulation.pixels.rails import Rails
 from clearfringe.numerics.ranks import median, quantile
-from clearfringe.numerics.trig import wrap
 from clearfringe.results import Bench
 
 _NEAR, _FAR = 1, 4  # lags in pixels: a camera's noise is alike at the first at most, and a misfit at both
+_MOST_ALIKE = 0.99  # keeps something of the residual for the camera's noise
+_MOST_CORRELATED = 0.9
+_ALL_BUT = 0.3  # of the variance, left once a stray frame is taken out
+_IMPULSE = 3.6  # standard deviations of the cube root of a chi-square: 1 in 6,000, by Wilson and Hilferty
+_USUAL_SHOT = 0.8  # of the variance at a usual exposure
+_SURE_SLOPE = 3  # standard errors
 
 
 class Noise(NamedTuple):
@@ -33,7 +46,7 @@ class _Draw(NamedTuple):
     solution: Solution
 
 
-def measure_noise(sampler: Sampler, bench: Bench, rails: Rails) -> Noise:
+def measure_noise(sampler: Sampler, bench: Bench, rails: Rails, nulled: bool = False) -> Noise:
     """The noise law, from pixels among the fringes and elsewhere alike, and how neighbours' noise is related."""
     count = int(np.clip(3600 / max(len(bench.steps) - 3, 1), 300, 4000))
     points = np.concatenate([sampler.near_active(count), sampler.probes[:, : count // 4]], axis=1)
@@ -49,7 +62,9 @@ def measure_noise(sampler: Sampler, bench: Bench, rails: Rails) -> Noise:
     maps = here.solution.maps
     spare = here.used.sum(axis=0) - 3
     if np.mean(spare[:count] > 0) > 0.1:
-        energy, level = maps.misfit, maps.background
+        # A sample shows in the residual by 1 - leverage, so under harmonics that is mostly the noise of the flat parts.
+        shares = here.used * np.clip(1 - here.solution.leverage, 1e-3, 1)
+        energy, level = maps.misfit, np.sum(shares * here.solution.expected, axis=0) / (shares.sum(axis=0) + 1e-9)
         centre, near, far = (_residual(pixels, count // 2) for pixels in (here, draw(_NEAR, count // 2), distant))
         persistent, along_one = sorted(_likeness(centre[:, axis::2], far[:, axis::2]) for axis in (0, 1))
         streaked = along_one - persistent
@@ -62,15 +77,18 @@ def measure_noise(sampler: Sampler, bench: Bench, rails: Rails) -> Noise:
     swing = median(swings) or float(swings.max())
     known = (spare > 0) & (maps.modulation > 1e-4 * swing)
     law = _fit_law(energy[known], spare[known], level[known], least=_rounding(here.levels, swing) ** 2)
+    if nulled and not law.shot and (seen := median(level[:count])) > 0:
+        # Every residual is of about one level, and the phase rests on others. Cameras' noise is mostly shot noise.
+        law = NoiseLaw(f32((1 - _USUAL_SHOT) * law.read), f32(_USUAL_SHOT * law.read / seen), f32(0))
     typical = variance(law, f32(median(maps.background[:count])))
     speckle = 1.0
-    if _is_speckled(maps, distant.solution.maps, np.sqrt(typical / len(bench.steps))):
-        speckle = max(1.0, _phase_scatter([draw(lag, count, law).solution.maps for lag in (-2, 0, 2)]))
+    if is_speckled(maps, distant.solution.maps, np.sqrt(typical / len(bench.steps))):
+        speckle = phase_scatter([draw(lag, count, law).solution.maps for lag in LINE])
     return Noise(
         law,
         float(np.sqrt(typical)),
         swing,
-        min(correlation, 0.9),
+        min(correlation, _MOST_CORRELATED),
         persistent / speckle,
         streaked / speckle,
         speckle,
@@ -92,27 +110,7 @@ def _stray_frame(pixels: _Draw, count: int) -> int | None:
     energy = _residual(pixels, count) ** 2
     explained = np.sum(energy / np.maximum(1 - pixels.solution.leverage[:, :count], 0.05), axis=1)
     shares = explained / (energy.sum() + 1e-300)
-    return int(shares.argmax()) if (1 - shares.max()) / (frames - 4) < 0.3 / (frames - 3) else None
-
-
-def _is_speckled(here: Maps, beside: Maps, noise: float) -> bool:
-    """Whether the brightness at a point says nothing of that a few pixels away, as in fully developed speckle."""
-    first, second = here.background[: len(beside.background)], beside.background
-    difference, brightness = median(abs(first - second)), median(first)
-    return bool(difference > max(0.4 * brightness, 2 * noise) and brightness > 0.5 * median(here.modulation))
-
-
-def _phase_scatter(line: list[Maps]) -> float:
-    """The phase's variance between neighbours over what the noise explains.
-
-    Speckle decorrelates, which scatters each pixel's phase alike in all frames, so the residual cannot see it.
-    """
-    before, middle, after = line
-    bend = wrap(before.wrapped - 2 * middle.wrapped + after.wrapped)
-    with np.errstate(all="ignore"):  # off the image there is neither modulation nor noise
-        expected = np.array([1, 4, 1]) @ np.array([(maps.noise / maps.modulation) ** 2 for maps in line])
-    bright = expected <= quantile(np.nan_to_num(expected, nan=1e9, posinf=1e9), 0.3)  # elsewhere the bend wraps round
-    return median(bend[bright] ** 2 / expected[bright]) / 0.455
+    return int(shares.argmax()) if (1 - shares.max()) / (frames - 4) < _ALL_BUT / (frames - 3) else None
 
 
 def _residual(pixels: _Draw, count: int) -> np.ndarray:
@@ -127,7 +125,7 @@ def _likeness(first: np.ndarray, second: np.ndarray) -> float:
     total, chance = float(products.sum()), 2.5 * float(np.linalg.norm(products))
     if total <= chance:
         return 0.0
-    return min((total - chance**2 / total) / float(np.linalg.norm(first) * np.linalg.norm(second)), 0.9)
+    return min((total - chance**2 / total) / float(np.linalg.norm(first) * np.linalg.norm(second)), _MOST_ALIKE)
 
 
 def _between_neighbours(here: _Draw, near: _Draw, far: _Draw, count: int) -> tuple[np.ndarray, np.ndarray, float]:
@@ -162,8 +160,7 @@ def _fit_law(energy: np.ndarray, spare: np.ndarray, level: np.ndarray, least: fl
         return NoiseLaw(f32(least), f32(0), f32(0))
     black = quantile(level, 0.02)
     observed, level = energy / spare, np.maximum(level - black, 0).astype(float)
-    # Chi-square's 1 in 6,000, by Wilson and Hilferty's approximation.
-    limit = (1 - 2 / (9 * spare) + 3.6 * np.sqrt(2 / (9 * spare))) ** 3
+    limit = (1 - 2 / (9 * spare) + _IMPULSE * np.sqrt(2 / (9 * spare))) ** 3
     read, shot = max(quantile(observed, 0.7), least), 0.0
     for _ in range(3):
         expected = read + shot * level
@@ -172,7 +169,7 @@ def _fit_law(energy: np.ndarray, spare: np.ndarray, level: np.ndarray, least: fl
         lever = np.sum(weight * (level - centre) ** 2) + 1e-300
         slope = np.sum(weight * (level - centre) * observed) / lever
         # Where all points are about as bright, the slope is mere chance, and would be carried out to crest and trough.
-        slope *= max(0, 1 - 3**2 * 2 * read**2 / (slope**2 * lever + 1e-300))
+        slope *= max(0, 1 - _SURE_SLOPE**2 * 2 * read**2 / (slope**2 * lever + 1e-300))
         shot = float(np.clip(slope, 0, 0.97 * mean / (centre + 1e-300)))
         read = max(float(mean - shot * centre), least)
     return NoiseLaw(f32(read), f32(shot), f32(black))

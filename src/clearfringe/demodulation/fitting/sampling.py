@@ -8,7 +8,7 @@ from clearfringe.demodulation.fitting._kernels import bin_means, centred
 from clearfringe.demodulation.pixels.maps import position
 from clearfringe.demodulation.pixels.rails import Rails, clipped_samples
 from clearfringe.numerics.ranks import median, quantile
-from clearfringe.results import CaptureError
+from clearfringe.results import CaptureError, Cause
 
 _LAGS = np.array([1, 2, 3, 5, 8, 13, 22, 40, 75, 140, 260, 500, 1000])
 _WIDEST_BIN = 6
@@ -83,6 +83,10 @@ class Sampler:
         chosen = self.active[:, np.arange(count) % self.active.shape[1]]
         return chosen + self._rng.integers(-reach, reach + 1, (2, count))
 
+    def patches(self, count: int, reach: int, pixels: int) -> np.ndarray:
+        """Levels (N, count, pixels) from squares about points among the fringes."""
+        return self.at(self.near_active(count)[:, :, None] + self._rng.integers(-reach, reach + 1, (2, 1, pixels)))
+
     def triplets(self, count: int, rails: Rails) -> Triplets:
         """About `count` well-modulated triplets."""
         for widest in (_WIDEST_BIN, 1):  # a bin needs all its pixels, which a ragged mask may not leave
@@ -90,7 +94,9 @@ class Sampler:
             if sample.usable.any(axis=0).sum() > count // 2 and sample.usable.mean() > 0.5:
                 break
         if sample.levels.shape[1] < 45:
-            raise CaptureError("Too few pixels show fringes to find the steps. Widen the mask or the region.")
+            raise CaptureError(
+                "Too few pixels show fringes to find the steps. Widen the mask or the region.", Cause.TOO_FEW_PIXELS
+            )
         return sample
 
     def _triplets(self, count: int, rails: Rails, widest: int) -> Triplets:

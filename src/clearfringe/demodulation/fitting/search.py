@@ -15,6 +15,7 @@ from clearfringe.demodulation.fitting.faults import (
     STEPS,
     VIBRATION,
     Fault,
+    Term,
     price,
 )
 from clearfringe.demodulation.fitting.sampling import Triplets
@@ -28,6 +29,10 @@ _SETTLED = 0.2  # of a fault's price: a round that gains less can change no choi
 _LOYALTY = 0.7  # of its price, for which a fault stays once it is on, so that a marginal one does not come and go
 _FRAMES_FOR_EVERY_FAULT = 5  # with fewer, a frame's own contrast or tilt passes for other faults
 _LATTICE = 0.8  # length of the mean of exp(ikφ), past which the phases sit on k points of the cycle
+_CUSP = 0.08  # third harmonic, past which there are some beyond the ninth too: a tone curve at full contrast gives 0.1
+_CUSP_MISFIT = 0.1  # of the modulation: they leave a hundredth, but alike in all pixels, so that it averages down less
+_CUSP_ROUNDS = 8  # the links' weights tighten as the ripple goes, which the gain of a round does not foresee
+_CROWDED_MARGIN = 0.8  # on the doubt where few stretches of surface are in view, whose scatter is then poorly known
 _PINNED = 1e9  # a precision that nothing outweighs
 
 
@@ -39,10 +44,11 @@ class Search:
         self.adjustment, self.faults = Adjustment(sample, replace(faultless, steps=start)), faults
         self._posterior: _Posterior
 
-    def converge(self) -> None:
+    def converge(self, fewest: int = 1) -> None:
         """Gauss-Newton rounds with the faults that are on. The first of all only finds the pixels and the weights."""
-        for _ in range(_MOST_ROUNDS):
-            if self._advance(self._linearise(self.faults)) and self.adjustment.rounds > 1:
+        for done in range(1, _MOST_ROUNDS + 1):
+            self._posterior = self._linearise(self.faults)
+            if self._advance(self._posterior) and self.adjustment.rounds > 1 and done >= fewest:
                 break
 
     def select_faults(self) -> None:
@@ -65,20 +71,45 @@ class Search:
             self._advance(posterior)
             self.converge()
 
+    def heed_cusp(self) -> None:
+        """Refit a profile that is too sharp for its harmonics, with the residual given less say than the links.
+
+        With N equal steps, a ripple at N times the phase and another profile give the very same frames. The residual
+        then prefers whichever of them the harmonics fit best, and only the links know the true one.
+        """
+        if np.hypot(*self.adjustment.bench.harmonics[1]) > _CUSP:
+            self.faults = list(dict.fromkeys([*self.faults, *RESPONSE, FINE_RESPONSE[0]]))
+            self.adjustment.least_variance = _CUSP_MISFIT**2
+            self.converge(fewest=_CUSP_ROUNDS)
+
+    def is_plausible(self) -> bool:
+        """Whether no term has strayed further than it does on a working bench."""
+        return all(abs(strayed).max() < term.utmost for term, strayed in self._strayed().items())
+
+    def severity(self) -> float:
+        """The RMS by which the worst term has strayed, over what is plausible for it."""
+        shares = [np.sqrt(np.mean(strayed**2)) / term.plausible for term, strayed in self._strayed().items()]
+        return max(shares, default=0.0)
+
     def doubt(self, steps_known: bool) -> float:
         """RMS phase error, piston aside, from the uncertainty of the terms. Steps that nobody declared always count.
 
         A pixel whose phase follows the terms by the vector g has the variance gᵀ normal⁻¹ g.
         """
         faults = self.faults if steps_known or STEPS in self.faults else [*self.faults, STEPS]
-        chosen = self._posterior.indices(faults)
-        response = self.adjustment.phase_response(self._posterior.equations, chosen)
+        known = all(term in self._posterior.equations.slices for fault in faults for term in fault)
+        posterior = self._posterior if known else self._linearise(faults)
+        chosen = posterior.indices(faults)
+        response = self.adjustment.phase_response(posterior.equations, chosen)
         response -= response.mean(axis=1, keepdims=True)
-        covariance = np.linalg.inv(self._posterior.normal[np.ix_(chosen, chosen)])
+        covariance = np.linalg.inv(posterior.normal[np.ix_(chosen, chosen)])
         variances = np.sum(response * (covariance @ response), axis=0)
-        # With few stretches of surface in view, the links' own scatter is poorly known.
-        margin = 1.8 - 0.8 / np.sqrt(self.adjustment.sample.crowding)
-        return float(margin * np.sqrt(quantile(variances, 0.6)))
+        margin = 1 + _CROWDED_MARGIN * (1 - 1 / np.sqrt(self.adjustment.sample.crowding))
+        return float(margin * np.sqrt(quantile(variances, 0.6)))  # about the mean, but for the pixels without fringes
+
+    def _strayed(self) -> dict[Term, np.ndarray]:
+        terms = [term for fault in self.faults for term in fault]
+        return {term: term.view(self.adjustment.bench) - term.view(self.faultless) for term in terms}
 
     def _advance(self, posterior: "_Posterior") -> bool:
         """Take one round, in which faults that are off vanish. Returns whether the fit has settled."""

@@ -3,12 +3,31 @@
 import numpy as np
 
 from clearfringe.demodulation.fitting.sampling import Triplets
+from clearfringe.demodulation.pixels.linear import design_matrix
 from clearfringe.numerics.ranks import quantile
 from clearfringe.numerics.trig import wrap
+from clearfringe.results import Bench
+
+# Steps within about 1.1 rad exceed this. All that then tells background from fringe is their arc's slight curve, which
+# a flicker of a hundredth bends by a third. So such steps cannot be found, nor faults told apart under them.
+LARGEST_FITTED_GAIN = 30
+_DISTINCT = 0.2  # radians, by which a guess must differ from the others
+_REPEATED = 0.1  # radians, below which a step is as likely a repeated frame
 
 
 def equal_steps(count: int) -> np.ndarray:
     return 2 * np.pi * np.arange(count) / count
+
+
+def noise_gain(steps: np.ndarray) -> float:
+    """The most by which an error in the frames is magnified in a pixel's unknowns. Equal steps give √2."""
+    return float(np.linalg.cond(design_matrix(Bench.ideal(steps))))
+
+
+def spans_the_cycle(steps: np.ndarray) -> bool:
+    """Whether the steps leave no gap of nearly half a turn, so that they surround the background level."""
+    around = np.sort(steps[np.isfinite(steps)] % (2 * np.pi))
+    return bool(np.diff(around, append=around[0] + 2 * np.pi).max() < 0.9 * np.pi)
 
 
 def principal_plane(levels: np.ndarray) -> np.ndarray:
@@ -31,7 +50,7 @@ def guess_steps(sample: Triplets) -> list[np.ndarray]:
         guesses.append(around_ellipse(points, 0)[0])
     distinct: list[np.ndarray] = []
     for guess in guesses:
-        if all(abs(aligned(guess, other) - other).max() > 0.2 for other in distinct):
+        if all(abs(aligned(guess, other) - other).max() > _DISTINCT for other in distinct):
             distinct.append(guess)
     return distinct
 
@@ -75,7 +94,7 @@ def aligned(steps: np.ndarray, target: np.ndarray) -> np.ndarray:
 def direction(steps: np.ndarray) -> int:
     """+1 if most steps increase, and -1 if most decrease. A repeated frame hardly votes, and a tie goes by size."""
     gaps = wrap(np.diff(steps))
-    return 1 if np.clip(gaps / 0.1, -1, 1).sum() + 1e-3 * gaps.sum() >= 0 else -1
+    return 1 if np.clip(gaps / _REPEATED, -1, 1).sum() + 1e-3 * gaps.sum() >= 0 else -1
 
 
 def from_zero(steps: np.ndarray) -> np.ndarray:

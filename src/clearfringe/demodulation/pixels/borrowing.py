@@ -3,7 +3,7 @@
 import numpy as np
 
 from clearfringe.demodulation.pixels import _neighbours
-from clearfringe.demodulation.pixels.general import PixelSolver
+from clearfringe.demodulation.pixels.solver import PixelSolver
 from clearfringe.numerics.kernels import in_bands
 from clearfringe.numerics.trig import NAN
 

@@ -1,4 +1,8 @@
-"""Solving again the pixels that have a clipped, missing or impulse sample, without that sample."""
+"""Solving again the pixels that have a clipped, missing or impulse sample, without that sample.
+
+A sample with residual r and leverage h is an outlier where r² / (1 - h) exceeds its variance many times. That is what
+leaving it out would take off the chi-square: Baarda's data snooping.
+"""
 
 from collections import Counter
 
@@ -6,15 +10,18 @@ import numpy as np
 from numpy import float32 as f32
 
 from clearfringe.demodulation.pixels.borrowing import borrow_background
-from clearfringe.demodulation.pixels.general import PixelSolver
 from clearfringe.demodulation.pixels.maps import Maps
 from clearfringe.demodulation.pixels.newton import Solution
 from clearfringe.demodulation.pixels.rails import clipped_samples
+from clearfringe.demodulation.pixels.solver import PixelSolver
 from clearfringe.numerics.cells import CELL
 from clearfringe.numerics.kernels import in_bands
 from clearfringe.results import Flag
 
 _OUTLIER = 5.0  # sigma
+_CROWDED = 3.0  # excess variance of a cell, past which most of its pixels misfit, as no scatter of impulses makes them
+_ONE_FRAME = 0.6  # share of such pixels whose worst sample is in one frame, as under a passing shadow
+_CLIPPED = 0.7  # sigma past the rail, by which the other samples must put a sample for it to count as clipped
 _UNSOLVED = 2000.0  # variance of the phasor over a sample's, past which the samples do not determine it
 
 
@@ -34,7 +41,11 @@ def repair(solver: PixelSolver, maps: Maps, flags: np.ndarray, excess: np.ndarra
     y, x = np.divmod(pixels, flags.shape[1])
     excess = excess[y // CELL, x // CELL]
     unlit = maps.background[y, x] + maps.modulation[y, x] < solver.rails.floor + dark
-    spared = (maps.misfit[y, x] < limit * excess) | unlit | (flags[y, x] > 0)
+    misfit, crowded, excess = maps.misfit[y, x], excess > _CROWDED, np.minimum(excess, _CROWDED)
+    spared = (misfit < limit * excess) | unlit | (flags[y, x] > 0)
+    crowded &= ~spared & np.isfinite(misfit)
+    if crowded.any() and not _one_frame_is_to_blame(solver, pixels[crowded]):  # as where the part moved
+        spared |= crowded
     pixels, excess = pixels[~spared], excess[~spared]
     if not len(pixels):
         return Counter()
@@ -47,6 +58,18 @@ def repair(solver: PixelSolver, maps: Maps, flags: np.ndarray, excess: np.ndarra
         return sum((chunk.mend(maps, flags) for chunk in patients), Counter())
 
     return sum(in_bands(band, (len(pixels), len(solver.frames))), Counter())
+
+
+def _one_frame_is_to_blame(solver: PixelSolver, pixels: np.ndarray) -> bool:
+    points, levels = solver.gather(pixels[:: 1 + len(pixels) // 1000])
+    found = solver.solve(levels, np.ones(levels.shape, bool), points)
+    worst = _gain_without(levels - found.expected, found).argmax(axis=0)
+    return bool(np.bincount(worst).max() > _ONE_FRAME * len(worst))
+
+
+def _gain_without(residual: np.ndarray, found: Solution) -> np.ndarray:
+    """By how much each pixel's sum of squares would fall without each sample."""
+    return residual**2 / np.maximum(1 - found.leverage, 0.05)
 
 
 class _Patients:
@@ -65,8 +88,8 @@ class _Patients:
         surprise = (found.expected - self.levels) / np.sqrt(self.variance * (1 + abs(found.leverage)))
         among_clipped, untestable = clipped_samples(solver.frames, self.points, rails), found.leverage > _UNSOLVED
         high, low = self.levels >= rails.ceiling, self.levels <= rails.floor
-        self.over = (high & among_clipped & ((surprise > 0.7) | untestable)) | high.all(axis=0)
-        self.under = low & among_clipped & ((surprise < -0.7) | untestable)
+        self.over = (high & among_clipped & ((surprise > _CLIPPED) | untestable)) | high.all(axis=0)
+        self.under = low & among_clipped & ((surprise < -_CLIPPED) | untestable)
         self.used = self.good | (self.present & ~self.over & ~self.under & (abs(surprise) < _OUTLIER - 1))
         self.first_misfit = found.maps.misfit / excess
 
@@ -99,7 +122,7 @@ class _Patients:
             prior[1, (spare >= 1) | self.used.all(axis=0)] = 0
             found = self.solver.solve(self.levels, self.used, self.points, prior)
             residual = np.where(self.used, self.levels - found.expected, 0)
-            energy = residual**2 / (np.maximum(1 - found.leverage, 0.05) * self.variance)
+            energy = _gain_without(residual, found) / self.variance
             struck = np.flatnonzero((energy.max(axis=0) > _OUTLIER**2) & (spare >= 2))
             if not (len(struck) and strikes_left):
                 break

@@ -21,8 +21,9 @@ _SINES = np.pad(_COSINES[:, 1:] * _ORDERS / _ORDERS[:, None], ((0, 0), (0, 1)))
 
 def polynomials(harmonics: np.ndarray) -> np.ndarray:
     """P and Q of the profile, and then of its slope: (4, 10). `harmonics` are rows (a, b) from the second on."""
-    even, odd = series = np.zeros((2, HIGHEST_ORDER))
+    series = np.zeros((2, HIGHEST_ORDER))
     series[0, 0], series[:, 1 : 1 + len(harmonics)] = 1, harmonics.T
+    even, odd = series
     return np.array([even @ _COSINES, odd @ _SINES, _ORDERS * odd @ _COSINES, -_ORDERS * even @ _SINES], f32)
 
 

@@ -1,4 +1,8 @@
-"""Demodulation one frame at a time, after "Incremental PCA algorithm for fringe pattern demodulation"."""
+"""Demodulation one frame at a time, after "Incremental PCA algorithm for fringe pattern demodulation".
+
+Less their mean, shifted fringes are mixtures of two images, so each frame has a place in the plane of the two leading
+components. The places lie on an ellipse, and their angles around it are the steps. What lies off that plane is noise.
+"""
 
 import statistics
 from collections import deque
@@ -9,13 +13,16 @@ from numpy import float32 as f32
 from numpy.typing import ArrayLike
 
 from clearfringe.demodulation import validity
+from clearfringe.demodulation.fitting.checks import LARGEST_DOUBT
 from clearfringe.demodulation.fitting.sampling import centred
-from clearfringe.demodulation.fitting.steps import around_ellipse, direction, from_zero
+from clearfringe.demodulation.fitting.screening import BLANK
+from clearfringe.demodulation.fitting.speckle import LINE, is_speckled, phase_scatter
+from clearfringe.demodulation.fitting.steps import LARGEST_FITTED_GAIN, around_ellipse, direction, from_zero, noise_gain
 from clearfringe.demodulation.options import DemodulationOptions
 from clearfringe.demodulation.pixels.linear import design_matrix, solve_mixed
-from clearfringe.demodulation.pixels.maps import NoiseLaw
+from clearfringe.demodulation.pixels.maps import Maps, NoiseLaw
 from clearfringe.demodulation.stage import demodulate_steps
-from clearfringe.demodulation.subspace import Subspace
+from clearfringe.demodulation.streaming.subspace import Subspace
 from clearfringe.numerics.arrays import as_levels, as_view
 from clearfringe.results import Bench, CaptureError, Cause, Diagnosis, Flag, Phasor
 from clearfringe.results.flags import flags_of_mask
@@ -58,9 +65,9 @@ class IncrementalPCA:
         sample = levels.take(self._sample).astype(float)
         sample[np.isinf(sample)] = np.nan
         spread, fingerprint = float(np.linalg.norm(centred(sample[:, None]))), hash(sample.tobytes())
-        if self._spreads and spread > 4 * max(self._spreads):  # all so far were blank, as before a lamp is lit
+        if self._spreads and BLANK * spread > max(self._spreads):  # all so far were blank, as before a lamp is lit
             self._start(levels.shape)
-        usable = spread > 0.25 * statistics.median(self._spreads or [0]) and fingerprint not in self._seen
+        usable = spread > BLANK * statistics.median(self._spreads or [0]) and fingerprint not in self._seen
         if usable:
             self._space.add(levels)
             self._spreads.append(spread)
@@ -118,26 +125,42 @@ class IncrementalPCA:
             return None
         jitter = np.sqrt(count * variance / space.power[1])
         angles, doubt = around_ellipse(space.places[:, 0] + 1j * space.places[:, 1], jitter)
-        return _Steps(from_zero(direction(angles) * angles), float(variance), doubt) if doubt < 0.1 else None
+        if not doubt < LARGEST_DOUBT or noise_gain(angles) > LARGEST_FITTED_GAIN:
+            return None
+        return _Steps(from_zero(direction(angles) * angles), float(variance), doubt)
 
     def _demodulate(self, steps: _Steps, window: tuple[slice, slice]) -> Phasor:
         """Least squares with these steps, which leaves none of textbook PCA's ripple."""
-        bench, flags, noise = (
-            Bench.ideal(steps.angles),
-            self._space.flags[window].copy(),
-            float(np.sqrt(steps.variance)),
-        )
-        mixing = np.column_stack([np.ones(len(steps.angles)), self._space.places])
-        planes = np.ascontiguousarray(self._space.planes[:, *window])
-        maps = solve_mixed(planes, mixing, design_matrix(bench), NoiseLaw(f32(steps.variance), f32(0), f32(0)))
-        cells = validity.survey(maps, flags, 0)
+        bench, flags = Bench.ideal(steps.angles), self._space.flags[window].copy()
+        maps, speckle = self._solve(steps, self._space.planes[:, *window]), self._speckle(steps)
         correlation, persistent = self._noise_kind()
-        least = validity.least_modulation(cells, maps, flags, noise, correlation, bench.offsets)
-        validity.drop_weak(maps, flags, least, np.ones_like(least))
-        diagnosis = Diagnosis(
-            bench.with_gaps(np.array(self._used)), "frames", noise, correlation, persistent, doubt=steps.doubt
+        found = Diagnosis(
+            bench.with_gaps(np.array(self._used)),
+            "frames",
+            noise=float(np.sqrt(steps.variance)),
+            noise_correlation=correlation,
+            persistent_share=persistent / speckle,
+            speckled=speckle > 1,
+            doubt=steps.doubt,
         )
-        return validity.as_phasor(maps, flags, diagnosis)
+        if found.speckled:
+            maps.noise[:] *= np.sqrt(speckle)
+        return validity.judged(maps, flags, found, validity.survey(maps, flags))
+
+    def _solve(self, steps: _Steps, planes: np.ndarray) -> Maps:
+        mixing = np.column_stack([np.ones(len(steps.angles)), self._space.places])
+        law = NoiseLaw(f32(steps.variance), f32(0), f32(0))
+        return solve_mixed(np.ascontiguousarray(planes), mixing, design_matrix(Bench.ideal(steps.angles)), law)
+
+    def _speckle(self, steps: _Steps) -> float:
+        """How many times the residual's variance the phasor has. Alternate pixels are compared down and across."""
+        planes = self._space.planes
+        stride = np.resize([planes.shape[2], 1], len(self._sample))
+        pixels = self._sample + np.outer(LINE, stride)
+        maps = self._solve(steps, planes.reshape(len(planes), -1).take(pixels, axis=1, mode="wrap"))
+        line = [Maps(*row) for row in zip(*maps, strict=True)]
+        speckled = is_speckled(line[0], line[-1], np.sqrt(steps.variance / len(steps.angles)))
+        return phase_scatter(line) if speckled else 1.0
 
     def _noise_kind(self) -> tuple[float, float]:
         """The third component is a picture of the residual: its neighbours' correlation, and its smooth share."""

@@ -1,0 +1,1 @@
+"""Demodulation one frame at a time, in memory that does not grow."""

@@ -1,0 +1,65 @@
+"""The two passes over the pixels: summing them into cells, and dropping those below their cell's bar."""
+
+import numpy as np
+from numpy import float32 as f32
+
+from clearfringe.demodulation.pixels.maps import Maps
+from clearfringe.numerics.cells import CELL, fold_columns, spread_cells
+from clearfringe.numerics.kernels import kernel
+from clearfringe.numerics.trig import NAN
+from clearfringe.results import Flag
+from clearfringe.results.flags import FLAGS
+
+_NO_FRINGES = FLAGS(Flag.NO_FRINGES)
+_LEAST_MODULATION = f32(1e-3)  # of the noise: as good as none, but the noise in radians stays finite
+
+
+@kernel
+def sum_survey(top: int, bottom: int, maps: Maps, flags: np.ndarray, largest_misfit: f32, sums: np.ndarray) -> None:
+    columns = np.zeros((6, sums.shape[2] * CELL), np.float32)
+    brightness, power, precision = columns[0], columns[1], columns[2]
+    misfit, pixels, whole = columns[3], columns[4], columns[5]
+    for start in range(top, bottom, CELL):
+        columns.fill(0)
+        for y in range(start, min(start + CELL, bottom)):
+            background, modulation, noise = maps.background[y], maps.modulation[y], maps.noise[y]
+            chi, dropped = maps.misfit[y], flags[y]
+            for x in range(len(dropped)):
+                weight = f32(1) / noise[x] ** 2
+                a, b = weight * background[x], weight * modulation[x] ** 2
+                known = (dropped[x] == 0) & (b < np.inf)
+                brightness[x] += a if known else f32(0)
+                power[x] += b if known else f32(0)
+                precision[x] += weight if known else f32(0)
+                pixels[x] += f32(known)
+            for x in range(len(dropped)):
+                counts = f32((dropped[x] == 0) & (chi[x] < np.inf))
+                misfit[x] += counts * (chi[x] if chi[x] < largest_misfit else largest_misfit)
+                whole[x] += counts
+        fold_columns(columns, sums, start // CELL)
+
+
+@kernel
+def drop_weak(top: int, bottom: int, maps: Maps, flags: np.ndarray, least: np.ndarray, excess: np.ndarray) -> None:
+    bar, factor = np.empty(least.shape[1] * CELL, np.float32), np.empty(least.shape[1] * CELL, np.float32)
+    for y in range(top, bottom):
+        if y % CELL == 0:
+            spread_cells(least[y // CELL], bar)
+            spread_cells(excess[y // CELL], factor)
+            for x in range(len(factor)):
+                factor[x] = np.sqrt(factor[x] - f32(1))
+        modulation, wrapped, dropped = maps.modulation[y], maps.wrapped[y], flags[y]
+        noise, misfit = maps.noise[y], maps.misfit[y]
+        gaps = np.int32(0)
+        for x in range(len(noise)):
+            gaps |= np.int32((dropped[x] > 0) | ~(modulation[x] >= max(bar[x], _LEAST_MODULATION * noise[x])))
+        for x in range(len(noise) if gaps else 0):
+            dropped[x] = _NO_FRINGES if (dropped[x] == 0) & ~(modulation[x] >= bar[x]) else dropped[x]
+        for x in range(len(noise) if gaps else 0):
+            if dropped[x]:
+                noise[x] = wrapped[x] = NAN
+            else:
+                modulation[x] = max(modulation[x], _LEAST_MODULATION * noise[x])
+        for x in range(len(noise)):
+            noise[x] /= modulation[x]
+            misfit[x] = factor[x] * noise[x]
