@@ -25,7 +25,7 @@ _MOST_ALIKE = 0.99  # keeps something of the residual for the camera's noise
 _MOST_CORRELATED = 0.9
 _ALL_BUT = 0.3  # of the variance, left once a stray frame is taken out
 _IMPULSE = 3.6  # standard deviations of the cube root of a chi-square: 1 in 6,000, by Wilson and Hilferty
-_USUAL_SHOT = 0.8  # of the variance at a usual exposure
+_USUAL_SHOT = 0.7  # shot noise's share of the variance at a usual exposure
 _SURE_SLOPE = 3  # standard errors
 
 
@@ -77,9 +77,11 @@ def measure_noise(sampler: Sampler, bench: Bench, rails: Rails, nulled: bool = F
     swing = median(swings) or float(swings.max())
     known = (spare > 0) & (maps.modulation > 1e-4 * swing)
     law = _fit_law(energy[known], spare[known], level[known], least=_rounding(here.levels, swing) ** 2)
-    if nulled and not law.shot and (seen := median(level[:count])) > 0:
-        # Every residual is of about one level, and the phase rests on others. Cameras' noise is mostly shot noise.
-        law = NoiseLaw(f32((1 - _USUAL_SHOT) * law.read), f32(_USUAL_SHOT * law.read / seen), f32(0))
+    if nulled and (seen := f32(median(level[:count]))) > 0:
+        # Every residual is of about one level, and the phase may rest on brighter samples, which are seldom as quiet.
+        there = variance(law, seen)
+        if law.shot < (usual := _USUAL_SHOT * there / seen):
+            law = NoiseLaw(f32(there), f32(usual), seen)
     typical = variance(law, f32(median(maps.background[:count])))
     speckle = 1.0
     if is_speckled(maps, distant.solution.maps, np.sqrt(typical / len(bench.steps))):
