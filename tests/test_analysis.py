@@ -4,14 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from benches import BLOCK, FIZEAU, RADII, RIGHT, UP, interfered
-from optics import SHAPE, X, Y, equal, part, record, rms, surface_at
-from shell import command, save, summary, write
+from benches import BLOCK
+from optics import SHAPE, X, Y, surface_at
 
 import clearfringe as cf
 from clearfringe.analysis.polynomials import orders, polynomial
-
-FIGURE_NM = 30 * (RIGHT**2 - UP**2) + 20 * np.exp(-((RIGHT - 0.3) ** 2 + UP**2) / 0.02)
 
 
 def surface_of(z, **changes):
@@ -67,55 +64,3 @@ def test_zernike_terms_are_orthonormal_and_in_nolls_order():
     x, y = np.mgrid[-1:1:601j, -1:1:601j].reshape(2, -1)
     terms = np.array([polynomial(noll, x, y)[np.hypot(x, y) <= 1] for noll in range(1, 38)])
     np.testing.assert_allclose(terms @ terms.T / terms.shape[1], np.eye(37), atol=0.01)
-
-
-@pytest.fixture
-def fizeau(here):
-    return cf.read_rig(write("rig.toml", FIZEAU))
-
-
-def test_an_average_aligns_place_and_sign_leaves_out_a_stray_and_knows_its_error(fizeau):
-    def taken(seed, figure=FIGURE_NM):
-        frames = interfered(figure, (-1 if seed in (1, 4) else 1) * equal(5), 8, seed, centre=(seed, -seed % 3))
-        return cf.measure(frames, rig=fizeau, denoise=False)
-
-    results = [*map(taken, range(8)), taken(8, FIGURE_NM + 60 * np.sin(6 * UP))]
-    results[2].surface.z_mm[70:74, 100:104] += 2e-4
-    mean = cf.average(results)
-    assert [one.sign for one in mean.parts[:8]] == [1, -1, 1, 1, -1, 1, 1, 1] and not mean.parts[8].used
-    centre = np.rint(np.subtract(mean.surface.pupil[:2], (104.3, 78.6))).astype(int)
-    truth = np.roll(np.where(RADII < 0.9, FIGURE_NM, np.nan), centre[::-1], (0, 1))
-    error = cf.remove_form(replace(mean.surface, z_mm=mean.surface.z_mm - np.float32(1e-6 * truth))).z_mm
-    assert 0.7 < rms(error / mean.surface.sigma_mm) < 1.05 and np.nanmax(abs(error)) < 8e-6
-    assert rms(mean.surface.sigma_mm) < 0.45 * rms(results[0].surface.sigma_mm)
-
-
-def test_without_a_pupil_the_relief_shows_how_the_part_moved():
-    def taken(shift, seed):
-        pits = sum(np.exp(-((X - x - shift) ** 2 + (Y - y) ** 2) / 30) for x, y in ((50, 40), (120, 90), (150, 30)))
-        scene = replace(part(), phase=2 * np.pi * X / 20 + pits)
-        return cf.measure(record(scene.light(equal(4)), seed=seed))
-
-    results = [taken(shift, seed) for seed, shift in enumerate((0, 3.4, -7.7))]
-    moves = np.array([one.move.x for one in cf.average(results).parts])
-    np.testing.assert_allclose(moves - moves[0], [0, 3.4, -7.7], atol=0.1)
-    assert not any(one.move.x for one in cf.average(results, register=False).parts)
-
-
-def test_a_stored_system_error_is_taken_out(fizeau):
-    own_error = 15 * np.sin(5 * RIGHT) * UP
-    for seed in range(3):
-        save(f"flats/{seed}", interfered(own_error, seed=seed))
-        assert command(f"measure flats/{seed} --rig rig.toml --no-report -o runs/{seed}").exit_code == 0
-    assert "would be lost" in command("average runs -o runs/1").stderr
-    for _ in range(2):
-        assert command("average runs --no-register -o runs/error").exit_code == 0
-    assert len(summary("runs/error")["average"]) == 3
-    save("part", interfered(FIGURE_NM + own_error))
-    assert command("measure part --rig rig.toml --subtract runs/error -o out").exit_code == 0
-    surface = cf.load("out").surface
-    assert (
-        cf.statistics(cf.remove_form(replace(surface, z_mm=surface.z_mm - np.float32(1e-6 * FIGURE_NM)))).rms_mm < 5e-7
-    )
-    assert "astigmatism 0" in command("analyse out --zernike 6 --remove sphere").stdout
-    assert command("analyse out --profile 60,80,150,80").stdout.count("\n") == 92

@@ -1,9 +1,10 @@
 """Figures from a surface. All skip the pixels that were not measured, and those that a mask leaves out."""
 
-from clearfringe.analysis.averaging import average, subtract_error
+from clearfringe.analysis.averaging import average
 from clearfringe.analysis.figures import profile, statistics, step_height
 from clearfringe.analysis.forms import fit_form, remove_form
 from clearfringe.analysis.polynomials import zernike
+from clearfringe.analysis.subtraction import subtract_error
 
 __all__ = [
     "average",

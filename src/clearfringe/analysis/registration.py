@@ -1,25 +1,34 @@
 """Bringing one map of a surface onto another: its place in the view, and its sign."""
 
+from contextlib import suppress
+
 import cv2
 import numpy as np
 
-from clearfringe.analysis.forms import plane_through, spread_over
+from clearfringe.analysis.forms import plane_through
 from clearfringe.numerics.cells import blur_known
 from clearfringe.results import Pupil
 from clearfringe.results.provenance import Move
 
+_CLEARLY_BETTER = 0.7  # of the mismatch. Following a smaller gain would follow chance, and make noise add up.
+_NO_MOVE_PX = 0.1  # a pupil is found no better than this, and resampling costs a rim of pixels
+_NOISE_PX, _FORM_PX = 1.5, 6.0  # Gaussian widths between which lies the relief that shows a shift
+
 
 def move_between(target: Pupil, source: Pupil, origin: tuple[int, ...]) -> Move:
+    """The move from one pupil to another, in maps whose first pixel lies at `origin` on the sensor."""
+    if np.hypot(source.x - target.x, source.y - target.y) + abs(source.radius - target.radius) < _NO_MOVE_PX:
+        return Move()
     scale = source.radius / target.radius
     x, y = ((source[n] - origin[n]) - scale * (target[n] - origin[n]) for n in (0, 1))
     return Move(x, y, scale)
 
 
-def moved(values: np.ndarray, move: Move) -> np.ndarray:
+def moved(values: np.ndarray, move: Move, interpolation: int = cv2.INTER_LINEAR) -> np.ndarray:
     if move == Move():
         return values
     matrix = np.array([[move.scale, 0, move.x], [0, move.scale, move.y]])
-    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    flags = interpolation | cv2.WARP_INVERSE_MAP
     return cv2.warpAffine(values, matrix, values.shape[::-1], flags=flags, borderValue=(np.nan,))
 
 
@@ -32,28 +41,29 @@ def mismatch(first: np.ndarray, second: np.ndarray) -> float:
 
 
 def sign_between(target: np.ndarray, source: np.ndarray) -> int:
-    """-1 only where that is clearly better, since following chance would make noise add up."""
-    return -1 if mismatch(target, -source) < 0.7 * mismatch(target, source) else 1
+    return -1 if mismatch(target, -source) < _CLEARLY_BETTER * mismatch(target, source) else 1
 
 
-def find_shift(target: np.ndarray, source: np.ndarray) -> Move:
+def find_shift(target: np.ndarray, source: np.ndarray, signs: tuple[int, ...] = (1, -1)) -> Move:
     """The shift that brings the source's relief onto the target's, or none where that is not clearly better."""
-    target, source = blur_known(target, 1.5), blur_known(source, 1.5)  # so that interpolation gains nothing by itself
-    sharp = [np.nan_to_num(plane - blur_known(plane, 6)) for plane in (target, source)]
-    spectra = [np.fft.rfft2(plane) for plane in sharp]
-    likeness = np.fft.irfft2(spectra[1] * spectra[0].conj(), target.shape)
-    peak = np.unravel_index(abs(likeness).argmax(), target.shape)
-    y, x = ((at + size // 2) % size - size // 2 for at, size in zip(peak, target.shape, strict=True))
-    move, signed = Move(float(x), float(y)), source * np.sign(likeness[peak])
-    for _ in range(3):
-        there = moved(signed, move)
-        down, across = np.gradient((there + target) / 2)
-        pixels = spread_over(np.isfinite(down + across + there + target), 50_000)
-        columns = [across.ravel()[pixels], down.ravel()[pixels], *np.divmod(pixels, target.shape[1]), 1 + 0 * pixels]
-        step = np.clip(np.linalg.lstsq(np.column_stack(columns), (target - there).ravel()[pixels])[0], -1, 1)
-        move = Move(move.x + float(step[0]), move.y + float(step[1]))
-    return (
-        move
-        if mismatch(target, moved(signed, move)) < 0.7 * min(mismatch(target, s * source) for s in (1, -1))
-        else Move()
-    )
+    target, source = (blur_known(plane, _NOISE_PX) for plane in (target, source))  # so interpolating gains nothing
+    ours, theirs = (_relief(plane) for plane in (target, source))
+    height, width = ours.shape
+    padded = cv2.copyMakeBorder(theirs, height // 4, height // 4, width // 4, width // 4, cv2.BORDER_CONSTANT)
+    likeness = cv2.matchTemplate(padded, ours, cv2.TM_CCORR)
+    sign = max(signs, key=lambda sign: (sign * likeness).max())
+    x, y = cv2.minMaxLoc(sign * likeness)[3]
+    warp: np.ndarray = np.array([[1, 0, x - width // 4], [0, 1, y - height // 4]], np.float32)
+    with suppress(cv2.error):  # it does not converge where there is no relief to follow
+        warp = cv2.findTransformECC(ours, sign * theirs, warp, cv2.MOTION_TRANSLATION)[1]
+    move, unmoved = Move(*warp[:, 2].tolist()), min(mismatch(target, sign * source) for sign in signs)
+    return move if mismatch(target, sign * moved(source, move)) < _CLEARLY_BETTER * unmoved else Move()
+
+
+def _relief(plane: np.ndarray) -> np.ndarray:
+    """Scaled to about 1, and 0 near the edges, where a one-sided blur makes relief that is fixed in the view."""
+    level = plane - plane_through(plane)
+    relief = np.nan_to_num(level - blur_known(level, _FORM_PX))
+    support = cv2.GaussianBlur(np.isfinite(plane).astype(np.float32), (0, 0), _FORM_PX, borderType=cv2.BORDER_CONSTANT)
+    relief *= np.clip(10 * support - 9, 0, 1)
+    return relief / (relief.std() or np.float32(1))

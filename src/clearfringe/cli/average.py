@@ -8,7 +8,7 @@ from clearfringe.cli import options
 from clearfringe.jobs.settings import Settings
 
 
-@options.taking("subtract", *options.DELIVERY)
+@options.taking("model", "no_denoise", "device", "subtract", *options.DELIVERY)
 def average(
     inputs: Annotated[list[str], Argument(metavar="RESULT...", help="Result folders, patterns, or a folder of them.")],
     out: options.Out,
@@ -17,7 +17,7 @@ def average(
         bool, Option("--no-register", help="Do not follow the part, as for an error that is fixed in the view.")
     ] = False,
 ) -> None:
-    """Average results of one part, and write the mean with its standard error."""
+    """Average results of one part, and write the mean with its sigma."""
     from clearfringe.cli import terminal
     from clearfringe.jobs.averaging import run_average
 

@@ -53,7 +53,7 @@ def earlier_result(folder: Path) -> str | None:
 
 
 def load(folder: str | PathLike[str]) -> Measurement:
-    """The result in this folder, with its `summary`. The phasor before denoising is not stored."""
+    """The result in this folder, with its `summary`."""
     summary = read_summary(path := Path(folder))
     note_inputs(*(path / name for name in (*summary.files, "summary.json")))
     stored = _Folder(path, summary.format)
@@ -86,12 +86,19 @@ class _Folder:
         view = View((sensor.width, sensor.height), (region.x, region.y, region.width, region.height))
         polar = maps["wrapped"], maps["modulation"], maps["background"]
         phasor = Phasor(*polar, flags, budget, record.sign, view, record.diagnosis, record.model)
-        return Measurement(phasor, PhaseMap(maps["phase"], maps["regions"], flags, budget, view, record.coding))
+        raw = None if record.model else phasor
+        if record.model and record.raw_budget is not None:
+            raw_budget = self._budget(f"{prefix}raw-", record.raw_budget, flags.shape)
+            wrapped, modulation = (self._map(f"{prefix}raw-{name}") for name in ("wrapped", "modulation"))
+            raw = replace(phasor, wrapped=wrapped, modulation=modulation, budget=raw_budget, model=None)
+        phase_map = PhaseMap(maps["phase"], maps["regions"], flags, budget, view, record.coding)
+        return Measurement(phasor, phase_map, raw=raw)
 
     def surface(self, record: SurfaceRecord, result: Measurement) -> Surface:
         x, y, z = (self._map(name) for name in SURFACE_MAPS if name != "height-sigma")
         budget = self._budget("height-", record.budget, z.shape)
-        about = record.facing, record.pupil, record.wavelength_nm, tuple(record.causes)
+        rate = self._map("height-a-radian") if record.mm_a_radian == "mapped" else record.mm_a_radian
+        about = record.facing, record.pupil, record.wavelength_nm, tuple(record.causes), rate
         return Surface(x, y, z, result.flags, budget, result.background, result.view, *about)
 
     def _budget(self, prefix: str, records: list[TermRecord], shape: tuple[int, ...]) -> Budget:

@@ -18,6 +18,8 @@ _ALWAYS = [*(f"{name}.tif" for name in PHASE_MAPS), "summary.json"]
 _SOMETIMES = [
     *(f"{name}.tif" for name in (*SURFACE_MAPS, "projector-columns", "projector-rows")),
     *(f"{prefix}budget.tif" for prefix in ("", "rows-", "height-")),
+    *(f"{prefix}raw-{name}.tif" for prefix in ("", "rows-") for name in ("wrapped", "modulation", "budget")),
+    "height-a-radian.tif",
     *(f"rows-{name}.tif" for name in PHASE_MAPS),
     *("cloud.ply", "report.html"),
 ]
@@ -33,6 +35,8 @@ def write_result(folder: Path, result: Measurement, summary: Summary, page: str 
     if surface := result.surface:
         maps |= {name: getattr(surface, field) for name, field in SURFACE_MAPS.items()}
         maps |= _budget_maps("height-", surface.budget)
+        if isinstance(surface.mm_a_radian, np.ndarray):
+            maps["height-a-radian"] = surface.mm_a_radian
     writers: dict[str, Writer] = {f"{name}.tif": partial(_write_map, values) for name, values in maps.items()}
     if result.surface:
         writers["cloud.ply"] = partial(write_ply, result.surface)
@@ -55,6 +59,9 @@ def _phase_maps(prefix: str, result: Measurement) -> dict[str, np.ndarray]:
     pattern, pixels = result.phase_map.pattern, result.projector_px
     if pattern and pixels is not None:
         maps[f"projector-{pattern.direction}"] = pixels
+    if result.raw and result.phasor.model:  # for averages, which denoise once
+        maps |= {f"{prefix}raw-{name}": getattr(result.raw, name) for name in ("wrapped", "modulation")}
+        maps |= _budget_maps(f"{prefix}raw-", result.raw.budget)
     return maps | _budget_maps(prefix, result.phase_map.budget)
 
 

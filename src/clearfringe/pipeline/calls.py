@@ -1,17 +1,16 @@
 """The public calls. Each gathers its arguments into `Options`, and enters the pipeline by its own door."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Literal
 
 from numpy.typing import ArrayLike
 
-from clearfringe import analysis, results
+from clearfringe import results
 from clearfringe.demodulation import DemodulationOptions, Steps
 from clearfringe.denoising.model import ModelFile
 from clearfringe.geometry import Rig
 from clearfringe.numerics.arrays import as_levels
-from clearfringe.pipeline import findings
 from clearfringe.pipeline.options import Options, Patterns, choose_denoiser
 from clearfringe.pipeline.stages import Pipeline, Progress
 from clearfringe.results import Capture, Captures, Measurement, Phasor, View
@@ -103,19 +102,19 @@ def finish(
     return Pipeline(options, progress).finish(raw, reference)
 
 
-def average(results: Iterable[Measurement], *, register: bool = True, names: Sequence[str] = ()) -> Measurement:
-    """The mean of these results without piston and tilt. Its sigma is the standard error, and `parts` tells the rest.
+def average(
+    results: Iterable[Measurement], *, register: bool = True, denoise: bool | ModelFile = True, device: str = "cpu"
+) -> Measurement:
+    """The mean of these results' heights, or else of their phase. Its `parts` tell how each went in.
 
-    Heights are averaged, or else the phase. The other maps are those of the most typical result.
+    An interferometer's heights, and phase that is not absolute, lose their piston and tilt. The other maps are those of
+    the most typical result.
 
     Args:
         register: Follow a part that has moved in the view. Turn it off to average an error that is fixed there.
-        names: What the findings call the results. By default, their numbers.
+        denoise: Denoised results are averaged as they were before, and this model denoises the mean. See `measure`.
     """
-    mean = analysis.average(results, register)
-    inputs = tuple(names) or tuple(f"result {number}" for number in range(1, len(mean.parts) + 1))
-    mean = replace(mean, provenance=replace(mean.provenance, inputs=inputs))
-    return mean.noting(*findings.of_average(mean.parts, inputs), *findings.of_maps(mean))
+    return Pipeline(Options(denoiser=choose_denoiser(denoise, device))).average(results, register)
 
 
 def _as_capture(source: ArrayLike | Capture) -> Capture:

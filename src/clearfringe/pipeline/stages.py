@@ -6,7 +6,7 @@
 the phases.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -67,6 +67,19 @@ class Pipeline:
         self.options.check_reference(reference is not None)
         self._check_view(raw.view)
         return self.lengths(self.phases([Phasors([self._admitted(raw, raw.view)])]), reference)
+
+    def average(self, results: Iterable[Measurement], register: bool, names: Sequence[str] = ()) -> Measurement:
+        """The mean of results, each less any stored error, and denoised once if they were."""
+        self.progress("Averaging")
+        if error := self.options.system_error:  # it is fixed in the view, so it goes before the part is followed
+            results = (analysis.subtract_error(result, error) for result in results)
+        mean = analysis.average(results, register, names)
+        if self.options.denoiser and mean.was_denoised:
+            detail = mean.detail()
+            mean = mean.denoised(detail, self._denoised(detail))
+        names = names or [f"result {number}" for number in range(1, len(mean.parts) + 1)]
+        result = replace(mean.measurement(), provenance=Provenance(tuple(names), parts=mean.parts))
+        return result.noting(*findings.of_average(mean.parts, names), *findings.of_maps(result))
 
     def phases_of(self, capture: Capture) -> Measurement:
         result = replace(self.phases(self.phasors(capture)), provenance=Provenance(tuple(capture.names)))

@@ -72,9 +72,9 @@ def _median(values: np.ndarray, valid: np.ndarray) -> float:
 def _phase_record(result: Measurement) -> PhaseRecord:
     phasor, phase_map, (sensor, region) = result.phasor, result.phase_map, result.view
     budget = _term_records(phase_map.budget, result.valid, at_most=np.pi)
-    return PhaseRecord(
-        phasor.model, phasor.sign, budget, Sensor(*sensor), Rectangle(*region), phasor.diagnosis, phase_map.pattern
-    )
+    raw = _term_records(result.raw.budget, result.valid, at_most=np.pi) if result.raw else None
+    place = Sensor(*sensor), Rectangle(*region)
+    return PhaseRecord(phasor.model, phasor.sign, budget, *place, phasor.diagnosis, phase_map.pattern, raw)
 
 
 def _term_records(budget: Budget, valid: np.ndarray, at_most: float = np.inf) -> list[TermRecord]:
@@ -100,5 +100,6 @@ def _surface_record(surface: Surface) -> SurfaceRecord:
         budget=_term_records(surface.budget, surface.valid),
         z_range_mm=(float(np.nanmin(surface.z_mm)), float(np.nanmax(surface.z_mm))),
         zernike=zernike,
+        mm_a_radian="mapped" if isinstance(surface.mm_a_radian, np.ndarray) else surface.mm_a_radian,
         **figures._asdict(),
     )

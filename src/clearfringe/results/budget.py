@@ -58,7 +58,7 @@ class Budget:
         return iter(self.terms)
 
     def __add__(self, other: "Budget") -> "Budget":
-        """The budget of a sum or a difference of two independent maps."""
+        """The budget of a sum or a difference of two independent maps. The terms keep their order."""
         return Budget(self.terms + other.terms)
 
     def size_of(self, source: Source) -> Size:

@@ -9,6 +9,7 @@ import numpy as np
 
 from clearfringe.results.bench import Diagnosis
 from clearfringe.results.capture import Capture, View
+from clearfringe.results.causes import Cause
 from clearfringe.results.display import Displayed, Map
 from clearfringe.results.findings import Finding
 from clearfringe.results.flags import blanked
@@ -110,6 +111,11 @@ class Measurement(Displayed):
     def summary(self) -> dict[str, Any]:
         """Of a loaded result: its summary.json."""
         return json.loads(self.stored.to_json()) if self.stored else {}
+
+    def finding(self, cause: Cause) -> Finding | None:
+        """The first with this cause."""
+        of_surface = self.surface.finding(cause) if self.surface else None
+        return of_surface or next((finding for finding in self.findings if finding.cause is cause), None)
 
     def noting(self, *findings: Finding) -> "Measurement":
         return replace(self, findings=self.findings + findings)

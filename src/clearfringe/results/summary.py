@@ -56,6 +56,7 @@ class PhaseRecord(Record, frozen=True):
     region: Rectangle
     diagnosis: Diagnosis | None = None
     coding: Pattern | None = None
+    raw_budget: list[TermRecord] | None = None  # where the phasor before denoising is stored too
 
 
 class ZernikeTerm(Record, frozen=True):
@@ -86,6 +87,7 @@ class SurfaceRecord(Record, frozen=True):
     sigma_mm: float
     strehl: float | None
     zernike: Zernike | None = None
+    mm_a_radian: float | Literal["mapped"] | None = None
 
 
 class Stamp(Record, frozen=True):

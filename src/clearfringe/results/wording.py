@@ -119,7 +119,7 @@ WORDING = {
         "They give a pass only with --existing use, and --existing skip waits for new ones."
     ),
     # An average
-    Cause.AVERAGED: "This is the mean of {count} results without piston and tilt, and sigma is its standard error.",
+    Cause.AVERAGED: "This is the mean of {count} results. Sigma counts their scatter, and the errors that they share.",
     Cause.RESULTS_LEFT_OUT: "Left out, as unlike the others: {results}.",
     Cause.RESULTS_REVERSED: "Sign reversed to match the others: {results}.",
     Cause.RESULTS_MOVED: "Moved onto the others: {results}.",

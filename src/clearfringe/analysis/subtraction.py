@@ -1,0 +1,75 @@
+"""Taking a stored system error out of a result."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from clearfringe.analysis.forms import plane_through, remove_form
+from clearfringe.numerics.trig import NAN, wrap
+from clearfringe.results import CaptureError, Cause, Finding, Flag, Measurement, Phasor
+from clearfringe.results.flags import flagged
+
+_ROUGH = 0.05  # share of neighbours that are over a quarter turn apart. In speckle it is half, and at cliffs far less.
+
+
+def subtract_error(result: Measurement, error: Measurement) -> Measurement:
+    """The result less the error, pixel by pixel. The error's own piston and tilt do not count."""
+    window = error.view.window_for(result.view, "stored error")
+    _check_alike(result, error)
+    if error.surface:
+        known = remove_form(error.surface).z_mm[window]
+    else:
+        largest = error.regions == 1
+        known = np.where(largest, error.phase - plane_through(error.phase, largest), NAN)[window]
+    if not (result.valid & np.isfinite(known)).any():
+        raise CaptureError("The stored error has no value where this capture has one.", Cause.UNLIKE_CAPTURES)
+    budget = (error.surface or error.phase_map).budget.mapped(lambda size: size[window]).shared()
+    done = Finding(Cause.ERROR_SUBTRACTED)
+
+    if surface := result.surface:
+        surface = replace(surface, z_mm=surface.z_mm - surface.facing * known, budget=surface.budget + budget)
+        return replace(result, surface=surface.within(surface.valid, Flag.UNCALIBRATED).noting(done))
+
+    def corrected(phasor: Phasor) -> Phasor:
+        return replace(phasor, wrapped=wrap(phasor.wrapped - known), budget=phasor.budget + budget)
+
+    phasor, flags = corrected(result.phasor), flagged(result.flags, np.isnan(known), Flag.MISSING)
+    phase_map = replace(result.phase_map, phase=result.phase - known, flags=flags, budget=phasor.budget)
+    return replace(result, phasor=phasor, raw=result.raw and corrected(result.raw), phase_map=phase_map).noting(done)
+
+
+def _check_alike(result: Measurement, error: Measurement) -> None:
+    if result.finding(Cause.ERROR_SUBTRACTED):
+        raise CaptureError(
+            "A system error was already subtracted from this result, and would go twice. Leave --subtract out.",
+            Cause.ERROR_SUBTRACTED,
+        )
+    if (ours := kind_of(result)) != (theirs := kind_of(error)):
+        raise CaptureError(
+            f"The result holds {ours}, but the stored error {theirs}. Measure both with one rig.", Cause.UNLIKE_CAPTURES
+        )
+    if any(map(_is_rough, (result, error))):
+        raise CaptureError(
+            "The phase jumps from pixel to pixel, as in speckle, so it cannot be denoised or unwrapped before the "
+            "subtraction. For the change between two states, give the other capture as --reference.",
+            Cause.SPECKLE,
+        )
+
+
+def kind_of(result: Measurement) -> str:
+    """What its map holds, in words. Only maps of one kind can be added or subtracted."""
+    if not result.surface:
+        return "absolute phase" if result.absolute else "phase"
+    if result.surface.wavelength_nm:
+        return "an interferometer's heights"
+    return "a scanner's heights" if result.surface.facing > 0 else "a scanner's depths"
+
+
+def _is_rough(result: Measurement) -> bool:
+    """Judged before denoising, which makes smooth nonsense of speckle, and by the pixels that noise does not drown."""
+    if result.diagnosis and result.diagnosis.speckled:
+        return True
+    phasor, rows = result.raw or result.phasor, np.s_[:: 1 + len(result.flags) // 100]
+    bends = abs(wrap(np.diff(np.where(result.valid, phasor.wrapped, NAN)[rows], 2, axis=1)))
+    quiet = np.isfinite(bends) & (phasor.sigma[rows, 1:-1] < np.pi / 16)
+    return bool(quiet.any() and np.mean(bends[quiet] > np.pi / 2) > _ROUGH)
