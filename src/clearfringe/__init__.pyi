@@ -4,11 +4,13 @@ from .analysis import remove_form as remove_form
 from .analysis import statistics as statistics
 from .analysis import step_height as step_height
 from .analysis import zernike as zernike
+from .calibration import Board as Board
+from .calibration import DotGrid as DotGrid
+from .calibration import calibrate_boards as calibrate_boards
+from .calibration import calibrate_cameras as calibrate_cameras
 from .demodulation import IncrementalPCA as IncrementalPCA
 from .denoising import denoise as denoise
 from .denoising import denoise_phase as denoise_phase
-from .geometry import Board as Board
-from .geometry import calibrate_boards as calibrate_boards
 from .geometry import calibrate_planes as calibrate_planes
 from .io import export as export
 from .io import load as load

@@ -1,13 +1,16 @@
 """`clearfringe calibrate`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
 
 from clearfringe.cli import options, values
 from clearfringe.jobs.settings import Settings
+
+if TYPE_CHECKING:
+    from clearfringe.calibration import Calibration, Target
 
 calibrate = typer.Typer(
     no_args_is_help=True, rich_markup_mode=None, help="Make a rig file from captures of a plate or a board."
@@ -17,6 +20,13 @@ Inputs = Annotated[
     list[str], Argument(metavar="INPUT...", help="A folder or stack for each pose, or a folder of them.")
 ]
 RigFile = Annotated[Path, Option("--out", "-o", dir_okay=False, help="The rig file to write.")]
+Squares = Annotated[str | None, Option(metavar="WxH", help="A board's squares across and down, like 12x9.")]
+SquareMm = Annotated[float | None, Option(help="The side of a square, as measured on the board.")]
+Markers = Annotated[str | None, Option(metavar="NAME", help="A ChArUco board's dictionary, like 5X5_100.")]
+MarkerMm = Annotated[float | None, Option(help="The side of its markers.")]
+Circles = Annotated[str | None, Option(metavar="WxH", help="A grid's dots in a row, and its rows, like 10x7.")]
+PitchMm = Annotated[float | None, Option(help="From one dot's centre to the next along a row, not diagonally.")]
+Asymmetric = Annotated[bool, Option("--asymmetric", help="Every second row of dots is shifted by half the pitch.")]
 
 _SHARED = ("frames", "dataset", "frame_axis", "channel", "bayer", *options.PATTERNS, *options.PHASE)
 
@@ -48,31 +58,92 @@ def planes(
     terminal.say(f"Wrote {out}, and its maps beside it.")
 
 
-@calibrate.command(short_help="From a chessboard or a ChArUco board.")
+@calibrate.command(short_help="A camera and a projector, from a board in several poses.")
 @options.taking(*_SHARED)
 def boards(
     inputs: Inputs,
     out: RigFile,
-    squares: Annotated[str, Option(metavar="WxH", help="The board's squares across and down, like 12x9.")],
-    square_mm: Annotated[float, Option(help="The side of a square, as measured on the board.")],
     settings: Settings,
-    markers: Annotated[str | None, Option(metavar="NAME", help="A ChArUco board's dictionary, like 5X5_100.")] = None,
-    marker_mm: Annotated[float | None, Option(help="The side of its markers.")] = None,
+    squares: Squares = None,
+    square_mm: SquareMm = None,
+    markers: Markers = None,
+    marker_mm: MarkerMm = None,
+    circles: Circles = None,
+    pitch_mm: PitchMm = None,
+    asymmetric: Asymmetric = False,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """A camera-projector rig, from a chessboard or a ChArUco board in five or more poses."""
-    across, down = values.whole_numbers(squares, "--squares", "12x9", 2)
-
+    """A camera-projector rig, from captures of a chessboard, a ChArUco board or a grid of dots in several poses."""
     from clearfringe.cli import terminal
-    from clearfringe.geometry import Board
     from clearfringe.io.folder import check_new
     from clearfringe.jobs.calibration import calibrate_from_boards
 
     with terminal.working() as progress:
+        board = _board(squares, square_mm, markers, marker_mm, circles, pitch_mm, asymmetric)
         check_new(out, overwrite)
-        board = Board((across, down), square_mm, markers, marker_mm)
-        errors = calibrate_from_boards(inputs, out, settings, progress, board)
-    terminal.say(f"{'Corners':>7}  {'Camera, px':>10}  {'Projector, px':>13}  Pose")
-    for name, error in errors:
-        terminal.say(f"{error.corners:>7}  {error.camera_px:>10.3f}  {error.projector_px:>13.3f}  {name}")
+        found = calibrate_from_boards(inputs, out, settings, progress, board)
+    _tell(found, out)
+
+
+@calibrate.command(short_help="Two cameras, from pairs of pictures of a board.")
+@options.taking("channel", "bayer")
+def cameras(
+    first: Annotated[str, Argument(metavar="FIRST", help="The first camera's pictures: a folder or a quoted pattern.")],
+    second: Annotated[str, Argument(metavar="SECOND", help="The second camera's, with the same numbers.")],
+    out: RigFile,
+    settings: Settings,
+    squares: Squares = None,
+    square_mm: SquareMm = None,
+    markers: Markers = None,
+    marker_mm: MarkerMm = None,
+    circles: Circles = None,
+    pitch_mm: PitchMm = None,
+    asymmetric: Asymmetric = False,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """A rig of two cameras, from each one's plain pictures of a board in several poses."""
+    from clearfringe.cli import terminal
+    from clearfringe.io.folder import check_new
+    from clearfringe.jobs.calibration import calibrate_from_pairs
+
+    with terminal.working() as progress:
+        board = _board(squares, square_mm, markers, marker_mm, circles, pitch_mm, asymmetric)
+        check_new(out, overwrite)
+        found = calibrate_from_pairs(first, second, out, settings, progress, board)
+    _tell(found, out)
+
+
+def _board(
+    squares: str | None,
+    square_mm: float | None,
+    markers: str | None,
+    marker_mm: float | None,
+    circles: str | None,
+    pitch_mm: float | None,
+    asymmetric: bool,
+) -> "Target":
+    from clearfringe.calibration import Board, DotGrid
+
+    if squares and square_mm is not None and not (circles or pitch_mm or asymmetric):
+        across, down = values.whole_numbers(squares, "--squares", "12x9", 2)
+        return Board((across, down), square_mm, markers, marker_mm)
+    if circles and pitch_mm is not None and not (squares or square_mm or markers or marker_mm):
+        across, down = values.whole_numbers(circles, "--circles", "10x7", 2)
+        return DotGrid((across, down), pitch_mm, asymmetric)
+    raise typer.BadParameter("describe the board by --squares and --square-mm, or by --circles and --pitch-mm")
+
+
+def _tell(found: "Calibration", out: Path) -> None:
+    from clearfringe.cli import terminal
+
+    assert found.estimate
+    partner = f"{found.estimate.rig.partner.capitalize()}, px"
+    terminal.say(f"{'Marks':>5}  {'Camera, px':>10}  {partner}  Pose")
+    for pose in found.poses:
+        marks, camera_px, partner_px = pose.error
+        figures = f"{marks:>5}  {camera_px:>10.3f}  {partner_px:>{len(partner)}.3f}".replace("nan", "  -")
+        skipped = f", skipped. {pose.sighting.fault}" if pose.sighting.fault else ""
+        terminal.say(f"{figures}  {pose.sighting.name}{skipped}")
+    for remark in found.estimate.remarks:
+        terminal.say(f"- {remark}")
     terminal.say(f"Wrote {out}")

@@ -21,9 +21,10 @@ Remove = Annotated[
 Result = Annotated[Path, typer.Argument(metavar="RESULT", help="A folder that clearfringe wrote.")]
 
 READING = ("frames", "region", "dataset", "frame_axis", "channel", "bayer")
-PATTERNS = ("steps", "fringes", "sequence", "saturation")
+PATTERNS = ("steps", "fringes", "sequence", "exposures", "saturation")
 PHASE = ("flip", "mask", "model", "no_denoise", "device")
 LENGTHS = ("rig", "reference", "subtract")
+SECOND = ("second",)
 DELIVERY = ("tolerances", "no_report")
 
 
@@ -37,9 +38,15 @@ def _settings(
     sequence: Annotated[
         Path | None, Option(metavar="FILE", help="What was projected. By default, sequence.toml beside the frames.")
     ] = None,
+    exposures: Annotated[
+        int, Option(min=1, metavar="COUNT", help="The patterns were taken this often, each time at another exposure.")
+    ] = 1,
     rig: Annotated[Path | None, Option(metavar="FILE", help="The geometry that turns phase into millimetres.")] = None,
     reference: Annotated[
         Path | None, Option(metavar="INPUT", help="The bare reference plane, for a crossed-axes rig.")
+    ] = None,
+    second: Annotated[
+        Path | None, Option(metavar="INPUT", help="The second camera's frames, for a rig of two cameras.")
     ] = None,
     subtract: Annotated[Path | None, Option(metavar="RESULT", help="Take out this stored system error.")] = None,
     tolerances: Annotated[Path | None, Option(metavar="FILE", help="Pass or fail the part by these checks.")] = None,
@@ -73,6 +80,7 @@ def _settings(
         steps=values.steps(steps),
         fringes=values.numbers(fringes, "--fringes", "1,8,64") if fringes else None,
         sequence=sequence,
+        exposures=exposures,
         saturation=saturation,
         flip=flip,
         mask=mask,
@@ -80,6 +88,7 @@ def _settings(
         device=device,
         rig=rig,
         reference=reference,
+        second=second,
         subtract=subtract,
         tolerances=tolerances,
         report=not no_report,

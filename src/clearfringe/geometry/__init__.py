@@ -1,23 +1,23 @@
-"""From phase to millimetres: the rigs, and their calibration."""
+"""From phase to millimetres: the rigs."""
 
-from clearfringe.geometry.board_calibration import calibrate_boards
-from clearfringe.geometry.boards import Board
 from clearfringe.geometry.interferometer import Interferometer
+from clearfringe.geometry.lens import Lens
 from clearfringe.geometry.plane_calibration import calibrate_planes
 from clearfringe.geometry.planes import CrossedAxes, PerPixel
 from clearfringe.geometry.rig import Priors, Rig
-from clearfringe.geometry.triangulation import CameraProjector, Lens
+from clearfringe.geometry.triangulation import CameraProjector
+from clearfringe.geometry.two_cameras import TwoCameras
 
 RIGS: tuple[type[Rig], ...] = (
     CrossedAxes,
     PerPixel,
     CameraProjector,
+    TwoCameras,
     Interferometer,
 )
 
 __all__ = [
     "RIGS",
-    "Board",
     "CameraProjector",
     "CrossedAxes",
     "Interferometer",
@@ -25,6 +25,6 @@ __all__ = [
     "PerPixel",
     "Priors",
     "Rig",
-    "calibrate_boards",
+    "TwoCameras",
     "calibrate_planes",
 ]

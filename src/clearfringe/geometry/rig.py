@@ -14,6 +14,7 @@ class Priors(NamedTuple):
     needs_reference: bool = False
     states_sign: bool = False  # whether it can tell hills from valleys by itself
     sign_remedy: str = "Declare the steps."  # for a phase whose sign is unknown
+    second_frame_px: tuple[int, int] | None = None  # where it has a second camera
 
 
 class Rig(Table, frozen=True, tag_field="kind"):

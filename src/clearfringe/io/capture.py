@@ -49,7 +49,8 @@ def read_capture(source: Source, *, sequence: Sequence | None = None, **choices:
     if sequence is None and beside.exists():
         sequence = read_sequence(beside)
         whole = isinstance(source, str | PathLike) and Path(source).exists() and choices.get("frames", ALL) == ALL
-        if sequence.frames != len(capture.frames):
+        times, spare = divmod(len(capture.frames), sequence.frames)  # it may have been taken at several exposures
+        if spare or (times > 1 and not whole):
             if whole:
                 raise CaptureError(
                     f"{beside} describes {sequence.frames} frames, but there are {len(capture.frames)}.",

@@ -1,14 +1,17 @@
 """From the captures of a plate or a board to a rig file."""
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from clearfringe import geometry, io
-from clearfringe.geometry.board_calibration import PoseError
+from clearfringe import calibration, geometry, io
+from clearfringe.calibration import Calibration, Sighting, Target
+from clearfringe.io.listing import every_file
 from clearfringe.io.many import list_captures
+from clearfringe.io.pairs import pair_by_name
 from clearfringe.jobs.settings import Settings
 from clearfringe.jobs.single import Job
-from clearfringe.results import CaptureError, Measurement
+from clearfringe.results import CaptureError, Cause, Measurement
 from clearfringe.results.errors import located
 
 
@@ -32,14 +35,51 @@ def calibrate_from_planes(
 
 
 def calibrate_from_boards(
-    inputs: list[str], out: Path, settings: Settings, progress: Callable[..., None], board: geometry.Board
-) -> list[tuple[str, PoseError]]:
-    """Returns each pose's name and its errors."""
-    sources = list_captures(inputs)
-    names = [source.name for source in sources]
-    rig, errors = geometry.calibrate_boards(_phases(sources, settings, progress), board, names)
-    io.write_rig(out, rig)
-    return list(zip(names, errors, strict=True))
+    inputs: list[str], out: Path, settings: Settings, progress: Callable[..., None], board: Target
+) -> Calibration:
+    """A camera and a projector, from a capture of each pose."""
+    job, sources, sightings = Job(settings), list_captures(inputs), []
+    for done, (source, name) in enumerate(zip(sources, _names(sources), strict=True)):
+        progress("Measuring", done, len(sources))
+        try:
+            pose = job.pipeline.phases_of(job.read(source))
+        except CaptureError as error:
+            sightings.append(Sighting(name, fault=str(error)))
+        else:
+            sightings.append(calibration.sight_lit(board, pose, name))
+    progress("Fitting")
+    return _deliver(calibration.calibrate(sightings, board, geometry.CameraProjector), out)
+
+
+def calibrate_from_pairs(
+    first: str, second: str, out: Path, settings: Settings, progress: Callable[..., None], board: Target
+) -> Calibration:
+    """Two cameras, from each one's plain picture of each pose."""
+    files, sightings = every_file([first]), []
+    partners = pair_by_name(files, every_file([second]))
+    for done, (file, name) in enumerate(zip(files, _names(files), strict=True)):
+        progress("Finding the board", done, len(files))
+        try:
+            if file not in partners:
+                raise CaptureError("The second camera has no picture with this number.", Cause.NOT_FOUND)
+            ours, theirs = (io.read_frames(one, **settings.reading()).mean(axis=0) for one in (file, partners[file]))
+        except CaptureError as error:
+            sightings.append(Sighting(name, fault=str(error)))
+        else:
+            sightings.append(calibration.sight_pair(board, ours, theirs, name))
+    progress("Fitting")
+    return _deliver(calibration.calibrate(sightings, board, geometry.TwoCameras), out)
+
+
+def _deliver(found: Calibration, out: Path) -> Calibration:
+    io.write_rig(out, found.accepted())
+    return found
+
+
+def _names(sources: list[Path]) -> list[str]:
+    """As short as tells them apart."""
+    common = os.path.commonpath([source.absolute().parent for source in sources])
+    return [str(source.absolute().relative_to(common)) for source in sources]
 
 
 def _phases(sources: list[Path], settings: Settings, progress: Callable[..., None]) -> Iterator[Measurement]:

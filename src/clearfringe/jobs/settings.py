@@ -16,6 +16,7 @@ class Settings:
     steps: str | tuple[float, ...] = "auto"
     fringes: tuple[float, ...] | None = None
     sequence: Path | None = None
+    exposures: int = 1
     saturation: float | None = None
     flip: bool = False
     mask: Path | None = None
@@ -23,6 +24,7 @@ class Settings:
     device: str = "cpu"
     rig: Path | None = None
     reference: Path | None = None
+    second: Path | None = None
     subtract: Path | None = None
     tolerances: Path | None = None
     report: bool = True

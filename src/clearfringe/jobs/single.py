@@ -30,7 +30,7 @@ class Job:
         sequence = io.read_sequence(settings.sequence) if settings.sequence else None
         mask = io.read_mask(settings.mask) if settings.mask else None
         self.options = Options(
-            patterns=Patterns(settings.steps, settings.fringes, sequence),
+            patterns=Patterns(settings.steps, settings.fringes, sequence, settings.exposures),
             demodulation=DemodulationOptions(mask, settings.saturation),
             flip=settings.flip,
             denoiser=choose_denoiser(settings.denoise, settings.device),
@@ -38,14 +38,17 @@ class Job:
             system_error=io.load(settings.subtract) if settings.subtract else None,
         )
         self.options.check_reference(bool(settings.reference))
+        self.options.check_second(bool(settings.second))
         self.pipeline = Pipeline(self.options, progress)
         self.tolerances = io.read_tolerances(settings.tolerances) if settings.tolerances else None
 
-    def run(self, source: Source, title: str, out: Path, stamp: Stamp | None = None) -> Summary:
-        """Measure a capture into `out`."""
+    def run(
+        self, source: Source, title: str, out: Path, stamp: Stamp | None = None, second: Path | None = None
+    ) -> Summary:
+        """Measure a capture into `out`. A `second` camera's capture takes the place of the one in the settings."""
         io.check_destination(out)
         capture = self.read(source)
-        result = self.pipeline.measure(Captures(capture, self.reference))
+        result = self.pipeline.measure(Captures(capture, self.reference, self._read_second(second)))
         return self.deliver(title, result, out, self._finest_frame(capture, result), stamp=stamp)
 
     def read(self, source: Source) -> Capture:
@@ -54,6 +57,13 @@ class Job:
         if self.settings.mask:
             check_orientation(self.settings.mask, capture.view, capture.orientation)
         return capture
+
+    def _read_second(self, source: Path | None) -> Capture | None:
+        """All of its view, since a region is of the first camera's pixels."""
+        if not (source := source or self.settings.second):
+            return None
+        choices = self.settings.reading() | {"region": None}
+        return io.read_capture(source, sequence=self.options.patterns.sequence, **choices)
 
     @cached_property
     def reference(self) -> Measurement | None:

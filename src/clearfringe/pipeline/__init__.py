@@ -2,7 +2,8 @@
 
 from clearfringe.pipeline.calls import average, demodulate, finish, measure
 from clearfringe.pipeline.options import Options, Patterns, choose_denoiser
-from clearfringe.pipeline.stages import Phasors, Pipeline, Progress
+from clearfringe.pipeline.phasors import Phasors
+from clearfringe.pipeline.stages import Pipeline, Progress
 
 __all__ = [
     "Options",

@@ -22,12 +22,14 @@ def measure(
     steps: Steps = "auto",
     fringes: Iterable[float] | None = None,
     sequence: results.Sequence | None = None,
+    exposures: int = 1,
     mask: ArrayLike | None = None,
     denoise: bool | ModelFile = True,
     flip: bool = False,
     saturation: float | None = None,
     rig: Rig | None = None,
     reference: ArrayLike | Capture | Measurement | None = None,
+    second: ArrayLike | Capture | None = None,
     subtract: Measurement | None = None,
     device: str = "cpu",
     progress: Progress = lambda stage: None,
@@ -38,6 +40,7 @@ def measure(
         denoise: True for the shipped model, False for none, or the path of a model.
         rig: From `read_rig` or a calibration.
         reference: The reference plane's frames or measurement, where the rig needs one.
+        second: The same patterns as the second camera saw them, where the rig has two.
         subtract: A result that holds the system's own error.
         device: "cpu", or "cuda" to run the network on a GPU.
         progress: Called with the name of each stage as it starts.
@@ -47,11 +50,12 @@ def measure(
     Raises:
         CaptureError: The frames do not determine a phase, or the phase no length.
     """
-    patterns, demodulation = Patterns(steps, fringes, sequence), DemodulationOptions(mask, saturation)
+    patterns, demodulation = Patterns(steps, fringes, sequence, exposures), DemodulationOptions(mask, saturation)
     options = Options(patterns, demodulation, flip, choose_denoiser(denoise, device), rig, subtract)
     if not isinstance(reference, Measurement | None):
         reference = _as_capture(reference)
-    return Pipeline(options, progress).measure(Captures(_as_capture(frames), reference))
+    captures = Captures(_as_capture(frames), reference, None if second is None else _as_capture(second))
+    return Pipeline(options, progress).measure(captures)
 
 
 def demodulate(
@@ -60,6 +64,7 @@ def demodulate(
     steps: Steps = "auto",
     fringes: Iterable[float] | None = None,
     sequence: results.Sequence | None = None,
+    exposures: int = 1,
     method: Literal["auto", "pca"] = "auto",
     mask: ArrayLike | None = None,
     flip: bool = False,
@@ -74,6 +79,7 @@ def demodulate(
         steps: "auto" finds them. "equal" (2πn/N) or N angles in radians are checked against the frames.
         fringes: For frames in equal groups, each group's count of fringes across the projected pattern.
         sequence: What was projected, from `read_sequence`. A capture from `read_capture` brings its own.
+        exposures: How often all the patterns were taken, one time after the other and each at its own exposure.
         method: "auto" fits the bench's faults along with the steps. "pca" is the textbook algorithm, uncorrected.
         mask: (H, W), True where a pixel is to be measured.
         flip: Reverse the direction of the steps, and so the sign of the phase.
@@ -82,7 +88,8 @@ def demodulate(
     Raises:
         CaptureError: The frames do not determine a phase.
     """
-    options = Options(Patterns(steps, fringes, sequence), DemodulationOptions(mask, saturation, method), flip)
+    patterns = Patterns(steps, fringes, sequence, exposures)
+    options = Options(patterns, DemodulationOptions(mask, saturation, method), flip)
     return Pipeline(options).phasors(_as_capture(frames))[0].finest
 
 

@@ -1,7 +1,8 @@
 """All that decides how captures are measured, gathered once. Whatever can be refused here is, before any work."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from numbers import Integral
 from os import PathLike
 
 from clearfringe.demodulation import DemodulationOptions, Steps
@@ -9,6 +10,8 @@ from clearfringe.denoising import Kind, Model, load_model
 from clearfringe.denoising.model import ModelFile
 from clearfringe.geometry import Priors, Rig
 from clearfringe.results import Capture, CaptureError, Cause, Coding, Measurement, Sequence
+
+MAX_EXPOSURES = 16
 
 
 @dataclass(frozen=True)
@@ -18,22 +21,34 @@ class Patterns:
     steps: Steps = "auto"
     fringes: Iterable[float] | None = None
     sequence: Sequence | None = None  # in place of the one that a capture brings
+    exposures: int = 1  # how often all of that was taken, one time after the other
 
     def __post_init__(self) -> None:
         _require_read(self.sequence, "read_sequence")
+        if not (isinstance(self.exposures, Integral) and 1 <= self.exposures <= MAX_EXPOSURES):
+            raise CaptureError(f"`exposures` is a count from 1 to {MAX_EXPOSURES}, and not {self.exposures!r}.")
         if self.fringes is not None:
             object.__setattr__(self, "fringes", tuple(self.fringes))  # a reference needs them a second time
 
     def codings(self, capture: Capture) -> list[Coding]:
         """One for each coded direction, and none for plain steps of a single pattern."""
-        count, sequence = len(capture.frames), self.sequence or capture.sequence
+        count, spare = divmod(len(capture.frames), self.exposures)
+        sequence = self.sequence or capture.sequence
+        if spare:
+            raise CaptureError(
+                f"{len(capture.frames)} frames do not divide into {self.exposures} exposures. Look for a missing file.",
+                Cause.SEQUENCE_CONTRADICTED,
+            )
         if sequence is None:
             return [] if self.fringes is None else [Coding.of_equal_groups(count, self.fringes, self.steps)]
         if self.fringes is not None or not (isinstance(self.steps, str) and self.steps == "auto"):
             raise CaptureError("The sequence file already gives the fringes and the steps. Leave those options out.")
         if sequence.frames != count:
+            times, spare = divmod(len(capture.frames), sequence.frames)
+            hint = "" if spare else f" If it was taken at several exposures, give --exposures {times}."
             raise CaptureError(
-                f"The sequence describes {sequence.frames} frames, but there are {count}.", Cause.SEQUENCE_CONTRADICTED
+                f"The sequence describes {sequence.frames} frames, but there are {count}.{hint}",
+                Cause.SEQUENCE_CONTRADICTED,
             )
         return sequence.codings()
 
@@ -64,6 +79,16 @@ class Options:
             raise CaptureError(
                 "This rig needs a capture of the bare reference plane: give --reference (reference= in Python)."
             )
+
+    def check_second(self, given: bool) -> None:
+        if given and not self.priors.second_frame_px:
+            raise CaptureError('A second camera\'s frames need a rig of the kind "two-cameras".')
+        if self.priors.second_frame_px and not given:
+            raise CaptureError("This rig needs the second camera's frames too: give --second (second= in Python).")
+
+    def of_second_camera(self) -> "Options":
+        """For its phases alone. The mask is of the first camera's pixels."""
+        return replace(self, demodulation=replace(self.demodulation, mask=None), rig=None, system_error=None)
 
 
 def choose_denoiser(choice: bool | ModelFile, device: str = "cpu") -> Model | None:

@@ -8,7 +8,7 @@ the phases.
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from functools import partial
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from clearfringe.denoising import denoise_phasor
 from clearfringe.geometry import Rig
 from clearfringe.pipeline import findings
 from clearfringe.pipeline.options import Options
+from clearfringe.pipeline.phasors import Phasors, fused_exposures
 from clearfringe.results import (
     Capture,
     CaptureError,
@@ -37,18 +38,6 @@ from clearfringe.results.errors import located
 Progress = Callable[[str], object]
 
 
-class Phasors(NamedTuple):
-    """The raw phasors that code one direction, one for each frequency."""
-
-    groups: list[Phasor]
-    coding: Coding | None = None  # None for a single pattern that nobody described
-    gray_frames: np.ndarray | None = None  # all the capture's frames, where the coding has a Gray code
-
-    @property
-    def finest(self) -> Phasor:
-        return self.groups[self.coding.finest if self.coding else 0]
-
-
 @dataclass(frozen=True)
 class Pipeline:
     options: Options
@@ -56,7 +45,12 @@ class Pipeline:
 
     def measure(self, captures: Captures) -> Measurement:
         self.options.check_reference(captures.reference is not None)
+        self.options.check_second(captures.second is not None)
         part, reference = self.phases_of(captures.part), captures.reference
+        if captures.second:
+            sequence = captures.second.sequence or captures.part.sequence
+            with located("the second camera"):
+                part = self._with_second(part, replace(captures.second, sequence=sequence))
         if isinstance(reference, Capture):
             with located("the reference"):
                 reference = self.phases_of(reference)
@@ -65,6 +59,7 @@ class Pipeline:
     def finish(self, raw: Phasor, reference: Measurement | None = None) -> Measurement:
         """The rest of the way, for a phasor that was demodulated elsewhere."""
         self.options.check_reference(reference is not None)
+        self.options.check_second(False)
         self._check_view(raw.view)
         return self.lengths(self.phases([Phasors([self._admitted(raw, raw.view)])]), reference)
 
@@ -89,10 +84,16 @@ class Pipeline:
 
     def phasors(self, capture: Capture) -> list[Phasors]:
         """Those of each coded direction, columns first."""
-        frames, view, patterns = capture.frames, capture.view, self.options.patterns
-        codings, options = patterns.codings(capture), self.options.demodulation.within(view)
-        self._check_view(view)
+        codings, exposures = self.options.patterns.codings(capture), self.options.patterns.exposures
+        self._check_view(capture.view)
         self.progress("Demodulating")
+        demodulated = partial(self._demodulated, codings=codings, view=capture.view)
+        if exposures == 1:
+            return demodulated(capture.frames)
+        return fused_exposures(np.split(capture.frames, exposures), demodulated)
+
+    def _demodulated(self, frames: np.ndarray, codings: list[Coding], view: View) -> list[Phasors]:
+        patterns, options = self.options.patterns, self.options.demodulation.within(view)
         if not codings:
             return [Phasors([self._admitted(demodulation.demodulate_steps(frames, patterns.steps, options), view)])]
         directions = []
@@ -107,7 +108,7 @@ class Pipeline:
         found = findings.of_bench(directions[0].finest, directions[0].coding, self.options.flip)
         blanks = [finding for one in directions for finding in findings.of_dropped_frames(one.groups, one.coding)]
         result = replace(first, rows=rows[0] if rows else None)
-        return result.noting(*blanks, *found, *findings.of_pattern(first.phase_map))
+        return result.noting(*directions[0].findings, *blanks, *found, *findings.of_pattern(first.phase_map))
 
     def lengths(self, result: Measurement, reference: Measurement | None = None) -> Measurement:
         """With the rig's surface, less any stored error, and with the findings on what the maps lack."""
@@ -120,6 +121,12 @@ class Pipeline:
         if error:
             result = analysis.subtract_error(result, error)
         return result.noting(*findings.of_maps(result))
+
+    def _with_second(self, part: Measurement, capture: Capture) -> Measurement:
+        assert self.options.priors.second_frame_px
+        View.whole(self.options.priors.second_frame_px[::-1]).window_for(capture.view, "rig")
+        second = replace(self, options=self.options.of_second_camera()).phases_of(capture)
+        return replace(part, second=second, provenance=Provenance(part.provenance.inputs + second.provenance.inputs))
 
     def _admitted(self, raw: Phasor, view: View) -> Phasor:
         """Every raw phasor enters here, and gets its place on the sensor and the sign that was asked for."""
@@ -137,7 +144,7 @@ class Pipeline:
         return denoise_phasor(raw, self.options.denoiser)
 
     def _unwrapped(self, direction: Phasors) -> Measurement:
-        groups, coding, frames = direction
+        groups, coding, frames = direction.groups, direction.coding, direction.gray_frames
         raw, finest = direction.finest, self._denoised(direction.finest)
         if coding is None:
             self.progress("Unwrapping")

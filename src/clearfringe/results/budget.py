@@ -20,6 +20,7 @@ class Source(StrEnum):
     MOVEMENT = auto()  # the offset of a part of the view whose steps were not those of the rest
     PRINT = auto()  # what may be left of the false relief at edges in the brightness
     COHERENT_NOISE = auto()  # what is left of stray laser light's mottle, and the relief that went with the rest
+    CELLS = auto()  # a Gray code tells the cell, and not the place within it
     CALIBRATION = auto()  # the rig's
     SCATTER = auto()  # between the results of an average
     UNSPECIFIED = auto()  # a sigma that was stored without its terms

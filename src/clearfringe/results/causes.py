@@ -58,6 +58,8 @@ class Cause(StrEnum):
     HARMONICS = auto()
     OVEREXPOSED = auto()
     UNDEREXPOSED = auto()
+    EXPOSURES_FUSED = auto()
+    EXPOSURE_LEFT_OUT = auto()
     IMPULSES = auto()
     SPECKLE = auto()
     BANDING = auto()
@@ -76,7 +78,8 @@ class Cause(StrEnum):
     # Findings: of the heights
     TURNS_SETTLED = auto()
     DIRECTIONS_AGREE = auto()
-    FAR_POINTS = auto()
+    PARTNER_STANDS = auto()
+    BEYOND_THE_BOARDS = auto()
     PUPIL_FOUND = auto()
     SIGN_STATED = auto()
     NULLED = auto()

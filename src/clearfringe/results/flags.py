@@ -23,6 +23,7 @@ class Flag(IntFlag):
     OUTSIDE_PUPIL = 512
     UNCALIBRATED = 1024
     OFF_THE_RIG = 2048
+    UNMATCHED = 4096
 
 
 REASONS = {
@@ -38,6 +39,7 @@ REASONS = {
     Flag.OUTSIDE_PUPIL: "outside the pupil",
     Flag.UNCALIBRATED: "no reference or calibration there",
     Flag.OFF_THE_RIG: "a point that the rig cannot have seen",
+    Flag.UNMATCHED: "not found in the second camera",
 }
 
 

@@ -32,6 +32,7 @@ class Measurement(Displayed):
     surface: Surface | None = None
     raw: Phasor | None = None  # before denoising
     rows: "Measurement | None" = None  # the second direction, where both were coded
+    second: "Measurement | None" = None  # the phases that a second camera saw; they are not stored
     findings: tuple[Finding, ...] = ()
     provenance: Provenance = field(default_factory=Provenance)
     stored: Summary | None = None  # where it was loaded
@@ -136,3 +137,4 @@ class Captures:
 
     part: Capture
     reference: Capture | Measurement | None = None  # measured already, where many parts share it
+    second: Capture | None = None  # the part as a second camera saw it

@@ -51,6 +51,8 @@ WORDING = {
     Cause.UNDEREXPOSED: (
         "{share:share} of samples are clipped to black and were left out: raise the black level or the exposure."
     ),
+    Cause.EXPOSURES_FUSED: "The exposures were fused by their precision, and give {shares:share} of the result.",
+    Cause.EXPOSURE_LEFT_OUT: "Exposure {number} was left out. {reason}",
     Cause.IMPULSES: "{share:share} of samples are outliers and were left out: look for hot pixels, dust or movement.",
     Cause.SPECKLE: (
         "The picture is speckled, so the phase's scatter from pixel to pixel was taken for noise, not for surface."
@@ -98,10 +100,14 @@ WORDING = {
         "A turn of phase is about {turn_mm:.3g} mm of height. Whole turns were settled by {by}, and a sharp edge was "
         "taken to be the lowest that fits. For taller edges, project several frequencies."
     ),
-    Cause.DIRECTIONS_AGREE: "Columns and rows agree with the rig within {pixels:.2g} projector pixels, in the median.",
-    Cause.FAR_POINTS: (
-        "{count} points at {near_mm:.0f} to {far_mm:.0f} mm lie far from the rest, and were dropped as background or "
-        "reflections. To keep them, give the rig a depth_range_mm."
+    Cause.DIRECTIONS_AGREE: "Columns and rows agree with the rig within {pixels:.2g} pixels, in the median.",
+    Cause.PARTNER_STANDS: (
+        "By the rig, the {partner} stands {mm:.0f} mm {side} the camera, as that sees it. If it does not, the rig's "
+        "pose is inverted or its two parts are swapped."
+    ),
+    Cause.BEYOND_THE_BOARDS: (
+        "{share:share} of the points lie outside the depths of {near:.0f} to {far:.0f} mm at which the rig was "
+        "calibrated, and their sigma grows with the distance from there."
     ),
     Cause.PUPIL_FOUND: "The pupil was found at pupil_px = [{pupil_px:.1f}].",
     Cause.SIGN_STATED: "The heights' sign makes {term} {sign}, as stated.",

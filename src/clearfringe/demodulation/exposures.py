@@ -1,0 +1,129 @@
+"""One phasor from several exposures of the same fringes, for a part that is both dark and shiny.
+
+The angle is that of `Σ w exp(i φ)`, with weights `w = 1 / σ²` that sum to 1. Sigma already knows how faint an exposure
+is at a pixel and what clipping took from it, so the exposures' times are not needed.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from clearfringe.numerics.trig import wrap
+from clearfringe.results import Budget, CaptureError, Cause, Diagnosis, ErrorTerm, Flag, Phasor, Source
+from clearfringe.results.flags import blanked, flagged
+
+_CHANCE_SIGMAS = 4  # exposures that differ by more than this at a pixel show an error that sigma missed
+_MOVED_RAD = 0.1  # and if they do so at most pixels, and by this much, they are not of one scene
+_LEAST_SIGMA = 1e-6  # radians: float32's own error
+_LEAST_OVERLAP = 30  # pixels, to compare two exposures
+
+
+def without_guesses(exposures: Sequence[Phasor], stacks: Sequence[np.ndarray]) -> list[Phasor]:
+    """A pixel with under three unclipped samples owes its phase to its neighbours. Another exposure's own is better."""
+    guessed = [_clipped(phasor, frames) for phasor, frames in zip(exposures, stacks, strict=True)]
+    measured = np.any([phasor.valid & ~guess for phasor, guess in zip(exposures, guessed, strict=True)], axis=0)
+    kept = []
+    for phasor, guess in zip(exposures, guessed, strict=True):
+        flags = flagged(phasor.flags, guess & measured, Flag.SATURATED)
+        kept.append(replace(phasor, wrapped=blanked(phasor.wrapped, flags), flags=flags))
+    return kept
+
+
+def fuse(exposures: Sequence[Phasor]) -> Phasor:
+    """Modulation and background are on the scale of the exposure with most weight, whose diagnosis it also keeps."""
+    weights = _weights(exposures)
+    main = exposures[int(weights.sum(axis=(1, 2)).argmax())]
+    angles = np.nan_to_num([one.wrapped for one in exposures])
+    wrapped = np.arctan2(np.sum(weights * np.sin(angles), axis=0), np.sum(weights * np.cos(angles), axis=0))
+
+    # Glare is the reason only where the shortest exposure has it too. The others' flags are lower.
+    flags = np.min([one.flags for one in exposures], axis=0)
+    wrapped[flags > 0] = np.nan
+    gains = _gains(exposures, main)
+
+    def blended(name: str) -> np.ndarray:
+        levels = np.nan_to_num([getattr(one, name) for one in exposures]) / gains
+        return np.where(flags > 0, getattr(main, name), np.sum(weights * levels, axis=0))
+
+    budget = _budget(exposures, weights) + _disagreement(exposures, weights, wrap(angles - wrapped))
+    modulation, background = blended("modulation"), blended("background")
+    return Phasor(wrapped, modulation, background, flags, budget, main.sign, main.view, _diagnosis(main, flags))
+
+
+def fuse_frames(stacks: Sequence[np.ndarray], exposures: Sequence[Phasor], fused: Phasor) -> np.ndarray:
+    """The frames (N, H, W) of each exposure as one stack in the levels of `fused`, for reading a Gray code."""
+    frames = np.zeros(stacks[0].shape, np.float32) + fused.background
+    for stack, phasor, weight in zip(stacks, exposures, _weights(exposures), strict=True):
+        gain = np.divide(fused.modulation, phasor.modulation, out=np.zeros_like(weight), where=weight > 0)
+        frames += np.where(weight > 0, weight * gain * (stack - phasor.background), 0)
+    return frames
+
+
+def shares(exposures: Sequence[Phasor]) -> list[float]:
+    """Each exposure's weight over the whole view."""
+    totals = _weights(exposures).sum(axis=(1, 2), dtype=float)
+    return (totals / totals.sum()).tolist()
+
+
+def _weights(exposures: Sequence[Phasor]) -> np.ndarray:
+    """(K, H, W). They sum to 1, or to 0 where no exposure has a phase."""
+    precisions = np.nan_to_num([np.maximum(one.sigma, np.float32(_LEAST_SIGMA)) ** -2 for one in exposures])
+    return precisions / np.maximum(precisions.sum(axis=0), np.float32(1e-30))
+
+
+def _diagnosis(main: Phasor, flags: np.ndarray) -> Diagnosis | None:
+    """Clipping is meant here, and is a fault only where it leaves no exposure."""
+    lost = np.count_nonzero(flags == Flag.SATURATED) / flags.size
+    return main.diagnosis and replace(main.diagnosis, overexposed_share=lost, underexposed_share=0.0)
+
+
+def _clipped(phasor: Phasor, frames: np.ndarray) -> np.ndarray:
+    level = phasor.diagnosis and phasor.diagnosis.saturation
+    return np.count_nonzero(frames < (level or np.inf), axis=0) < 3
+
+
+def _gains(exposures: Sequence[Phasor], main: Phasor) -> np.ndarray:
+    """Each exposure's brightness over that of `main`, (K, 1, 1), by a chain of those that share most pixels."""
+    gains = {next(n for n, one in enumerate(exposures) if one is main): 1.0}
+    while others := [n for n in range(len(exposures)) if n not in gains]:
+        shared = {(new, known): exposures[new].valid & exposures[known].valid for new in others for known in gains}
+        (new, known), both = max(shared.items(), key=lambda pair: np.count_nonzero(pair[1]))
+        gains[new] = gains[known]
+        if np.count_nonzero(both) >= _LEAST_OVERLAP:
+            _require_one_scene(exposures[new], exposures[known], both)
+            gains[new] *= float(np.median(exposures[new].modulation[both] / exposures[known].modulation[both]))
+    return np.array([gains[n] for n in range(len(exposures))], np.float32)[:, None, None]
+
+
+def _require_one_scene(one: Phasor, other: Phasor, both: np.ndarray) -> None:
+    gaps, sigma = abs(wrap(one.wrapped[both] - other.wrapped[both])), np.hypot(one.sigma[both], other.sigma[both])
+    if np.mean(gaps > np.maximum(_CHANCE_SIGMAS * sigma, _MOVED_RAD)) > 0.5:
+        raise CaptureError(
+            f"The exposures' phases differ by {np.median(gaps):.2g} rad. Take the whole sequence at one exposure "
+            "before the next, with the same steps, and keep the part still.",
+            Cause.UNLIKE_CAPTURES,
+        )
+
+
+def _budget(exposures: Sequence[Phasor], weights: np.ndarray) -> Budget:
+    """Errors that repeats share add as they are, since exposures are repeats. The others add in squares."""
+    kinds: dict[tuple[Source, bool], list[ErrorTerm]] = {}
+    for phasor, weight in zip(exposures, weights, strict=True):
+        for term in phasor.budget:
+            part = np.where(weight > 0, weight * term.size, np.float32(0))
+            kinds.setdefault((term.source, term.shared), []).append(replace(term, size=part))
+    terms = []
+    for (source, shared), parts in kinds.items():
+        sizes = np.array([part.size for part in parts], np.float32)
+        size = sizes.sum(axis=0) if shared else np.linalg.norm(sizes, axis=0)
+        leading = parts[int(np.square(sizes).sum(axis=(1, 2)).argmax())]
+        terms.append(ErrorTerm(source, size, leading.correlation_px, shared))
+    return Budget.of(*terms)
+
+
+def _disagreement(exposures: Sequence[Phasor], weights: np.ndarray, gaps: np.ndarray) -> Budget:
+    """What the exposures scatter beyond chance, as where light blooms from a glint."""
+    chance = _CHANCE_SIGMAS * np.array([one.sigma for one in exposures])
+    excess = np.sqrt(np.sum(weights * np.fmax(gaps**2 - chance**2, 0), axis=0))
+    return Budget.of(ErrorTerm(Source.MISFIT, excess, shared=True)) if excess.any() else Budget.of()

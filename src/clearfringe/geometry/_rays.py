@@ -1,0 +1,58 @@
+"""The kernel that meets a camera's rays with a projector's columns or rows.
+
+OpenCV can only undo the distortion of a point whose two coordinates are known. Here one is, so the model is repeated.
+"""
+
+import numpy as np
+
+from clearfringe.numerics.kernels import kernel
+from clearfringe.numerics.trig import NAN
+
+
+@kernel
+def _distort(terms: np.ndarray, x: float, y: float) -> tuple[float, float]:
+    k1, k2, p1, p2, k3, k4 = terms[0], terms[1], terms[2], terms[3], terms[4], terms[5]
+    k5, k6, s1, s2, s3, s4 = terms[6], terms[7], terms[8], terms[9], terms[10], terms[11]
+    r2 = x * x + y * y
+    gain = (1 + r2 * (k1 + r2 * (k2 + r2 * k3))) / (1 + r2 * (k4 + r2 * (k5 + r2 * k6)))
+    return (
+        x * gain + 2 * p1 * x * y + p2 * (r2 + 2 * x * x) + r2 * (s1 + r2 * s2),
+        y * gain + 2 * p2 * x * y + p1 * (r2 + 2 * y * y) + r2 * (s3 + r2 * s4),
+    )
+
+
+@kernel
+def meet_projector(
+    top: int,
+    bottom: int,
+    ray_x: np.ndarray,
+    ray_y: np.ndarray,
+    projector_px: np.ndarray,
+    axis: int,
+    matrix: np.ndarray,
+    distortion: np.ndarray,
+    pose: np.ndarray,
+    maps: np.ndarray,
+) -> None:
+    along, across, ahead = pose[axis], pose[1 - axis], pose[2]
+    for row in range(top, bottom):
+        maps[:, row] = NAN
+        for column in range(projector_px.shape[1]):
+            x, y = ray_x[row, column], ray_y[row, column]
+            if np.isnan(projector_px[row, column] + x):
+                continue
+            r_along, r_across = along[0] * x + along[1] * y + along[2], across[0] * x + across[1] * y + across[2]
+            r_ahead = ahead[0] * x + ahead[1] * y + ahead[2]
+            u = seen = (projector_px[row, column] - matrix[axis, 2]) / matrix[axis, axis]
+            for _ in range(60):
+                z = (u * ahead[3] - along[3]) / (r_along - u * r_ahead)
+                distance = z * r_ahead + ahead[3]
+                v = (z * r_across + across[3]) / distance
+                bent = _distort(distortion, v, u) if axis else _distort(distortion, u, v)
+                u += seen - bent[axis]
+                if abs(seen - bent[axis]) < 1e-8:
+                    if distance > 0:
+                        maps[0, row, column] = z
+                        maps[1, row, column] = distance / (r_along - u * r_ahead) / matrix[axis, axis]
+                        maps[2, row, column] = bent[1 - axis] * matrix[1 - axis, 1 - axis] + matrix[1 - axis, 2]
+                    break

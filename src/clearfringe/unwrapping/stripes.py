@@ -1,0 +1,112 @@
+"""The place on the pattern from a Gray code alone, with no fringes.
+
+A bit is read from the sign of its contrast, and is left open where that is faint: at its own edge, where the lens has
+blurred it away, or where two surfaces share a pixel. The bits that were read allow a range of cells. Its middle is the
+result, and its width gives sigma. So an edge is placed to half a cell, and a lost fine bit costs only precision.
+
+Inokuchi, Sato and Matsuda, "Range imaging system for 3-D object recognition".
+"""
+
+import cv2
+import numpy as np
+from numpy import float32 as f32
+
+from clearfringe.numerics.trig import TURN
+from clearfringe.results import Budget, CaptureError, Cause, Coding, ErrorTerm, Flag, PhaseMap, Source, View
+from clearfringe.results.flags import blanked, flagged, flags_of_mask
+from clearfringe.results.phase_map import Pattern
+from clearfringe.results.sequence import Code
+from clearfringe.results.stripes import Stripes
+
+_FAINT = 0.25  # of the pixel's swing. A pixel's own width can reverse a fine pattern, but by less than this
+_NOISE_SIGMAS = 3.5
+_WIDEST = 4  # times the usual range of cells: an edge doubles it, and so may a softer focus
+_ORDER_BITS = 5  # the coarsest, whose cells are many pixels wide
+_LEAST_IN_ORDER = 0.7  # of their edges must lie between neighbouring cells. With every bit inverted, half do
+
+
+def read_stripes(frames: np.ndarray, coding: Coding, view: View, keep: np.ndarray | None) -> tuple[Stripes, PhaseMap]:
+    """The phase goes through one turn across the pattern."""
+    code = coding.code
+    assert code
+    background, contrasts = _contrasts(frames, code)
+    swing = np.max(np.abs(contrasts), axis=0)
+    flags = flagged(flags_of_mask(keep, swing.shape), np.isnan(swing), Flag.MISSING)
+    noise = _noise(contrasts, swing, flags == 0)
+    flags = flagged(flags, ~(swing > 2 * _NOISE_SIGMAS * noise), Flag.NO_FRINGES)
+    if flags.all():
+        raise CaptureError("No pixel shows the Gray code. Check the exposure and the sequence.", Cause.NO_FRINGES)
+    stripes = Stripes(swing, background, flags, view)
+
+    lowest, highest = _cells(contrasts, np.maximum(f32(_FAINT) * swing, _NOISE_SIGMAS * noise))
+    width, middle = highest - lowest + 1, (lowest + highest + 1) / 2
+    usual = float(np.median(width[flags == 0]))
+    place = f32(coding.start) + f32(code.cell) * middle
+    flags = flagged(flags, (width > _WIDEST * usual) | (lowest * code.cell >= 1), Flag.ORDER_IN_DOUBT)
+    _require_order(blanked(lowest, flags), len(contrasts), usual)
+    slope = _usual_slope(blanked(middle, flags))
+    lone = abs(middle - cv2.medianBlur(middle, 3)) > _WIDEST * usual + 3 * slope
+    flags = flagged(flags, lone, Flag.ORDER_IN_DOUBT)
+
+    rounding = ErrorTerm(Source.CELLS, width * f32(TURN * code.cell / np.sqrt(12)), usual / slope / 2, shared=True)
+    pattern = Pattern(coding.direction, (1.0,), coding.pixels, absolute=True, gray_code=True)
+    regions = (flags == 0).astype(np.int32)
+    return stripes, PhaseMap(blanked(f32(TURN) * place, flags), regions, flags, Budget.of(rounding), view, pattern)
+
+
+def clearest(stacks: list[np.ndarray]) -> np.ndarray:
+    """Of several exposures (N, H, W), each pixel's frames from the one in which it swings most."""
+    choice = np.argmax([np.ptp(stack, axis=0) for stack in stacks], axis=0)
+    return np.choose(choice, stacks)
+
+
+def _contrasts(frames: np.ndarray, code: Code) -> tuple[np.ndarray, np.ndarray]:
+    """The level midway between lit and unlit, and each pattern less that."""
+    shown = frames[code.frames.start : code.frames.stop].astype(f32)
+    if code.inverse:
+        return shown.mean(axis=0), (shown[::2] - shown[1::2]) / 2
+    assert code.white_and_black
+    middle = frames[list(code.white_and_black)].mean(axis=0, dtype=f32)
+    return middle, shown - middle
+
+
+def _noise(contrasts: np.ndarray, swing: np.ndarray, keep: np.ndarray) -> f32:
+    """Of a contrast. Away from their few edges, the two coarsest patterns differ in strength by nothing else."""
+    if not keep.any():
+        return f32(0)
+    bright = keep & (swing >= swing[keep].mean())
+    gaps = abs(abs(contrasts[0][bright]) - abs(contrasts[1][bright]))
+    typical = gaps[gaps <= np.quantile(gaps, 0.95)].mean()  # a median would be 0 in whole levels
+    return f32(typical)  # for a normal distribution, this mean is 0.98 sigma
+
+
+def _cells(contrasts: np.ndarray, faint: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The lowest and the highest cell that agree with every bit that is clear."""
+    lowest, highest = np.zeros((2, *faint.shape), np.uint16)
+    for contrast in contrasts:
+        clear, lit = abs(contrast) >= faint, contrast > 0
+        lowest = (lowest << 1) | (((lowest & 1) ^ lit) & clear)
+        highest = (highest << 1) | (((highest & 1) ^ lit) | ~clear)
+    return lowest.astype(f32), highest.astype(f32)
+
+
+def _require_order(cells: np.ndarray, bits: int, usual_width: float) -> None:
+    coarse = np.floor(cells / 2 ** max(bits - _ORDER_BITS, 0))
+    steps = np.concatenate([abs(np.diff(coarse, axis=axis)).ravel() for axis in (0, 1)])
+    edges = np.count_nonzero(steps > 0)
+    if not edges or np.count_nonzero(steps == 1) < _LEAST_IN_ORDER * edges or usual_width > 2**bits / 8:
+        raise CaptureError(
+            "The frames do not read as this Gray code. Its patterns come coarsest first, with white for 1, and each "
+            "before its inverse. Check the sequence's bits and the order of its blocks.",
+            Cause.SEQUENCE_CONTRADICTED,
+        )
+
+
+def _usual_slope(cells: np.ndarray) -> float:
+    """In cells a pixel. It is a mean, since the cells are steps, but without the steepest, which are cliffs."""
+    slopes = []
+    for axis in (0, 1):
+        steps = np.diff(cells, axis=axis)
+        steps = steps[np.isfinite(steps)]
+        slopes.append(steps[abs(steps) <= np.quantile(abs(steps), 0.99) + 1].mean() if len(steps) else 0)
+    return max(float(np.linalg.norm(slopes)), 1 / max(cells.shape))
