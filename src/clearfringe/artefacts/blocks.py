@@ -14,6 +14,7 @@ from numpy import float32 as f32
 
 from clearfringe.artefacts.fields import Window, precision, square, vouched_field
 from clearfringe.numerics.trig import wrap
+from clearfringe.results import Phasor
 
 BLOCK = 8
 _WINDOWS = (Window((4, 4), margin=2.5), 1.0), (Window((1, 1), margin=2.5, width=(1.5, 1.5)), 1.0)
@@ -27,11 +28,11 @@ class Blocks(NamedTuple):
     size: float  # its RMS in radians
 
 
-def remove_blocks(wrapped: np.ndarray, modulation: np.ndarray, background: np.ndarray) -> Blocks | None:
+def remove_blocks(phasor: Phasor) -> Blocks | None:
     """The phase without the pattern, or None if the contrast shows none."""
-    flatter, power = wrapped, 0.0
+    flatter, power = phasor.wrapped, 0.0
     for turned in (np.asarray, np.transpose):
-        maps = [turned(plane) for plane in (wrapped, modulation, background)]
+        maps = [turned(plane) for plane in (phasor.wrapped, phasor.modulation, phasor.background)]
         if _shows_pattern(*maps):
             pattern = _pattern(*maps)
             flatter = flatter - turned(np.repeat(pattern, BLOCK, axis=0)[: len(maps[0])])
@@ -74,8 +75,10 @@ def _pattern(wrapped: np.ndarray, modulation: np.ndarray, background: np.ndarray
     known = np.isfinite(energy)
     spectra = np.where(known[..., None], spectra, 0)
     weights = precision(np.nan_to_num(energy), known.astype(f32))
+    spectra /= np.exp(2j * np.pi * np.arange(1, BLOCK // 2 + 1) / BLOCK) - 1  # undoes the taking of slopes
+    # The pattern is even about a block's centre in the contrast and odd in the phase, so their orders differ.
+    witness = spectra[1, ..., np.argmax(abs(np.tensordot(weights, spectra[1])))]
     amplitudes = np.zeros((rows, columns, BLOCK // 2 + 1), np.complex64)
     for order in range(1, BLOCK // 2 + 1):
-        difference = np.exp(2j * np.pi * order / BLOCK) - 1  # what taking the slope has done to this order
-        amplitudes[..., order] = vouched_field(spectra[..., order - 1], weights, _WINDOWS)[0] / difference
+        amplitudes[..., order] = vouched_field(np.stack([spectra[0, ..., order - 1], witness]), weights, _WINDOWS)[0]
     return np.fft.irfft(amplitudes).reshape(rows, -1)[:, : wrapped.shape[1]]

@@ -14,9 +14,11 @@ import cv2
 import numpy as np
 from numpy import float32 as f32
 
+from clearfringe.artefacts.witness import stated_noise
 from clearfringe.numerics.cells import blur
 from clearfringe.numerics.ranks import median
 from clearfringe.numerics.trig import wrap
+from clearfringe.results import Phasor
 
 _WIDTHS = (1, 2, 4, 8, 16)  # pixels. Anything wider in the modulation is the beam's profile.
 _MOST = 0.85  # of an octave is removed: on real benches the two spectra agree only roughly
@@ -31,8 +33,9 @@ class Mottle(NamedTuple):
     left: np.ndarray  # one standard deviation of the error after
 
 
-def remove_mottle(wrapped: np.ndarray, modulation: np.ndarray, noise: np.ndarray) -> Mottle | None:
-    """The phase with less mottle, or None if the modulation shows none. `noise` is in radians."""
+def remove_mottle(phasor: Phasor) -> Mottle | None:
+    """The phase with less mottle, or None if the modulation shows none."""
+    wrapped, modulation, noise = phasor.wrapped, phasor.modulation, stated_noise(phasor)
     known = np.isfinite(wrapped)
     some = np.flatnonzero(known)[:: 1 + np.count_nonzero(known) // 20_000]
     phase, witness = _curvature(wrapped), _curvature(np.where(known, np.log(modulation), np.nan))

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy import float32 as f32
 
-from clearfringe.artefacts import _sums
+from clearfringe.artefacts import _grid
 from clearfringe.artefacts.fields import TINY, blur, precision, usual
 from clearfringe.numerics.kernels import in_bands
 from clearfringe.numerics.ranks import median
@@ -44,7 +44,7 @@ def fringe_grid(wrapped: np.ndarray) -> Grid:
     period = 2 * np.pi / max(_typical_slope(wrapped), 1e-3)
     cell = min(_CELLS, key=lambda size: abs(size - period / _CELLS_A_FRINGE))
     sums = np.empty((4, *(-(-size // cell) for size in wrapped.shape)), f32)
-    in_bands(_sums.slopes, wrapped.shape, wrapped, cell, sums, align=cell)
+    in_bands(_grid.slopes, wrapped.shape, wrapped, cell, sums, align=cell)
     count = sums[0]
     down, across, square = sums[1:] / np.maximum(count, 1)
     weight = precision(square - down**2 - across**2, count)

@@ -16,10 +16,12 @@ import cv2
 import numpy as np
 from numpy import float32 as f32
 
-from clearfringe.artefacts import _sums
+from clearfringe.artefacts import _print_edges
 from clearfringe.artefacts.fields import TINY, Window, local_mean, on_cells, precision, usual
 from clearfringe.artefacts.grid import Grid
+from clearfringe.artefacts.witness import stated_noise
 from clearfringe.numerics.kernels import in_bands
+from clearfringe.results import Phasor
 
 _ABOVE_NOISE = 3.0  # times the power that noise gives the pull: a cell with less has no edge
 _WHITE_GAIN = 3.83  # the summed squares of the taps that make the pull's gradient from the modulation
@@ -37,12 +39,19 @@ class PrintEdges(NamedTuple):
     left: np.ndarray  # one standard deviation of what may be left of it, in radians
 
 
-def flatten_print(wrapped: np.ndarray, modulation: np.ndarray, noise: np.ndarray, grid: Grid) -> PrintEdges | None:
-    """The phase without the shift, or None if the view shows none. `noise` is in radians."""
-    pulls, variance = np.empty_like(wrapped), 0.0
+class _Cells(NamedTuple):
+    own: np.ndarray  # each one's estimate of s²
+    weight: np.ndarray  # these add up to 1
+    chance: np.ndarray  # the variance that noise gives that estimate
+    pulled: np.ndarray  # whether the pull there is more than noise
+
+
+def flatten_print(phasor: Phasor, grid: Grid) -> PrintEdges | None:
+    """The phase without the shift, or None if the view shows none."""
+    wrapped, pulls, variance = phasor.wrapped, np.empty_like(phasor.wrapped), 0.0
     for _ in range(_ROUNDS):
         guess = variance
-        own, weight, chance = _regress(wrapped, modulation, noise, grid, guess, pulls)
+        own, weight, chance, pulled = _regress(phasor, grid, guess, pulls)
         variance = float(np.sum(weight * own))
         error = float(np.linalg.norm(weight * (own - variance)))
         if variance <= _SIGNIFICANT * error or np.sum(weight**2) > 1 / _FEWEST_CELLS:
@@ -54,28 +63,28 @@ def flatten_print(wrapped: np.ndarray, modulation: np.ndarray, noise: np.ndarray
     share = drift.beyond(_DRIFT.margin) / drift.power
     spot = np.maximum(f32(variance) + on_cells(share * drift.mean, _DRIFT, own.shape), 0)
     spread = np.sum(weight * ((own - spot) ** 2 - chance))
-    doubt = max(np.sqrt(max(spread, 0)) / variance, _LEAST_DOUBT)
+    doubt = np.clip(np.sqrt(max(spread, 0)) / variance, _LEAST_DOUBT, 1)
 
-    spot *= cv2.dilate((weight > 0).view(np.uint8), np.ones((3, 3), np.uint8))  # elsewhere the pull is mere noise
+    spot *= cv2.dilate(pulled.view(np.uint8), np.ones((3, 3), np.uint8))  # elsewhere it would only add noise
     fields, flatter = np.stack([spot, _REACH * np.sqrt(spot) * np.hypot(*grid.slope)]), np.empty_like(wrapped)
-    in_bands(_sums.subtract_pull, grid.shape, wrapped, pulls, grid.widened(fields), grid.cell, flatter)
-    pulls *= f32(min(doubt, 1))
+    in_bands(_print_edges.subtract_pull, grid.shape, wrapped, pulls, grid.widened(fields), grid.cell, flatter)
+    pulls *= f32(doubt)
     return PrintEdges(flatter, float(np.sqrt(variance)), pulls)
 
 
-def _regress(
-    wrapped: np.ndarray, modulation: np.ndarray, noise: np.ndarray, grid: Grid, variance: float, pulls: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Fill in the `pulls`. Returns each cell's own s², its share of the weight, and its variance from noise."""
-    slope, sums = grid.widened(grid.slope), grid.sums(5)
-    in_bands(_sums.pull, grid.shape, modulation, slope, f32(variance), grid.cell, pulls)
-    in_bands(_sums.pull_products, grid.shape, wrapped, pulls, noise, slope, grid.cell, sums, align=grid.cell)
-    count, tt, tp, pp, from_noise = sums
-    # Noise in the pull would make s² seem smaller. Where neighbours share it, there is less than white noise gives.
+def _regress(phasor: Phasor, grid: Grid, variance: float, pulls: np.ndarray) -> _Cells:
+    """Fill in the `pulls`, and regress the phase's gradient p on their gradient t in each cell."""
+    wrapped, modulation, noise = phasor.wrapped, phasor.modulation, stated_noise(phasor)
+    slope, sums = grid.widened(grid.slope), grid.sums(6)
+    in_bands(_print_edges.pull, grid.shape, modulation, slope, f32(variance), grid.cell, pulls)
+    in_bands(_print_edges.pull_products, grid.shape, wrapped, pulls, noise, slope, grid.cell, sums, align=grid.cell)
+    count, tt, tp, pp, squares, from_noise = sums
     from_noise *= np.sum(np.square(grid.slope), axis=0)
-    from_noise *= min(usual(tt / (from_noise + TINY), count), _WHITE_GAIN)
-    edges = np.where(tt > _ABOVE_NOISE * from_noise, tt - from_noise, f32(0))
+    # Noise in t would make s² seem smaller. Where neighbours share it, there is less than white noise gives.
+    in_t = from_noise * f32(min(usual(tt / (from_noise + TINY), count), _WHITE_GAIN))
+    edges = np.where(tt > _ABOVE_NOISE * in_t, tt - in_t, f32(0))
     own, pixels = np.divide(tp, edges, out=np.zeros_like(tp), where=edges > 0), np.maximum(count, 1)
     unexplained = (pp - tp * tp / (tt + TINY)) / pixels  # large on a cliff, which then counts little
     weight = edges * precision(unexplained, count) / pixels
-    return own, weight / (weight.sum() + TINY), unexplained / (edges + TINY)
+    pulled = squares > (1 + 8 / np.sqrt(pixels)) * from_noise  # about five standard errors
+    return _Cells(own, weight / (weight.sum() + TINY), unexplained / (edges + TINY), pulled)

@@ -20,10 +20,11 @@ import cv2
 import numpy as np
 from numpy import float32 as f32
 
-from clearfringe.artefacts import _sums
+from clearfringe.artefacts import _ripple
 from clearfringe.artefacts.fields import TINY, Window, blur, precision, square, usual, vouched_field
 from clearfringe.artefacts.grid import RIPPLE_FREE, Grid
 from clearfringe.numerics.kernels import in_bands
+from clearfringe.results import Phasor
 
 # The narrow windows are many, and relief can mimic a few periods of ripple, so they need more evidence.
 _WIDE, _PATCH, _SPOT = Window((4, 4), margin=2.5), Window((2, 2), margin=4), Window((1, 1), margin=4)
@@ -47,11 +48,10 @@ class Ripple(NamedTuple):
     offset: np.ndarray  # in each cell, the size of the false relief that may have come with it
 
 
-def remove_ripple(
-    wrapped: np.ndarray, modulation: np.ndarray, background: np.ndarray, steps: np.ndarray, grid: Grid
-) -> Ripple | None:
+def remove_ripple(phasor: Phasor, grid: Grid) -> Ripple | None:
     """The maps without their ripple, or None if they show none."""
-    orders = _possible_orders(steps)
+    assert phasor.steps is not None
+    wrapped, modulation, orders = phasor.wrapped, phasor.modulation, _possible_orders(phasor.steps)
     # Wide fringes need not be looked at in every pixel.
     most = min(grid.cell / 5, _FINEST * grid.period / (2 * np.pi * orders[-1]))
     stride = max(n for n in range(1, 5) if grid.cell % n == 0 and n <= max(most, 1))
@@ -59,13 +59,13 @@ def remove_ripple(
 
     removed: dict[int, np.ndarray] = {}
     for _ in range(_ROUNDS):
-        contrast = modulation[some] / background[some]
+        contrast = modulation[some] / phasor.background[some]
         found, share = _amplitudes(np.ascontiguousarray(wrapped[some]), contrast, orders, grid.thinned(stride))
         if not found:
             break
         planes = np.array([[phase.real, phase.imag, length.real, length.imag] for phase, length in found.values()])
         fields = grid.widened(planes), np.array(list(found), f32), grid.cell
-        in_bands(_sums.subtract_ripples, grid.shape, wrapped, modulation, *fields, smoother)
+        in_bands(_ripple.subtract_ripples, grid.shape, wrapped, modulation, *fields, smoother)
         wrapped, modulation = smoother
         removed |= {order: removed.get(order, 0) + phase for order, (phase, _) in found.items()}
         if np.sum(share * (sum(abs(phase) for phase, _ in found.values()) > _STRONG)) < 0.01:
@@ -104,7 +104,7 @@ def _amplitudes(
     sums = grid.sums(4 + 4 * len(orders))
     lines = grid.widened(np.concatenate([normal, steepness[None]]))
     in_bands(
-        _sums.ripples, grid.shape, wrapped, contrast, lines, np.array(orders, f32), grid.cell, sums, align=grid.cell
+        _ripple.ripples, grid.shape, wrapped, contrast, lines, np.array(orders, f32), grid.cell, sums, align=grid.cell
     )
     count = sums[0]
     means = sums[1:] / np.maximum(count, 1)

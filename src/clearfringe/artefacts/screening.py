@@ -2,7 +2,9 @@
 
 import numpy as np
 
+from clearfringe.artefacts.witness import stated_noise
 from clearfringe.numerics.cells import CELL
+from clearfringe.results import Phasor
 
 _TRIPLETS = 10  # of cells along each axis, which gives 600 second differences
 _LAGS = (4, 9, 20, 6, 13, 30)  # pixels between the cells of a triplet: ripple of any period shows at one of them
@@ -13,34 +15,35 @@ _FEWEST = 3  # points that stand out, since one may be an impulse
 _EDGE = 0.1  # change of log modulation between points: under a spot of one pixel, less shifts the phase by nothing
 
 
-def contrast_has_structure(modulation: np.ndarray, background: np.ndarray, noise: np.ndarray) -> bool:
+def contrast_has_structure(phasor: Phasor) -> bool:
     """Whether the log contrast holds more than white noise of the stated size, all over the view or in one place."""
-    rows, columns = (_triplets(size) for size in modulation.shape)
-    length, level, spread = (plane[rows].take(columns, axis=1) for plane in (modulation, background, noise))
-    cells, spread = (
-        plane.reshape(_TRIPLETS, 3, CELL, _TRIPLETS, 3, CELL).transpose(2, 5, 0, 1, 3, 4).reshape(CELL**2, -1)
-        for plane in (np.log(length / level), spread)
-    )
-    variance = np.mean(np.square(spread), axis=0)
-    within = cells.var(axis=0, ddof=1) / variance
-    means, variance = (plane.reshape(_TRIPLETS, 3, _TRIPLETS, 3) for plane in (cells.mean(axis=0), variance))
-    bends = [np.diff(means, 2, axis) ** 2 / (2 * variance.sum(axis, keepdims=True)) * CELL**2 for axis in (1, 3)]
+    noise, some = stated_noise(phasor), points(phasor.flags.shape, _POINTS)
+    rows, columns = (_triplets(size) for size in noise.shape)
+    length, level, spread = (plane[rows][:, columns] for plane in (phasor.modulation, phasor.background, noise))
+    cells, variance = _by_cell(np.log(length / level)), _by_cell(np.square(spread)).mean(axis=0)
+
+    # Both are 1 for white noise of the stated size: the variance within cells, and that of their second differences.
+    within, means = cells.var(axis=0, ddof=1) / variance, cells.mean(axis=0)
+    bends = [np.diff(means, 2, axis) ** 2 * CELL**2 / (2 * variance.sum(axis, keepdims=True)) for axis in (1, 3)]
     between = np.concatenate(bends, axis=None)
     within, between = within[np.isfinite(within)], between[np.isfinite(between)]
     if len(between) < _TRIPLETS:
         return True  # the measured pixels are too few for a sample, and so cost little
     as_stated = 0.6 < within.mean() < 1.6  # the background's noise adds or takes up to half
-    some = _points(modulation.shape)
-    return bool(
-        not as_stated
-        or between.mean() > _STRUCTURED * within.mean()
-        or _jumps(modulation[some] / background[some], noise[some], 0)
-    )
+    if not as_stated or between.mean() > _STRUCTURED * within.mean():
+        return True
+    return _jumps(phasor.modulation[some] / phasor.background[some], noise[some], 0)
 
 
-def modulation_has_edges(modulation: np.ndarray, noise: np.ndarray) -> bool:
-    some = _points(modulation.shape)
-    return _jumps(modulation[some], noise[some], _EDGE)
+def modulation_has_edges(phasor: Phasor) -> bool:
+    some = points(phasor.flags.shape, _POINTS)
+    return _jumps(phasor.modulation[some], stated_noise(phasor)[some], _EDGE)
+
+
+def _by_cell(pixels: np.ndarray) -> np.ndarray:
+    """The axes become: pixel of the cell, triplet down, cell in it, triplet across, cell in it."""
+    cells = pixels.reshape(_TRIPLETS, 3, CELL, _TRIPLETS, 3, CELL).transpose(2, 5, 0, 1, 3, 4)
+    return cells.reshape(CELL**2, *cells.shape[2:])
 
 
 def _triplets(size: int) -> np.ndarray:
@@ -50,8 +53,9 @@ def _triplets(size: int) -> np.ndarray:
     return (starts[:, None, None] + lags[:, None, None] * np.arange(3)[:, None] + np.arange(CELL)).ravel()
 
 
-def _points(shape: tuple[int, ...]) -> tuple[slice, slice]:
-    stride = max(int(np.sqrt(np.prod(shape) / _POINTS)), 3)
+def points(shape: tuple[int, ...], count: int) -> tuple[slice, slice]:
+    """A lattice of about this many pixels, which are no neighbours."""
+    stride = max(int(np.sqrt(shape[0] * shape[1] / count)), 3)
     return np.s_[::stride, ::stride]
 
 

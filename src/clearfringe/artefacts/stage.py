@@ -1,6 +1,7 @@
 """The artefact stage: take out what can be told from relief, and put what is left into the error budget."""
 
 from dataclasses import replace
+from typing import Any
 
 import cv2
 import numpy as np
@@ -9,7 +10,7 @@ from numpy import float32 as f32
 from clearfringe.artefacts import screening, witness
 from clearfringe.artefacts.blocks import remove_blocks
 from clearfringe.artefacts.coherent import COHERENT_PX, remove_mottle
-from clearfringe.artefacts.grid import fringe_grid
+from clearfringe.artefacts.grid import Grid, fringe_grid
 from clearfringe.artefacts.print_edges import flatten_print
 from clearfringe.artefacts.ripple import remove_ripple
 from clearfringe.numerics.ranks import median
@@ -17,7 +18,6 @@ from clearfringe.results import Artefacts, Budget, ErrorTerm, Phasor, Source
 from clearfringe.results.budget import correlation_length
 
 _SMALLEST_SIDE = 32  # pixels: a smaller view has too few cells to tell an artefact from chance
-_OVERSTATED = 0.8  # of the stated variance: the pixels measure theirs to a few per cent
 _EXPLAINED = 2.0  # a wrong step or gain leaves about as much residual as ripple, and seldom twice that
 
 
@@ -34,84 +34,99 @@ def remove_artefacts(raw: Phasor, laser: bool = False) -> Phasor:
     found = raw.diagnosis
     if not found or found.artefacts or found.speckled or min(raw.flags.shape) < _SMALLEST_SIDE:
         return raw
-    wrapped, modulation, background = raw.wrapped, raw.modulation, _true_background(raw)
-    noise, correlation = np.asarray(raw.budget.size_of(Source.NOISE)), found.noise_correlation
-    suspect = found.persistent_share > 0 or screening.contrast_has_structure(modulation, background, noise)
-    if not (suspect or laser or screening.modulation_has_edges(modulation, noise)):
-        return raw
+    phasor = replace(raw, background=_true_background(raw), diagnosis=replace(found, artefacts=Artefacts()))
+    if found.persistent_share or screening.contrast_has_structure(phasor):
+        grid = fringe_grid(phasor.wrapped)
+        phasor = _with_witnessed_noise(_without_blocks(_without_ripple(phasor, grid)))
+        phasor = _with_lasting_error(_without_mottle(phasor) if laser else _without_print(phasor, grid))
+    else:
+        screened = phasor
+        phasor = _without_mottle(phasor) if laser else _without_print(phasor)
+        if phasor is screened:
+            return raw
+    return replace(phasor, modulation=raw.modulation, background=raw.background)
 
-    grid, terms = fringe_grid(wrapped), [term for term in raw.budget if term.source is not Source.NOISE]
-    ripple = remove_ripple(wrapped, modulation, background, found.bench.steps, grid) if suspect else None
-    if ripple:
-        wrapped, modulation = ripple.wrapped, ripple.modulation
-        terms = [_unexplained(term, ripple.amplitude) for term in terms]
-        if ripple.offset.any():
-            terms.append(ErrorTerm(Source.MOVEMENT, _on_pixels(ripple.offset, wrapped.shape), grid.period))
-    if blocks := suspect and remove_blocks(wrapped, modulation, background):
-        wrapped = blocks.wrapped
 
-    # The residual holds the bench's faults along with the noise, even those that never reach the phase.
-    scatter = witness.scatter(wrapped, modulation, background, noise) if suspect else None
-    share = scatter.at_most if scatter and scatter.at_most < _OVERSTATED else 1.0
-    if scatter:
-        noise = noise * f32(np.sqrt(share)) if share < 1 else noise
-        correlation = min(correlation, scatter.correlation)
+def _without_ripple(phasor: Phasor, grid: Grid) -> Phasor:
+    """Its modulation loses the contrast's ripple, which would mislead the later steps."""
+    ripple = remove_ripple(phasor, grid)
+    if not ripple:
+        return phasor
+    terms = []
+    for term in phasor.budget:
+        if term.source is Source.MISFIT:
+            explained = _on_pixels(np.square(f32(_EXPLAINED) * ripple.amplitude), phasor)
+            unexplained = np.subtract(np.square(term.size), explained, out=explained).clip(0, out=explained)
+            term = replace(term, size=np.sqrt(unexplained, out=unexplained))
+        terms.append(term)
+    if ripple.offset.any():
+        terms.append(ErrorTerm(Source.MOVEMENT, _on_pixels(ripple.offset, phasor), grid.period))
+    phasor = replace(phasor, modulation=ripple.modulation, budget=Budget.of(*terms))
+    return _corrected(phasor, ripple.wrapped, ripple=ripple.sizes)
 
-    mottle = remove_mottle(wrapped, modulation, noise) if laser else None
-    if mottle:
-        wrapped = mottle.wrapped
-        terms.append(ErrorTerm(Source.COHERENT_NOISE, mottle.left, COHERENT_PX, shared=True))
-    edges = (
-        not laser
-        and screening.modulation_has_edges(modulation, noise)
-        and flatten_print(wrapped, modulation, noise, grid)
+
+def _without_blocks(phasor: Phasor) -> Phasor:
+    blocks = remove_blocks(phasor)
+    return _corrected(phasor, blocks.wrapped, blocks=blocks.size) if blocks else phasor
+
+
+def _without_mottle(phasor: Phasor) -> Phasor:
+    mottle = remove_mottle(phasor)
+    if not mottle:
+        return phasor
+    left = ErrorTerm(Source.COHERENT_NOISE, mottle.left, COHERENT_PX, shared=True)
+    return _corrected(phasor, mottle.wrapped, left, mottle=mottle.size)
+
+
+def _without_print(phasor: Phasor, grid: Grid | None = None) -> Phasor:
+    edges = screening.modulation_has_edges(phasor) and flatten_print(phasor, grid or fringe_grid(phasor.wrapped))
+    if not edges:
+        return phasor
+    left = ErrorTerm(Source.PRINT, edges.left, 2 * edges.spot_px, shared=True)
+    return _corrected(phasor, edges.wrapped, left, spot_px=edges.spot_px)
+
+
+def _with_witnessed_noise(phasor: Phasor) -> Phasor:
+    """With the noise that the pixels show, where they contradict the fit's."""
+    found = phasor.diagnosis
+    assert found
+    share, correlation = witness.true_noise(phasor)
+    noise = witness.stated_noise(phasor)
+    term = ErrorTerm(Source.NOISE, noise if share == 1 else noise * f32(share**0.5), correlation_length(correlation))
+    # If the noise was overstated, it was by its smooth and its streaked part.
+    persistent, streaked = (
+        max(1 - (1 - part) / min(share, 1), 0) for part in (found.persistent_share, found.streaked_share)
     )
-    if edges:
-        wrapped = edges.wrapped
-        terms.append(ErrorTerm(Source.PRINT, edges.left, edges.spot_px, shared=True))
-    if scatter:
-        lasting = witness.lasting_variance(
-            wrapped, modulation, background, noise, correlation, scatter.in_contrast / share
-        )
-        terms.append(
-            ErrorTerm(Source.ARTEFACTS, _on_pixels(np.sqrt(lasting), wrapped.shape), witness.LASTING_PX, shared=True)
-        )
-
-    artefacts = Artefacts(
-        ripple=ripple.sizes if ripple else {},
-        blocks=blocks.size if blocks else 0.0,
-        mottle=mottle.size if mottle else 0.0,
-        spot_px=edges.spot_px if edges else 0.0,
-    )
-    # What the noise has lost was its smooth and streaked part.
-    persistent, streaked = (max(1 - (1 - part) / share, 0) for part in (found.persistent_share, found.streaked_share))
     found = replace(
         found,
-        artefacts=artefacts,
         noise=found.noise * share**0.5,
         noise_correlation=correlation,
         persistent_share=persistent,
         streaked_share=streaked,
     )
-    budget = Budget.of(ErrorTerm(Source.NOISE, noise, correlation_length(correlation)), *terms)
-    return replace(raw, wrapped=wrapped, budget=budget, diagnosis=found)
+    others = (other for other in phasor.budget if other.source is not Source.NOISE)
+    return replace(phasor, budget=Budget.of(term, *others), diagnosis=found)
+
+
+def _with_lasting_error(phasor: Phasor) -> Phasor:
+    size = _on_pixels(np.sqrt(witness.lasting_variance(phasor)), phasor)
+    return _corrected(phasor, phasor.wrapped, ErrorTerm(Source.ARTEFACTS, size, witness.LASTING_PX, shared=True))
+
+
+def _corrected(phasor: Phasor, wrapped: np.ndarray, *left: ErrorTerm, **removed: Any) -> Phasor:
+    """With a new phase, with terms for the error that is left, and with a note of what was removed."""
+    found = phasor.diagnosis
+    assert found and found.artefacts
+    found = replace(found, artefacts=replace(found.artefacts, **removed))
+    return replace(phasor, wrapped=wrapped, budget=phasor.budget + Budget.of(*left), diagnosis=found)
 
 
 def _true_background(raw: Phasor) -> np.ndarray:
     """Light is never negative. Where the levels' zero is not darkness, the modulation alone must be the witness."""
-    stride = 1 + int(np.sqrt(raw.flags.size / 1000))
-    some = np.s_[::stride, ::stride]
+    some = screening.points(raw.flags.shape, 500)
     ratio = (raw.background[some] / raw.modulation[some])[raw.flags[some] == 0]
-    return raw.background if len(ratio) and median(ratio) > 0.5 else np.ones_like(raw.background)
+    return np.ones_like(raw.background) if len(ratio) and median(ratio) < 0.5 else raw.background
 
 
-def _unexplained(term: ErrorTerm, amplitude: np.ndarray) -> ErrorTerm:
-    """A local misfit, less what the ripple that was removed there accounts for."""
-    if term.source is not Source.MISFIT or not isinstance(term.size, np.ndarray):
-        return term
-    explained = _on_pixels(np.square(f32(_EXPLAINED) * amplitude), term.size.shape)
-    return replace(term, size=np.sqrt(np.maximum(np.square(term.size) - explained, 0)))
-
-
-def _on_pixels(cells: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    return cv2.resize(cells, shape[::-1])
+def _on_pixels(cells: np.ndarray, phasor: Phasor) -> np.ndarray:
+    return cv2.resize(cells, phasor.flags.shape[::-1])

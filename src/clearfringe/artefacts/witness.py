@@ -11,37 +11,60 @@ import cv2
 import numpy as np
 from numpy import float32 as f32
 
-from clearfringe.artefacts import _sums
+from clearfringe.artefacts import _witness
 from clearfringe.numerics.cells import CELL, blur
 from clearfringe.numerics.kernels import in_bands
 from clearfringe.numerics.ranks import median
 from clearfringe.numerics.trig import wrap
+from clearfringe.results import Phasor, Source
 
 _APART = 5  # pixels: further than a camera's noise is alike
 _SITES = 4000  # that measure the noise's variance to 4 %
 _MEDIAN_SQUARE = 0.455  # of a unit normal variable
-_BACKGROUND_NOISE = 1.5  # the background's noise adds at most half the phasor's variance to the log contrast
+_CONTRAST_NOISE = 1.5  # the background's noise makes the log contrast's variance differ from the phase's by up to this
+_OVERSTATED = 0.8  # of the stated variance: the sample measures it to a few per cent
+_SHARED = 0.25  # a correlation from which next-but-one neighbours begin to share their noise too
+_MOST_HIDDEN, _MOST_CORRELATED = 3.0, 0.9  # what is smoother than this is no camera's noise, and must last
 _OCTAVES = 3  # cells of 4, 8 and 16 pixels
 _BEYOND_CHANCE = 1.5  # times the noise's power: two standard errors of a local mean of it
 _EDGE = 10.0  # times the usual power, which chance gives one cell in a thousand
 LASTING_PX = 6.0  # the correlation length of an error that is spread evenly over those octaves
 
 
-class Scatter(NamedTuple):
+class _Scatter(NamedTuple):
     """What a sample of pixels shows of the noise. Variances are shares of the stated one."""
 
     in_phase: float  # relief included
     in_contrast: float
     correlation: float  # of the contrast, between neighbours
 
-    @property
-    def at_most(self) -> float:
-        """The phase's noise. Shot noise can make the contrast's up to a third smaller."""
-        return min(self.in_phase, _BACKGROUND_NOISE * self.in_contrast)
+
+def stated_noise(phasor: Phasor) -> np.ndarray:
+    """The standard deviation of each pixel's noise, in radians."""
+    size = phasor.budget.size_of(Source.NOISE)
+    return size if isinstance(size, np.ndarray) else np.full_like(phasor.wrapped, size)
 
 
-def scatter(wrapped: np.ndarray, modulation: np.ndarray, background: np.ndarray, noise: np.ndarray) -> Scatter | None:
+def true_noise(phasor: Phasor) -> tuple[float, float]:
+    """The noise's variance over the stated one, and its correlation between neighbours.
+
+    The fit's residual holds the bench's faults along with the noise, even those that never reach the phase. But the
+    noise can be no larger than the scatter of the phase, or than that of the contrast. Three frames have no residual.
+    Their noise was taken from near neighbours, who hide what they share, and so it may also be too small.
+    """
+    found, seen = phasor.diagnosis, _scatter(phasor)
+    assert found
+    if not seen:
+        return 1.0, found.noise_correlation
+    share = min(seen.in_phase, _CONTRAST_NOISE * seen.in_contrast)
+    if np.isfinite(found.bench.steps).sum() == 3 and seen.correlation > _SHARED:
+        return min(share, _MOST_HIDDEN), min(seen.correlation, _MOST_CORRELATED)
+    return share if share < _OVERSTATED else 1.0, min(seen.correlation, found.noise_correlation)
+
+
+def _scatter(phasor: Phasor) -> _Scatter | None:
     """From differences between pixels all over the view, or None if too few are measured."""
+    wrapped, modulation, background, noise = phasor.wrapped, phasor.modulation, phasor.background, stated_noise(phasor)
     height, width = wrapped.shape
     stride = max(int(np.sqrt(2 * wrapped.size / _SITES)), 1)
 
@@ -61,37 +84,32 @@ def scatter(wrapped: np.ndarray, modulation: np.ndarray, background: np.ndarray,
 
     in_contrast = variance(level[0] - 2 * level[2] + level[3], 6)
     correlation = 1 - variance(level[1] - level[0], 2) / in_contrast
-    return Scatter(variance(wrap(phase[0] - 2 * phase[2] + phase[3]), 6), in_contrast, max(correlation, 0))
+    return _Scatter(variance(wrap(phase[0] - 2 * phase[2] + phase[3]), 6), in_contrast, max(correlation, 0))
 
 
-def lasting_variance(
-    wrapped: np.ndarray,
-    modulation: np.ndarray,
-    background: np.ndarray,
-    noise: np.ndarray,
-    correlation: float,
-    in_contrast: float,
-) -> np.ndarray:
+def lasting_variance(phasor: Phasor) -> np.ndarray:
     """For each cell of `CELL` pixels, the variance of the error that is too smooth for denoising to remove.
 
     The means of cells of one size have second differences whose power, over 6, is about the variance within one
     octave of scale. Noise explains some of it. The error has no more than the rest in the contrast, nor in the phase:
 
         variance = Σ over octaves of  min(contrast's power - noise's, phase's power - noise's)
-
-    `correlation` is the noise's between neighbours, and `in_contrast` its variance there over that in the phase.
     """
-    means = np.empty((4, *(size // CELL for size in wrapped.shape)), f32)
-    in_bands(_sums.cell_means, wrapped.shape, wrapped, modulation, background, noise, means, align=CELL)
+    assert phasor.diagnosis
+    correlation, seen = phasor.diagnosis.noise_correlation, _scatter(phasor)
+    in_contrast = min(seen.in_contrast if seen else np.inf, _CONTRAST_NOISE)
+    means = np.empty((4, *(size // CELL for size in phasor.flags.shape)), f32)
+    maps = phasor.wrapped, phasor.modulation, phasor.background, stated_noise(phasor)
+    in_bands(_witness.cell_means, phasor.flags.shape, *maps, means, align=CELL)
     phase, level, pixel_variance = means[0], np.log(means[1] / means[2]), means[3]
     octaves = []
     for octave in range(_OCTAVES):
-        in_phase, in_level = _sums.bend_power(phase), _sums.bend_power(level)
+        in_phase, in_level = _witness.bend_power(phase), _witness.bend_power(level)
         known = np.isfinite(in_phase + in_level + pixel_variance)
         if not known.any():
             break
         explained = pixel_variance * f32(_BEYOND_CHANCE * _noise_gain(CELL << octave, correlation))
-        excess = in_phase - explained, in_level - explained * f32(min(in_contrast, _BACKGROUND_NOISE))
+        excess = in_phase - explained, in_level - explained * f32(in_contrast)
         octaves.append(np.maximum(np.minimum(*(_local_mean(plane, known) for plane in excess)), 0))
         # An edge is counted here, where it is. Wider cells would count it again, and spread it over its sides.
         level[in_level > _EDGE * np.maximum(explained, _usual(in_level, known))] = np.nan

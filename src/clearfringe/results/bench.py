@@ -1,6 +1,6 @@
 """How phase-shifted frames were made, as demodulation finds it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -72,10 +72,10 @@ class Bench:
 class Artefacts:
     """What was taken out of the phase after demodulation. Sizes are RMS, in radians."""
 
-    ripple: dict[int, float]  # by its order: the count of its periods in one fringe
-    blocks: float  # JPEG's pattern
-    mottle: float  # from stray laser light, of which a part stays
-    spot_px: float  # the lens's blur, if it had put false relief at the edges of print
+    ripple: dict[int, float] = field(default_factory=dict)  # by its order: the count of its periods in one fringe
+    blocks: float = 0.0  # JPEG's pattern
+    mottle: float = 0.0  # from stray laser light, of which a part stays
+    spot_px: float = 0.0  # the lens's blur, if it had put false relief at the edges of print
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,110 @@
+"""The kernels of `print_edges`."""
+
+import numpy as np
+from numpy import float32 as f32
+
+from clearfringe.artefacts._grid import ONE, ZERO, fold, interpolate
+from clearfringe.numerics.kernels import kernel
+from clearfringe.numerics.trig import NAN, principal
+
+
+@kernel
+def _derivative(far_back: f32, back: f32, ahead: f32, far_ahead: f32, shift: f32) -> f32:
+    """The first derivative, to fourth order, plus `shift² / 3` times the third."""
+    near, far = ahead - back, far_ahead - far_back
+    return near / f32(2) + (far - f32(2) * near) * (min(shift * shift, ONE) / f32(6) - f32(1 / 12))
+
+
+@kernel
+def _gradient(image: np.ndarray, y: int, variance: f32, lines: np.ndarray) -> None:
+    """Along one row, from the phase's slope in the first two `lines` into the last two. Plain near the border."""
+    height, width = image.shape
+    slope_down, slope_across, down, across = lines[0], lines[1, 2:], lines[2], lines[3]
+    above, below, row = image[max(y - 1, 0)], image[min(y + 1, height - 1)], image[y]
+    if 2 <= y < height - 2:
+        far_above, far_below = image[y - 2], image[y + 2]
+        for x in range(width):
+            down[x] = _derivative(far_above[x], above[x], below[x], far_below[x], variance * slope_down[x])
+    else:
+        for x in range(width):
+            down[x] = (below[x] - above[x]) * (f32(0.5) if 0 < y < height - 1 else ONE)
+    left, right, far_right, inner = row[1:], row[3:], row[4:], across[2:]
+    for x in range(width - 4):
+        inner[x] = _derivative(row[x], left[x], right[x], far_right[x], variance * slope_across[x])
+    across[0], across[1] = row[1] - row[0], (row[2] - row[0]) / 2
+    across[-1], across[-2] = row[-1] - row[-2], (row[-1] - row[-3]) / 2
+
+
+@kernel
+def pull(
+    top: int, bottom: int, modulation: np.ndarray, slope: np.ndarray, variance: f32, cell: int, pulls: np.ndarray
+) -> None:
+    """`∇φ · ∇ln B`, with the next term for a spot of this `variance`. Zero where it is not known."""
+    lines = np.empty((4, pulls.shape[1]), f32)
+    down, across, rise_down, rise_across = lines[0], lines[1], lines[2], lines[3]
+    for y in range(top, bottom):
+        interpolate(slope, cell, y, lines)
+        _gradient(modulation, y, variance, lines)
+        length, result = modulation[y], pulls[y]
+        for x in range(len(result)):
+            value = (down[x] * rise_down[x] + across[x] * rise_across[x]) / length[x]
+            result[x] = value if abs(value) < np.inf else ZERO
+
+
+@kernel
+def pull_products(
+    top: int,
+    bottom: int,
+    wrapped: np.ndarray,
+    pulls: np.ndarray,
+    noise: np.ndarray,
+    slope: np.ndarray,
+    cell: int,
+    sums: np.ndarray,
+) -> None:
+    """The count, `t·t`, `t·p`, `p·p`, the pull's square and the noise's variance.
+
+    `t` is the gradient of the pull, and `p` that of the phase less the smooth one.
+    """
+    columns, lines = np.zeros((6, sums.shape[2] * cell), f32), np.empty((4, wrapped.shape[1] - 1), f32)
+    count, tt, tp, pp, squares, variances = columns[0], columns[1], columns[2], columns[3], columns[4], columns[5]
+    down, across, lower, beside = lines[0], lines[1], lines[2], lines[3]
+    for start in range(top, bottom, cell):
+        for y in range(start, min(start + cell, len(wrapped) - 1)):
+            interpolate(slope, cell, y, lines)
+            here, right, below, spread = wrapped[y], wrapped[y, 1:], wrapped[y + 1], noise[y]
+            for x in range(len(right)):
+                down[x] = principal(below[x] - here[x] - down[x])
+                across[x] = principal(right[x] - here[x] - across[x])
+            here, right, below = pulls[y], pulls[y, 1:], pulls[y + 1]
+            for x in range(len(right)):
+                lower[x], beside[x] = below[x] - here[x], right[x] - here[x]
+            for x in range(len(right)):
+                square = down[x] * down[x] + across[x] * across[x]
+                known = square < np.inf
+                count[x] += ONE if known else ZERO
+                tt[x] += lower[x] * lower[x] + beside[x] * beside[x] if known else ZERO
+                tp[x] += lower[x] * down[x] + beside[x] * across[x] if known else ZERO
+                pp[x] += square if known else ZERO
+            for x in range(len(right)):
+                known = abs(down[x] + across[x]) < np.inf
+                squares[x] += here[x] * here[x] if known else ZERO
+                variances[x] += spread[x] * spread[x] if known else ZERO
+        fold(columns, cell, sums, start // cell)
+
+
+@kernel
+def subtract_pull(
+    top: int, bottom: int, wrapped: np.ndarray, pulls: np.ndarray, fields: np.ndarray, cell: int, flatter: np.ndarray
+) -> None:
+    """`fields` are the spot's variance and the largest shift. `pulls` becomes the size of the shift."""
+    lines = np.empty((2, wrapped.shape[1]), f32)
+    variance, largest = lines[0], lines[1]
+    for y in range(top, bottom):
+        interpolate(fields, cell, y, lines)
+        angle, row, result = wrapped[y], pulls[y], flatter[y]
+        for x in range(len(angle)):
+            shift = max(min(variance[x] * row[x], largest[x]), -largest[x])
+            row[x], variance[x] = abs(shift), principal(angle[x] - shift)
+        for x in range(len(angle)):
+            result[x] = variance[x] if angle[x] == angle[x] else NAN
