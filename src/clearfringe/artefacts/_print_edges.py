@@ -64,13 +64,13 @@ def pull_products(
 ) -> None:
     """The count, `t·t`, `t·p`, `p·p`, the pull's square and the noise's variance.
 
-    `t` is the gradient of the pull, and `p` that of the phase less the smooth one.
+    `t` is the gradient of the pull, and `p` that of the phase less the smooth one. Large cells skip rows.
     """
     columns, lines = np.zeros((6, sums.shape[2] * cell), f32), np.empty((4, wrapped.shape[1] - 1), f32)
     count, tt, tp, pp, squares, variances = columns[0], columns[1], columns[2], columns[3], columns[4], columns[5]
     down, across, lower, beside = lines[0], lines[1], lines[2], lines[3]
     for start in range(top, bottom, cell):
-        for y in range(start, min(start + cell, len(wrapped) - 1)):
+        for y in range(start, min(start + cell, len(wrapped) - 1), 1 + cell // 8):
             interpolate(slope, cell, y, lines)
             here, right, below, spread = wrapped[y], wrapped[y, 1:], wrapped[y + 1], noise[y]
             for x in range(len(right)):

@@ -17,7 +17,8 @@ from clearfringe.numerics.trig import wrap
 from clearfringe.results import Phasor
 
 BLOCK = 8
-_WINDOWS = (Window((4, 4), margin=2.5), 1.0), (Window((1, 1), margin=2.5, width=(1.5, 1.5)), 1.0)
+_WINDOW = Window((3, 3), margin=2.5)  # the pattern follows the slope, which changes slowly
+_SHARED = 0.1  # JPEG drops the finest noise, so neighbours share more than this of the rest
 _SAMPLED_LINES = 40
 _SIGNIFICANT = 40.0  # chi-square with 7 degrees of freedom, which chance gives once in a million
 _NOTABLE = 0.08  # of the contrast's noise: a fainter pattern is below what denoising leaves
@@ -30,6 +31,8 @@ class Blocks(NamedTuple):
 
 def remove_blocks(phasor: Phasor) -> Blocks | None:
     """The phase without the pattern, or None if the contrast shows none."""
+    if phasor.diagnosis and phasor.diagnosis.noise_correlation < _SHARED:
+        return None
     flatter, power = phasor.wrapped, 0.0
     for turned in (np.asarray, np.transpose):
         maps = [turned(plane) for plane in (phasor.wrapped, phasor.modulation, phasor.background)]
@@ -80,5 +83,5 @@ def _pattern(wrapped: np.ndarray, modulation: np.ndarray, background: np.ndarray
     witness = spectra[1, ..., np.argmax(abs(np.tensordot(weights, spectra[1])))]
     amplitudes = np.zeros((rows, columns, BLOCK // 2 + 1), np.complex64)
     for order in range(1, BLOCK // 2 + 1):
-        amplitudes[..., order] = vouched_field(np.stack([spectra[0, ..., order - 1], witness]), weights, _WINDOWS)[0]
+        amplitudes[..., order] = vouched_field(np.stack([spectra[0, ..., order - 1], witness]), weights, _WINDOW)[0]
     return np.fft.irfft(amplitudes).reshape(rows, -1)[:, : wrapped.shape[1]]

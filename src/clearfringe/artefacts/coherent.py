@@ -14,7 +14,7 @@ import cv2
 import numpy as np
 from numpy import float32 as f32
 
-from clearfringe.artefacts.witness import stated_noise
+from clearfringe.artefacts.witness import typical_noise
 from clearfringe.numerics.cells import blur
 from clearfringe.numerics.ranks import median
 from clearfringe.numerics.trig import wrap
@@ -35,12 +35,12 @@ class Mottle(NamedTuple):
 
 def remove_mottle(phasor: Phasor) -> Mottle | None:
     """The phase with less mottle, or None if the modulation shows none."""
-    wrapped, modulation, noise = phasor.wrapped, phasor.modulation, stated_noise(phasor)
+    wrapped, modulation = phasor.wrapped, phasor.modulation
     known = np.isfinite(wrapped)
     some = np.flatnonzero(known)[:: 1 + np.count_nonzero(known) // 20_000]
     phase, witness = _curvature(wrapped), _curvature(np.where(known, np.log(modulation), np.nan))
     removed, mottle, doubt = np.zeros((3, *wrapped.shape), f32)
-    white, blurred = median(noise.ravel()[some]) ** 2, 0
+    white, blurred = typical_noise(phasor) ** 2, 0
     for width in _WIDTHS:
         # The bands -ln 2 · w² ∇²G(w), for widths w that double, add up to the map within 3 %.
         phase, witness = (blur(plane, np.sqrt(width**2 - blurred**2)) for plane in (phase, witness))

@@ -1,6 +1,6 @@
 """Smooth fields, fitted to what each cell of the view has seen, and kept only as far as the evidence goes."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import cv2
@@ -9,7 +9,7 @@ from numpy import float32 as f32
 
 from clearfringe.numerics.ranks import median
 
-_RIDGE = 0.003  # of the best block's weight: where a window holds less, its mean shrinks to zero
+_RIDGE = f32(0.005)  # of a good cell's weight: where a window holds less, its mean shrinks to zero
 _AROUND = 1.5  # times a window's width: the evidence for its mean is gathered this widely
 _VOUCHED = 3.0**2  # power in the phase for each in the contrast: two causes can add in one and cancel in the other
 _LENIENT = 1.5  # the witness need beat chance by this many times less, since the phase has done so too
@@ -39,48 +39,56 @@ class LocalMean(NamedTuple):
         return np.maximum(self.power - f32(times) * self.chance, 0)
 
 
-def vouched_field(
-    seen: np.ndarray, weights: np.ndarray, windows: Iterable[tuple[Window, np.ndarray | float]]
-) -> np.ndarray:
+class Pooling:
+    """Weighted means in a window around each block, with the evidence for them.
+
+    A mean's variance is White's sandwich estimate, `Σ w² |x - mean|² / (Σ w)²`. That takes the scatter as it finds it,
+    be it from noise, relief or print, and so needs no model of it.
+    """
+
+    def __init__(self, weights: np.ndarray, window: Window) -> None:
+        """A good cell has a weight of about 1."""
+        self._weights, self._window = weights, window
+        self._pooled = _pooled(weights, window.block)
+        self._total = window.blur(self._pooled) + _RIDGE
+        self._around = window.blur(self._total, _AROUND)
+        # Where a few blocks have all the weight, the mean follows them, and their scatter about it says little.
+        leverage = self._squared_window(np.square(self._pooled)) / np.square(self._total)
+        self._freedom = np.maximum(1 - 3 * leverage, f32(1e-3))
+
+    def mean(self, values: np.ndarray) -> LocalMean:
+        """Of real or complex values, one a cell."""
+        window, total = self._window, self._total
+        weighted = _pooled(self._weights * values, window.block)
+        mean = window.blur(weighted) * (1 / total)
+        scatter = self._squared_window(square(weighted - self._pooled * mean)) / self._freedom
+        power, chance = (window.blur(plane, _AROUND) for plane in (square(mean) * total, scatter / total))
+        return LocalMean(mean, power / self._around + TINY, chance / self._around)
+
+    def _squared_window(self, blocks: np.ndarray) -> np.ndarray:
+        """Their sum under the square of the window, which is a narrower Gaussian."""
+        down, across = self._window.width
+        return self._window.blur(blocks, 0.5**0.5) / f32(4 * np.pi * down * across)
+
+    def on_cells(self, blocks: np.ndarray) -> np.ndarray:
+        (down, across), (rows, columns) = self._window.block, self._weights.shape
+        return _complex_too(cv2.resize, blocks, None, fx=across, fy=down)[:rows, :columns]
+
+
+def vouched_field(seen: np.ndarray, weights: np.ndarray, window: Window) -> np.ndarray:
     """Wiener's estimate of an artefact's amplitude in the phase and in the log contrast, from `seen` (2, cells).
 
-    Each window works on what the ones before have left, and counts as far as the trust that comes with it. Relief can
-    resemble an artefact, but it only turns the phasor. So the phase gets no more than the contrast vouches for.
+    Relief can resemble an artefact, but it only turns the phasor. So the phase gets no more than the contrast vouches
+    for.
     """
-    field, weights = np.zeros_like(seen), weights / f32(weights.max() + TINY)
-    for window, trust in windows:
-        witness = local_mean(seen[1] - field[1], weights, window)
-        vouched = _VOUCHED * witness.beyond(window.margin - _LENIENT)
-        if not vouched.any():
-            continue
-        phase = local_mean(seen[0] - field[0], weights, window)
-        kept = np.minimum(phase.beyond(window.margin), vouched), witness.beyond(window.margin)
-        for plane, side, power in zip(field, (phase, witness), kept, strict=True):
-            plane += trust * on_cells(power / side.power * side.mean, window, weights.shape)
-    return field
-
-
-def local_mean(values: np.ndarray, weights: np.ndarray, window: Window) -> LocalMean:
-    """The weighted mean of real or complex values in a window around each block, with the evidence for it.
-
-    Its variance is White's sandwich estimate, `Σ w² |x - mean|² / (Σ w)²`. That takes the scatter as it finds it, be
-    it from noise, relief or print, and so needs no model of it.
-    """
-    weight, weighted = _pooled(weights, window.block), _pooled(weights * values, window.block)
-    total = window.blur(weight) + f32(_RIDGE * weight.max() + TINY)
-    inverse = 1 / total
-    mean = window.blur(weighted) * inverse
-    blocks = 4 * np.pi * window.width[0] * window.width[1]  # that a window holds, in effect
-    scatter = window.blur(square(weighted - weight * mean), 0.5**0.5) / f32(blocks - 2)
-    around = window.blur(total, _AROUND)
-    power, chance = (window.blur(plane, _AROUND) / around for plane in (square(mean) * total, scatter * inverse))
-    return LocalMean(mean, power + TINY, chance)
-
-
-def on_cells(blocks: np.ndarray, window: Window, shape: tuple[int, ...]) -> np.ndarray:
-    """A field on a window's blocks, interpolated to the cells."""
-    down, across = window.block
-    return _complex_too(cv2.resize, blocks, None, fx=across, fy=down)[: shape[0], : shape[1]]
+    pooling = Pooling(weights, window)
+    witness = pooling.mean(seen[1])
+    vouched = _VOUCHED * witness.beyond(window.margin - _LENIENT)
+    if not vouched.any():
+        return np.zeros_like(seen)
+    phase = pooling.mean(seen[0])
+    kept = (phase, np.minimum(phase.beyond(window.margin), vouched)), (witness, witness.beyond(window.margin))
+    return np.stack([pooling.on_cells(power / side.power * side.mean) for side, power in kept])
 
 
 def _pooled(cells: np.ndarray, block: tuple[int, int]) -> np.ndarray:
@@ -110,8 +118,8 @@ def _complex_too(function: Callable[..., np.ndarray], image: np.ndarray, *argume
 
 
 def precision(scatter: np.ndarray, count: np.ndarray) -> np.ndarray:
-    """Each cell's weight: its pixels over their scatter. Cells near the usual scatter count alike."""
-    return count / np.maximum(scatter / f32(1.5 * usual(scatter, count)), 1)
+    """Each cell's weight: its pixels over their scatter, and 1 for a full one with up to the usual scatter or so."""
+    return count / max(count.max(), 1) / np.maximum(scatter / f32(1.5 * usual(scatter, count)), 1)
 
 
 def usual(values: np.ndarray, count: np.ndarray) -> float:

@@ -17,7 +17,7 @@ import numpy as np
 from numpy import float32 as f32
 
 from clearfringe.artefacts import _print_edges
-from clearfringe.artefacts.fields import TINY, Window, local_mean, on_cells, precision, usual
+from clearfringe.artefacts.fields import TINY, Pooling, Window, precision, usual
 from clearfringe.artefacts.grid import Grid
 from clearfringe.artefacts.witness import stated_noise
 from clearfringe.numerics.kernels import in_bands
@@ -59,9 +59,9 @@ def flatten_print(phasor: Phasor, grid: Grid) -> PrintEdges | None:
         if (variance**2 - guess**2) * (2 * np.pi / grid.period) ** 2 / 3 < _NEGLIGIBLE:
             break
 
-    drift = local_mean(own - f32(variance), weight, _DRIFT)
-    share = drift.beyond(_DRIFT.margin) / drift.power
-    spot = np.maximum(f32(variance) + on_cells(share * drift.mean, _DRIFT, own.shape), 0)
+    pooling = Pooling(weight / np.mean(weight[weight > 0]), _DRIFT)
+    drift = pooling.mean(own - f32(variance))
+    spot = np.maximum(f32(variance) + pooling.on_cells(drift.beyond(_DRIFT.margin) / drift.power * drift.mean), 0)
     spread = np.sum(weight * ((own - spot) ** 2 - chance))
     doubt = np.clip(np.sqrt(max(spread, 0)) / variance, _LEAST_DOUBT, 1)
 

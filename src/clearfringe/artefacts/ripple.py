@@ -23,19 +23,19 @@ from numpy import float32 as f32
 from clearfringe.artefacts import _ripple
 from clearfringe.artefacts.fields import TINY, Window, blur, precision, square, usual, vouched_field
 from clearfringe.artefacts.grid import RIPPLE_FREE, Grid
+from clearfringe.artefacts.witness import typical_noise
 from clearfringe.numerics.kernels import in_bands
 from clearfringe.results import Phasor
 
 # The narrow windows are many, and relief can mimic a few periods of ripple, so they need more evidence.
 _WIDE, _PATCH, _SPOT = Window((4, 4), margin=2.5), Window((2, 2), margin=4), Window((1, 1), margin=4)
 _ROWS = Window((1, 8), margin=3, width=(0.6, 1.8))  # a rolling shutter exposes each row at its own time
-_WINDOWS = {1: (_WIDE, _ROWS, _PATCH), 2: (_WIDE, _ROWS, _SPOT)}
-_FOCUS_WINDOWS = (_WIDE, _PATCH)  # for the higher orders
+_NARROWER = {1: (_ROWS, _PATCH), 2: (_ROWS, _SPOT)}  # each works on what the wider ones have left
 
 _HIGHEST_ORDER = 18
 _FEWEST_PERIODS = 3  # of an order across a piece of surface: with fewer it is as likely the form of that piece
-_FINEST = 4.5  # radians a pixel: no lens passes the harmonics that would cause finer ripple
-_NEGLIGIBLE = 1e-3  # radians RMS, a 6,000th of a fringe
+_FINEST = 3.0  # radians a pixel: at π and beyond, the pixels alias one order to another
+_NEGLIGIBLE = 0.1  # of the noise: fainter ripple is below what denoising leaves of that
 _STRONG = 0.08  # radians: a round is right to first order, so past this amplitude it leaves several thousandths
 _ROUNDS = 4
 
@@ -52,15 +52,16 @@ def remove_ripple(phasor: Phasor, grid: Grid) -> Ripple | None:
     """The maps without their ripple, or None if they show none."""
     assert phasor.steps is not None
     wrapped, modulation, orders = phasor.wrapped, phasor.modulation, _possible_orders(phasor.steps)
-    # Wide fringes need not be looked at in every pixel.
-    most = min(grid.cell / 5, _FINEST * grid.period / (2 * np.pi * orders[-1]))
+    # Wide fringes need not be looked at in every pixel. The last order is faint, and may be lost by that.
+    most = min(grid.cell / 5, _FINEST * grid.period / (2 * np.pi * orders[-2]))
     stride = max(n for n in range(1, 5) if grid.cell % n == 0 and n <= max(most, 1))
     some, smoother = np.s_[::stride, ::stride], np.empty((2, *grid.shape), f32)
 
+    least = _NEGLIGIBLE * typical_noise(phasor)
     removed: dict[int, np.ndarray] = {}
     for _ in range(_ROUNDS):
         contrast = modulation[some] / phasor.background[some]
-        found, share = _amplitudes(np.ascontiguousarray(wrapped[some]), contrast, orders, grid.thinned(stride))
+        found, share = _amplitudes(np.ascontiguousarray(wrapped[some]), contrast, orders, grid.thinned(stride), least)
         if not found:
             break
         planes = np.array([[phase.real, phase.imag, length.real, length.imag] for phase, length in found.values()])
@@ -73,7 +74,7 @@ def remove_ripple(phasor: Phasor, grid: Grid) -> Ripple | None:
     if not removed:
         return None
     sizes = {order: _rms(amplitude, share) for order, amplitude in sorted(removed.items())}
-    sizes = {order: size for order, size in sizes.items() if size > _NEGLIGIBLE}
+    sizes = {order: size for order, size in sizes.items() if size > least / 2}
     amplitude = np.sqrt(np.sum([square(field) for field in removed.values()], axis=0))
     return Ripple(wrapped, modulation, sizes, amplitude, _offset(abs(removed.get(2, 0 * share)), share))
 
@@ -84,7 +85,7 @@ def _offset(amplitude: np.ndarray, share: np.ndarray) -> np.ndarray:
     The frames cannot show that offset. Where the steps vary everywhere, their mean is all that a phase can refer to.
     But where one part of the view departs from the steps of the rest, the offset is an error.
     """
-    departure = np.square(amplitude) - f32(max(3 * usual(amplitude, share), _STRONG / 4) ** 2)
+    departure = np.square(amplitude) - f32(max(3 * usual(amplitude, share), _STRONG / 2) ** 2)
     return np.sqrt(np.maximum(departure, 0))
 
 
@@ -96,7 +97,7 @@ def _possible_orders(steps: np.ndarray) -> list[int]:
 
 
 def _amplitudes(
-    wrapped: np.ndarray, contrast: np.ndarray, orders: list[int], grid: Grid
+    wrapped: np.ndarray, contrast: np.ndarray, orders: list[int], grid: Grid, least: float
 ) -> tuple[dict[int, np.ndarray], np.ndarray]:
     """For each order that shows, its complex amplitude in phase and log contrast (2, cells). And each cell's share."""
     steepness = np.hypot(*grid.slope)
@@ -115,6 +116,8 @@ def _amplitudes(
 
     found, trust = {}, {window: _trust(window, grid) for window in (_WIDE, _ROWS, _PATCH, _SPOT)}
     for order, parts in zip(orders, means[3:].reshape(-1, 2, 2, *count.shape), strict=True):
+        if 2 * np.pi * order / grid.period > _FINEST:
+            break
         counts = _roomy(count > 0, order, grid) & (order * steepness < _FINEST)
         if not counts.any():
             continue
@@ -123,9 +126,12 @@ def _amplitudes(
         response = 2 * np.sum(normal * np.sin(half) * np.cos(half[::-1]), axis=0)
         gain = np.square(response) + f32(1e-8)
         seen = (parts[:, 1] - 1j * parts[:, 0]) * (2 * response / gain)
-        windows = [(window, trust[window]) for window in _WINDOWS.get(order, _FOCUS_WINDOWS)]
-        amplitude = vouched_field(seen, weight * gain * counts, windows)
-        if max(_rms(field, share) for field in amplitude) > _NEGLIGIBLE:
+        counted = weight * counts * np.minimum(gain / f32(2 * np.sin(np.pi * order / grid.period)) ** 2, 1)
+        amplitude = trust[_WIDE] * vouched_field(seen, counted, _WIDE)
+        # Focus changes gradually, so a higher order that shows nowhere widely shows nowhere at all.
+        for window in _NARROWER.get(order, [_PATCH] if _rms(amplitude, share) > least else []):
+            amplitude += trust[window] * vouched_field(seen - amplitude, counted, window)
+        if _rms(amplitude, share) > least:
             found[order] = amplitude
     return found, share
 

@@ -37,7 +37,7 @@ def remove_artefacts(raw: Phasor, laser: bool = False) -> Phasor:
     phasor = replace(raw, background=_true_background(raw), diagnosis=replace(found, artefacts=Artefacts()))
     if found.persistent_share or screening.contrast_has_structure(phasor):
         grid = fringe_grid(phasor.wrapped)
-        phasor = _with_witnessed_noise(_without_blocks(_without_ripple(phasor, grid)))
+        phasor = _without_blocks(_with_witnessed_noise(_without_ripple(phasor, grid)))
         phasor = _with_lasting_error(_without_mottle(phasor) if laser else _without_print(phasor, grid))
     else:
         screened = phasor

@@ -45,6 +45,14 @@ def stated_noise(phasor: Phasor) -> np.ndarray:
     return size if isinstance(size, np.ndarray) else np.full_like(phasor.wrapped, size)
 
 
+def typical_noise(phasor: Phasor) -> float:
+    """The median of the stated noise, less the part that is a smooth misfit."""
+    stride = 1 + int(np.sqrt(phasor.flags.size / _SITES))
+    sample = stated_noise(phasor)[::stride, ::stride][phasor.flags[::stride, ::stride] == 0]
+    smooth = phasor.diagnosis.persistent_share if phasor.diagnosis else 0.0
+    return median(sample) * (1 - smooth) ** 0.5 if len(sample) else 0.0
+
+
 def true_noise(phasor: Phasor) -> tuple[float, float]:
     """The noise's variance over the stated one, and its correlation between neighbours.
 
@@ -108,17 +116,25 @@ def lasting_variance(phasor: Phasor) -> np.ndarray:
         known = np.isfinite(in_phase + in_level + pixel_variance)
         if not known.any():
             break
+        usual = _usual(in_level, known)
+        known &= ~_on_cliff(in_phase, in_level, usual)
         explained = pixel_variance * f32(_BEYOND_CHANCE * _noise_gain(CELL << octave, correlation))
         excess = in_phase - explained, in_level - explained * f32(in_contrast)
         octaves.append(np.maximum(np.minimum(*(_local_mean(plane, known) for plane in excess)), 0))
         # An edge is counted here, where it is. Wider cells would count it again, and spread it over its sides.
-        level[in_level > _EDGE * np.maximum(explained, _usual(in_level, known))] = np.nan
+        level[in_level > _EDGE * np.maximum(explained, usual)] = np.nan
         phase, level, pixel_variance = _halved(phase, turns=True), _halved(level), _halved(pixel_variance)
 
     total = np.zeros((1, 1), f32)
     for variance in reversed(octaves):
         total = variance + cv2.resize(total, variance.shape[::-1])
     return cv2.resize(total, means.shape[:0:-1])
+
+
+def _on_cliff(in_phase: np.ndarray, in_level: np.ndarray, usual: float) -> np.ndarray:
+    """Where the contrast stands out, but the phase far more: a lens that blurs a cliff makes the fringes fade on it."""
+    phase, level = (cv2.blur(np.nan_to_num(power), (3, 3)) for power in (in_phase, in_level))
+    return (level > 2 * usual) & (phase > _EDGE * level)
 
 
 def _noise_gain(side: int, correlation: float) -> float:
@@ -138,7 +154,8 @@ def _local_mean(values: np.ndarray, known: np.ndarray) -> np.ndarray:
 
 
 def _usual(values: np.ndarray, known: np.ndarray) -> float:
-    return median(values[known][:: 1 + known.size // 2000])
+    sample = values[known][:: 1 + known.size // 2000]
+    return median(sample) if len(sample) else 0.0
 
 
 def _halved(cells: np.ndarray, turns: bool = False) -> np.ndarray:
