@@ -16,6 +16,7 @@ from trials.changes import ACCIDENTS, CHOICES
 from trials.job import Job, pick
 from trials.properties import PROPERTIES
 from trials.setups import SETUPS
+from trials.verdicts import verdicts_are_right
 
 
 class Outcome(NamedTuple):
@@ -48,4 +49,6 @@ def try_job(seed: int) -> Outcome:
             result = job.measure()
         except cf.CaptureError as error:
             return Outcome(job, str(error), [f"an ordinary job was refused: {error}"] if job.ordinary else [])
-        return Outcome(job, None, [fault for holds in PROPERTIES for fault in holds(job, result)])
+        return Outcome(
+            job, None, [fault for holds in (*PROPERTIES, verdicts_are_right) for fault in holds(job, result)]
+        )

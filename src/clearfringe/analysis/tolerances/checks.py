@@ -103,7 +103,7 @@ class Limited(Check, frozen=True, kw_only=True):
         }
         cause = next((cause for cause, holds in doubts.items() if holds), None)
         verdict = Verdict.INCONCLUSIVE if cause else Verdict.PASS
-        if reading.least > limit * scale:
+        if self._least(reading, share, gap > self.largest_gap_mm) > limit * scale:
             verdict, cause = Verdict.FAIL, None
         value, uncertainty = reading.value / scale, (reading.most - abs(reading.value)) / scale
         outcome = replace(outcome, verdict=verdict, value=value, uncertainty=uncertainty, gap_mm=gap, cause=cause)
@@ -121,6 +121,10 @@ class Limited(Check, frozen=True, kw_only=True):
 
     def _read(self, found: Deviation) -> Reading:
         raise NotImplementedError
+
+    def _least(self, reading: Reading, share: float, has_gap: bool) -> float:
+        """Whatever the pixels that were not measured hold. They cannot take a peak away."""
+        return reading.least
 
     def _compared(self, upright: Surface) -> Surface:
         """The surface less its nominal shape."""
@@ -142,6 +146,9 @@ class Rms(Limited, frozen=True, kw_only=True):
     def _read(self, found: Deviation) -> Reading:
         return readings.rms(found, self.outliers_percent)
 
+    def _least(self, reading: Reading, share: float, has_gap: bool) -> float:
+        return reading.least * share**0.5
+
 
 class Step(Limited, frozen=True, kw_only=True):
     base_px: Region
@@ -152,6 +159,9 @@ class Step(Limited, frozen=True, kw_only=True):
 
     def _read(self, found: Deviation) -> Reading:
         return readings.mean(found, self.outliers_percent, self.nominal_mm)
+
+    def _least(self, reading: Reading, share: float, has_gap: bool) -> float:
+        return 0.0 if has_gap else reading.least  # a gap could move either mean any way
 
 
 class Golden(Limited, frozen=True, kw_only=True):
