@@ -145,7 +145,7 @@ REFUSED = {
     "square fringes": (record(0.5 + 0.3 * np.sign(SCENE.light(equal(8)) - 0.46)), {}, "square"),
     "an empty mask": (shot(0, 2, 4), {"mask": X < 0}, "keeps no pixel"),
     "a mask of another size": (shot(0, 2, 4), {"mask": (Y > 0).T}, "mask has the shape"),
-    "one image": (shot(0)[0], {}, r"\(N, H, W\)"),
+    "one row": (shot(0)[0, 0], {}, r"\(N, H, W\)"),
     "frames of mixed sizes": ([X, X, X[1:]], {}, "differ in size"),
     "a path in place of frames": ("scan/", {}, "read_frames"),
     "too many frames": (np.broadcast_to(X, (501, *SHAPE)), {}, "limit of 500"),

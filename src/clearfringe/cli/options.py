@@ -43,7 +43,7 @@ def _settings(
     ] = 1,
     rig: Annotated[Path | None, Option(metavar="FILE", help="The geometry that turns phase into millimetres.")] = None,
     reference: Annotated[
-        Path | None, Option(metavar="INPUT", help="The bare reference plane, for a crossed-axes rig.")
+        Path | None, Option(metavar="INPUT", help="The bare plane of a crossed-axes rig, or an earlier state.")
     ] = None,
     second: Annotated[
         Path | None, Option(metavar="INPUT", help="The second camera's frames, for a rig of two cameras.")

@@ -19,6 +19,8 @@ from clearfringe.results.errors import needing_extra
 
 _VIEWS = [(0, 1), (1, 1), (2, 1), (3, 1), (0, -1), (1, -1), (2, -1), (3, -1)]  # quarter turns, and -1 for a flip
 
+_SHIPPED = Path(__file__).with_name("models")
+
 ModelFile = str | PathLike[str]
 
 
@@ -48,6 +50,13 @@ class Model:
         self.knows_streaks: bool = self.description["knows_streaks"]
         self.version = f"{path.name} sha256:{hashlib.sha256(content).hexdigest()[:12]}"
         self._run = self._on_cpu if device == "cpu" else _on_device(content, device)
+        self._path, self._device = path, device
+
+    def of_kind(self, kind: Kind) -> "Model":
+        """This model or, for a shipped one, the shipped one of that kind. Any other of another kind is refused."""
+        if kind is self.kind:
+            return self
+        return load_model(kind, None if self._path.parent == _SHIPPED else self._path, self._device)
 
     def __call__(self, planes: np.ndarray) -> np.ndarray:
         return self._run(np.ascontiguousarray(planes)[None])[0]
@@ -81,16 +90,25 @@ class Ensemble:
 
 
 _loaded = lru_cache(maxsize=8)(Model)
-_USES = {Kind.IMAGE: "single images", Kind.PHASOR: "captures and wrapped phase maps"}
+_USES = {
+    Kind.IMAGE: "single images",
+    Kind.PHASOR: "captures and wrapped phase maps",
+    Kind.CARRIER: "one frame of carrier fringes",
+}
+
+
+def read_model(path: Path, device: str = "cpu") -> Model:
+    """The model in this file, of whatever kind."""
+    try:
+        return _loaded(path, path.read_bytes(), device)
+    except OSError as error:
+        raise CaptureError(f"Cannot read the model {path}: {error.strerror}.") from error
 
 
 def load_model(kind: Kind, file: ModelFile | None = None, device: str = "cpu") -> Model:
     """The model in this file, or the shipped one, loaded once for as long as its content stays the same."""
-    path = Path(__file__).with_name("models") / f"{kind.value}.onnx" if file is None else Path(file)
-    try:
-        model = _loaded(path, path.read_bytes(), device)
-    except OSError as error:
-        raise CaptureError(f"Cannot read the model {path}: {error.strerror}.") from error
+    path = _SHIPPED / f"{kind.value}.onnx" if file is None else Path(file)
+    model = read_model(path, device)
     if model.kind is not kind:
         raise CaptureError(f"{path} is a model for {_USES[model.kind]}, but this needs one for {_USES[kind]}.")
     return model

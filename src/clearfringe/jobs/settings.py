@@ -18,6 +18,7 @@ class Settings:
     sequence: Path | None = None
     exposures: int = 1
     saturation: float | None = None
+    one_frame: bool = False  # whether a lone frame is measured, and not refused as a capture that was cut short
     flip: bool = False
     mask: Path | None = None
     denoise: bool | Path = True

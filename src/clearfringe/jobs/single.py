@@ -12,10 +12,10 @@ from clearfringe.io.inputs import note_inputs
 from clearfringe.io.listing import Source
 from clearfringe.io.masks import check_orientation
 from clearfringe.jobs.settings import Settings
-from clearfringe.pipeline import Options, Patterns, Pipeline, Progress, choose_denoiser
+from clearfringe.pipeline import OneFrame, Options, Patterns, Pipeline, Progress, choose_denoiser
 from clearfringe.report import render_page, summarise
 from clearfringe.report.privacy import without_folders
-from clearfringe.results import Capture, Captures, Measurement, Summary
+from clearfringe.results import Capture, Captures, Measurement, Phasor, Summary
 from clearfringe.results.errors import located
 from clearfringe.results.summary import Stamp
 
@@ -36,6 +36,7 @@ class Job:
             denoiser=choose_denoiser(settings.denoise, settings.device),
             rig=io.read_rig(settings.rig) if settings.rig else None,
             system_error=io.load(settings.subtract) if settings.subtract else None,
+            one_frame=OneFrame() if settings.one_frame else None,
         )
         self.options.check_reference(bool(settings.reference))
         self.options.check_second(bool(settings.second))
@@ -66,12 +67,12 @@ class Job:
         return io.read_capture(source, sequence=self.options.patterns.sequence, **choices)
 
     @cached_property
-    def reference(self) -> Measurement | None:
+    def reference(self) -> Measurement | Phasor | None:
         """It is measured once, however many parts follow."""
         if not self.settings.reference:
             return None
         with located("the reference"):
-            return self.pipeline.phases_of(self.read(self.settings.reference))
+            return self.pipeline.reference_from(self.read(self.settings.reference))
 
     def deliver(
         self,

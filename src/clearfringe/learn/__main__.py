@@ -11,8 +11,9 @@ from rich.progress import track
 
 from clearfringe.denoising import Kind
 from clearfringe.io.folder import write_whole
-from clearfringe.learn import assessment, recipes
+from clearfringe.learn import assessment, carrier_examples, recipes
 from clearfringe.learn.batches import from_simulator
+from clearfringe.learn.carrier_examples import simulate_carrier
 from clearfringe.learn.simulated import simulate_frame, simulate_phasor
 from clearfringe.learn.trainer import Trainer
 from clearfringe.networks.architectures import build
@@ -33,6 +34,8 @@ def main(
     torch.manual_seed(seed)
     if kind is Kind.PHASOR:
         recipe, draw = recipes.PHASOR, from_simulator(simulate_phasor, seed)
+    elif kind is Kind.CARRIER:
+        recipe, draw = recipes.CARRIER, from_simulator(simulate_carrier, seed)
     else:
         recipe, draw = recipes.IMAGE, from_simulator(simulate_frame, seed, steps_per_scene=3)
     recipe = replace(recipe, steps=steps or recipe.steps, seed=seed)
@@ -41,9 +44,11 @@ def main(
     for _ in track(trainer.run(), "Training", total=recipe.steps, completed=trainer.step):
         pass
     scale = 1.0
+    run, fresh = assessment.runner(trainer.network), (np.random.default_rng([seed, 2, n]) for n in range(200))
     if kind is Kind.PHASOR:
-        fresh = [simulate_phasor(np.random.default_rng([seed, 2, number])) for number in range(200)]
-        scale = assessment.sigma_scale(assessment.runner(trainer.network), fresh)
+        scale = assessment.sigma_scale(run, [simulate_phasor(rng) for rng in fresh])
+    elif kind is Kind.CARRIER:
+        scale = carrier_examples.sigma_scale(run, [simulate_carrier(rng) for rng in fresh])
     write_whole(model, to_onnx(trainer.network, asdict(recipe), scale))
 
 

@@ -13,17 +13,22 @@ class Recipe:
     batches: tuple[tuple[int, int], ...]  # count and size of the patches, taken in turn
     optimiser: Literal["muon", "adam"]
     rate: float
-    schedule: Literal["linear", "stepped"] = "linear"
+    schedule: Literal["linear", "held", "stepped"] = "linear"
     largest_gradient: float = 1.0
     steps: int = 0
     epochs: int = 0  # sets `steps` from the amount of data
     seed: int = 0
 
     def rate_at(self, step: int) -> float:
-        """Linear: a short warm-up, then a straight line down to nothing. Stepped: halved after each fifth."""
+        """Linear: a short warm-up, then a straight line down to nothing. Held: that line starts in the last third.
+
+        Stepped: halved after each fifth.
+        """
         if self.schedule == "stepped":
             return self.rate * 0.5 ** (5 * step // self.steps)
-        return self.rate * min((step + 1) / min(100, self.steps / 5), 1) * (1 - step / self.steps)
+        left = 1 - step / self.steps
+        decay = min(3 * left, 1) if self.schedule == "held" else left
+        return self.rate * min((step + 1) / min(100, self.steps / 5), 1) * decay
 
 
 # Small patches bring variety, and large ones context.
@@ -37,6 +42,15 @@ PHASOR = Recipe(
 )
 IMAGE = Recipe(
     {"name": "compact", "widths": [32, 48, 64]}, "dual-domain-sharp", ((8, 96),), "muon", 0.006, steps=20_000
+)
+CARRIER = Recipe(
+    {"name": "compact", "widths": [16, 32, 48, 48]},
+    "carrier-truth",
+    ((8, 64), (4, 96)),
+    "muon",
+    0.005,
+    "held",
+    steps=24_000,
 )
 
 PRESETS = {

@@ -19,7 +19,7 @@ class Network(nn.Module):
 
     def __init__(self, kind: Kind) -> None:
         super().__init__()
-        self.kind, self.outputs = kind, 4 if kind is Kind.PHASOR else 1
+        self.kind, self.outputs = kind, 1 if kind is Kind.IMAGE else 4
         self.architecture: dict[str, Any] = {}
 
     def body(self, planes: Tensor) -> Tensor:

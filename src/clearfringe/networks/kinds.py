@@ -1,4 +1,4 @@
-"""The two kinds of model, and the planes that each takes."""
+"""The kinds of model, and the planes that each takes."""
 
 from enum import Enum
 
@@ -7,15 +7,16 @@ METADATA_KEY = "clearfringe"
 
 
 class Kind(Enum):
-    """A model's input is its `signals` planes, then their noise level, then whatever else it is told."""
+    """A model's input is its `signals` planes, then their noise level if it is known, then whatever else."""
 
     IMAGE = "image"
     PHASOR = "phasor"
+    CARRIER = "carrier"
 
     @property
     def signals(self) -> int:
-        return 2 if self is Kind.PHASOR else 1
+        return 1 if self is Kind.IMAGE else 2
 
     @property
     def inputs(self) -> int:
-        return 5 if self is Kind.PHASOR else 2
+        return {Kind.IMAGE: 2, Kind.PHASOR: 5, Kind.CARRIER: 9}[self]

@@ -25,7 +25,7 @@ def check_size(count: int, shape: tuple[int, ...], name: str) -> None:
         )
 
 
-def as_real(values: ArrayLike, name: str, axes: str) -> np.ndarray:
+def as_real(values: ArrayLike, name: str, axes: str, first_optional: bool = False) -> np.ndarray:
     """An array of real numbers with these axes, such as "H, W". A masked array's hidden values become NaN."""
     try:
         array = np.ma.asarray(values) if isinstance(values, list | tuple) else np.asanyarray(values)
@@ -34,14 +34,16 @@ def as_real(values: ArrayLike, name: str, axes: str) -> np.ndarray:
     if array.dtype.kind not in "biuf":
         hint = " Read files with read_frames() first." if array.dtype.kind in "OSU" else ""
         raise CaptureError(f"The {name} must hold real numbers, not {array.dtype}.{hint}")
+    if first_optional and array.ndim == axes.count(","):
+        array = array[None]
     if array.ndim != len(axes.split(",")):
         raise CaptureError(f"The {name} must have the shape ({axes}), not {array.shape}.")
     return np.ma.filled(array.astype(np.float32), np.nan) if np.ma.is_masked(array) else np.asarray(array)
 
 
-def as_levels(values: ArrayLike, name: str, axes: str) -> np.ndarray:
+def as_levels(values: ArrayLike, name: str, axes: str, first_optional: bool = False) -> np.ndarray:
     """One image or a stack within the limits, in one of the three types for which kernels are compiled."""
-    array = as_real(values, name, axes)
+    array = as_real(values, name, axes, first_optional)
     if min(array.shape[-2:]) < SMALLEST_SIDE:
         order = f"The shape of the {name}, ({axes}), is {array.shape}"
         raise CaptureError(f"{order}, but an image needs at least {SMALLEST_SIDE} pixels a side.")

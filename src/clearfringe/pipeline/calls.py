@@ -11,6 +11,7 @@ from clearfringe.demodulation import DemodulationOptions, Steps
 from clearfringe.denoising.model import ModelFile
 from clearfringe.geometry import Rig
 from clearfringe.numerics.arrays import as_levels
+from clearfringe.pipeline.one_frame import OneFrame
 from clearfringe.pipeline.options import Options, Patterns, choose_denoiser
 from clearfringe.pipeline.stages import Pipeline, Progress
 from clearfringe.results import Capture, Captures, Measurement, Phasor, View
@@ -36,10 +37,14 @@ def measure(
 ) -> Measurement:
     """Demodulate, denoise and unwrap phase-shifted frames (N, H, W), and with a rig turn them into a surface.
 
+    One frame (H, W) is measured too, if it has open carrier fringes. Its phase is taken to rise to the right, or
+    downward where the fringes lie nearer the horizontal.
+
     Args:
         denoise: True for the shipped model, False for none, or the path of a model.
         rig: From `read_rig` or a calibration.
-        reference: The reference plane's frames or measurement, where the rig needs one.
+        reference: The reference plane's frames or measurement, where the rig needs one. With no rig, an earlier state:
+            `wrapped` and `phase` are then the change from it.
         second: The same patterns as the second camera saw them, where the rig has two.
         subtract: A result that holds the system's own error.
         device: "cpu", or "cuda" to run the network on a GPU.
@@ -51,7 +56,7 @@ def measure(
         CaptureError: The frames do not determine a phase, or the phase no length.
     """
     patterns, demodulation = Patterns(steps, fringes, sequence, exposures), DemodulationOptions(mask, saturation)
-    options = Options(patterns, demodulation, flip, choose_denoiser(denoise, device), rig, subtract)
+    options = Options(patterns, demodulation, flip, choose_denoiser(denoise, device), rig, subtract, OneFrame())
     if not isinstance(reference, Measurement | None):
         reference = _as_capture(reference)
     captures = Captures(_as_capture(frames), reference, None if second is None else _as_capture(second))
@@ -127,5 +132,5 @@ def average(
 def _as_capture(source: ArrayLike | Capture) -> Capture:
     if isinstance(source, Capture):
         return replace(source, frames=as_levels(source.frames, "frames", "N, H, W"))
-    frames = as_levels(source, "frames", "N, H, W")
+    frames = as_levels(source, "frames", "N, H, W", first_optional=True)
     return Capture(frames, [], View.whole(frames.shape))

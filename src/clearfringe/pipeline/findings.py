@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from clearfringe.numerics.trig import wrap
+from clearfringe.pipeline import one_frame
 from clearfringe.results import Artefacts, Cause, Coding, Diagnosis, Finding, Measurement, PhaseMap, Phasor
 from clearfringe.results.flags import count_reasons
 from clearfringe.results.provenance import Part
@@ -37,6 +38,8 @@ def of_bench(raw: Phasor, coding: Coding | None, flipped: bool) -> Iterator[Find
         yield from _samples(found)
         if found.artefacts:
             yield from _artefacts(found.artefacts)
+    elif coding is None:
+        yield one_frame.finding_of(raw)
 
 
 def of_pattern(phase_map: PhaseMap) -> Iterator[Finding]:

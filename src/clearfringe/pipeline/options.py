@@ -4,11 +4,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from numbers import Integral
 from os import PathLike
+from pathlib import Path
 
 from clearfringe.demodulation import DemodulationOptions, Steps
 from clearfringe.denoising import Kind, Model, load_model
-from clearfringe.denoising.model import ModelFile
+from clearfringe.denoising.model import ModelFile, read_model
 from clearfringe.geometry import Priors, Rig
+from clearfringe.pipeline.one_frame import OneFrame
 from clearfringe.results import Capture, CaptureError, Cause, Coding, Measurement, Sequence
 
 MAX_EXPOSURES = 16
@@ -29,6 +31,11 @@ class Patterns:
             raise CaptureError(f"`exposures` is a count from 1 to {MAX_EXPOSURES}, and not {self.exposures!r}.")
         if self.fringes is not None:
             object.__setattr__(self, "fringes", tuple(self.fringes))  # a reference needs them a second time
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether nothing is said, of steps or of patterns."""
+        return isinstance(self.steps, str) and self == Patterns()
 
     def codings(self, capture: Capture) -> list[Coding]:
         """One for each coded direction, and none for plain steps of a single pattern."""
@@ -63,6 +70,7 @@ class Options:
     denoiser: Model | None = None
     rig: Rig | None = None
     system_error: Measurement | None = None
+    one_frame: OneFrame | None = None  # without it, a lone frame is a capture that was cut short
 
     def __post_init__(self) -> None:
         _require_read(self.rig, "read_rig")
@@ -73,8 +81,10 @@ class Options:
         return self.rig.priors if self.rig else Priors()
 
     def check_reference(self, given: bool) -> None:
-        if given and not self.priors.needs_reference:
-            raise CaptureError("Only a crossed-axes rig takes a reference. Give that rig, or leave the reference out.")
+        if given and self.rig and not self.priors.needs_reference:
+            raise CaptureError(
+                "Only a crossed-axes rig takes a reference. Leave it out, or leave the rig out for a change of phase."
+            )
         if self.priors.needs_reference and not given:
             raise CaptureError(
                 "This rig needs a capture of the bare reference plane: give --reference (reference= in Python)."
@@ -95,7 +105,10 @@ def choose_denoiser(choice: bool | ModelFile, device: str = "cpu") -> Model | No
     """The shipped model for True, none for False, and otherwise the one in this file."""
     if not choice:
         return None
-    return load_model(Kind.PHASOR, choice if isinstance(choice, str | PathLike) else None, device)
+    if not isinstance(choice, str | PathLike):
+        return load_model(Kind.PHASOR, None, device)
+    model = read_model(Path(choice), device)
+    return model if model.kind is Kind.CARRIER else model.of_kind(Kind.PHASOR)
 
 
 def _require_read(value: object, reader: str) -> None:

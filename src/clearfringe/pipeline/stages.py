@@ -14,9 +14,12 @@ import numpy as np
 
 from clearfringe import analysis, demodulation, unwrapping
 from clearfringe.artefacts import remove_artefacts
-from clearfringe.denoising import denoise_phasor
+from clearfringe.demodulation import DemodulationOptions
+from clearfringe.demodulation.differences import difference
+from clearfringe.denoising import Kind, denoise_phasor
 from clearfringe.geometry import Rig
-from clearfringe.pipeline import findings
+from clearfringe.pipeline import changes, findings
+from clearfringe.pipeline.one_frame import OneFrame, is_refined
 from clearfringe.pipeline.options import Options
 from clearfringe.pipeline.phasors import Phasors, fused_exposures
 from clearfringe.results import (
@@ -46,22 +49,38 @@ class Pipeline:
     def measure(self, captures: Captures) -> Measurement:
         self.options.check_reference(captures.reference is not None)
         self.options.check_second(captures.second is not None)
-        part, reference = self.phases_of(captures.part), captures.reference
+        reference = captures.reference
+        if isinstance(reference, Capture):
+            with located("the reference"):
+                reference = self.reference_from(reference)
+        pipeline = self._following(reference, captures.part)
+        if reference and not self.options.rig:
+            return self.lengths(pipeline._change(captures.part, reference))
+        assert not isinstance(reference, Phasor)
+        part = pipeline.phases_of(captures.part)
         if captures.second:
             sequence = captures.second.sequence or captures.part.sequence
             with located("the second camera"):
                 part = self._with_second(part, replace(captures.second, sequence=sequence))
-        if isinstance(reference, Capture):
-            with located("the reference"):
-                reference = self.phases_of(reference)
         return self.lengths(part, reference)
 
-    def finish(self, raw: Phasor, reference: Measurement | None = None) -> Measurement:
+    def reference_from(self, capture: Capture) -> Measurement | Phasor:
+        """A reference, as far as it can be measured by itself. An earlier state is subtracted while it is raw."""
+        if self.options.rig or self.options.patterns.codings(capture):
+            return self.phases_of(capture)
+        pipeline = self._with(OneFrame(speckle=None)) if self.options.one_frame else self
+        return self._without_artefacts(pipeline.phasors(capture)[0]).finest
+
+    def finish(self, raw: Phasor, reference: Measurement | Phasor | None = None) -> Measurement:
         """The rest of the way, for a phasor that was demodulated elsewhere."""
         self.options.check_reference(reference is not None)
         self.options.check_second(False)
         self._check_view(raw.view)
-        return self.lengths(self.phases([Phasors([self._admitted(raw, raw.view)])]), reference)
+        directions = [Phasors([self._admitted(raw, raw.view)])]
+        if reference and not self.options.rig:
+            return self.lengths(self.phases(directions, _raw_of(reference)))
+        assert not isinstance(reference, Phasor)
+        return self.lengths(self.phases(directions), reference)
 
     def average(self, results: Iterable[Measurement], register: bool, names: Sequence[str] = ()) -> Measurement:
         """The mean of results, each less any stored error, and denoised once if they were."""
@@ -76,8 +95,8 @@ class Pipeline:
         result = replace(mean.measurement(), provenance=Provenance(tuple(names), parts=mean.parts))
         return result.noting(*findings.of_average(mean.parts, names), *findings.of_maps(result))
 
-    def phases_of(self, capture: Capture) -> Measurement:
-        result = replace(self.phases(self.phasors(capture)), provenance=Provenance(tuple(capture.names)))
+    def phases_of(self, capture: Capture, before: Phasor | None = None) -> Measurement:
+        result = replace(self.phases(self.phasors(capture), before), provenance=Provenance(tuple(capture.names)))
         if capture.passed_over:
             result = result.noting(Finding(Cause.FILES_PASSED_OVER, {"files": capture.passed_over}))
         return result
@@ -94,6 +113,8 @@ class Pipeline:
 
     def _demodulated(self, frames: np.ndarray, codings: list[Coding], view: View) -> list[Phasors]:
         patterns, options = self.options.patterns, self.options.demodulation.within(view)
+        if not codings and len(frames) == 1:
+            return [Phasors([self._admitted(self._of_one_frame(frames[0], options), view)])]
         if not codings:
             return [Phasors([self._admitted(demodulation.demodulate_steps(frames, patterns.steps, options), view)])]
         directions = []
@@ -102,9 +123,10 @@ class Pipeline:
             directions.append(Phasors(groups, coding, frames if coding.code else None))
         return directions
 
-    def phases(self, directions: list[Phasors]) -> Measurement:
+    def phases(self, directions: list[Phasors], before: Phasor | None = None) -> Measurement:
+        """Denoised and unwrapped, or with an earlier state `before`, the change from that."""
         directions = [self._without_artefacts(direction) for direction in directions]
-        first, *rows = map(self._unwrapped, directions)
+        first, *rows = map(self._unwrapped, directions) if before is None else [self._since(before, *directions)]
         found = findings.of_bench(directions[0].finest, directions[0].coding, self.options.flip)
         blanks = [finding for one in directions for finding in findings.of_dropped_frames(one.groups, one.coding)]
         result = replace(first, rows=rows[0] if rows else None)
@@ -128,6 +150,41 @@ class Pipeline:
         second = replace(self, options=self.options.of_second_camera()).phases_of(capture)
         return replace(part, second=second, provenance=Provenance(part.provenance.inputs + second.provenance.inputs))
 
+    def _following(self, reference: Measurement | Phasor | None, part: Capture) -> "Pipeline":
+        """One frame is read as its reference was, and so gets the same sign."""
+        if reference is None:
+            return self
+        phasor = reference if isinstance(reference, Phasor) else reference.phasor
+        single = phasor.steps is None and (isinstance(reference, Phasor) or not reference.phase_map.pattern)
+        if single != (len(part.frames) == 1):
+            raise CaptureError(
+                "Of this capture and the reference, only one is a single frame. Was it cut short? Capture both alike.",
+                Cause.UNLIKE_CAPTURES,
+            )
+        return self._with(OneFrame.like(phasor, self.options.flip)) if single and self.options.one_frame else self
+
+    def _with(self, reading: OneFrame) -> "Pipeline":
+        return replace(self, options=replace(self.options, one_frame=reading))
+
+    def _of_one_frame(self, frame: np.ndarray, options: DemodulationOptions) -> Phasor:
+        if not (self.options.one_frame and self.options.patterns.is_plain):
+            raise CaptureError(
+                "At least 3 frames are needed for phase steps, but there is only one. If it has carrier fringes, name "
+                "the picture itself to `measure` with no steps, or give `batch` the option --each-frame.",
+                Cause.TOO_FEW_FRAMES,
+            )
+        return self.options.one_frame.phasor(frame, options, self.options.denoiser)
+
+    def _change(self, capture: Capture, reference: Measurement | Phasor) -> Measurement:
+        if not self.options.patterns.codings(capture):
+            return self.phases_of(capture, _raw_of(reference))
+        if isinstance(reference, Phasor):
+            raise CaptureError("The reference has no sequence of patterns. Capture both alike.", Cause.UNLIKE_CAPTURES)
+        return changes.between_coded(self.phases_of(capture), reference)
+
+    def _since(self, before: Phasor, after: Phasors) -> Measurement:
+        return changes.counted_from_rest(self._unwrapped(Phasors([difference(after.finest, before)])))
+
     def _admitted(self, raw: Phasor, view: View) -> Phasor:
         """Every raw phasor enters here, and gets its place on the sensor and the sign that was asked for."""
         return replace(raw.reversed() if self.options.flip else raw, view=view)
@@ -138,17 +195,17 @@ class Pipeline:
         return direction._replace(groups=[finest if raw is direction.finest else raw for raw in direction.groups])
 
     def _denoised(self, raw: Phasor) -> Phasor:
-        if not self.options.denoiser:
+        if not self.options.denoiser or is_refined(raw):
             return raw
         self.progress("Denoising")
-        return denoise_phasor(raw, self.options.denoiser)
+        return denoise_phasor(raw, self.options.denoiser.of_kind(Kind.PHASOR))
 
     def _unwrapped(self, direction: Phasors) -> Measurement:
         groups, coding, frames = direction.groups, direction.coding, direction.gray_frames
         raw, finest = direction.finest, self._denoised(direction.finest)
         if coding is None:
             self.progress("Unwrapping")
-            return Measurement(finest, unwrapping.unwrap_phasor(finest), raw=raw)
+            return Measurement(finest, unwrapping.unwrap_phasor(finest), raw=None if raw.model else raw)
         quiet = groups  # the coarse frequencies only count fringes, and seldom need denoising for that
         if unwrapping.is_too_noisy(coding, groups):
             quiet = [finest if group is raw else self._denoised(group) for group in groups]
@@ -169,6 +226,11 @@ class Pipeline:
                     f"The steps wander back and forth, so hills cannot be told from valleys. {priors.sign_remedy}",
                     Cause.SIGN_UNKNOWN,
                 )
+
+
+def _raw_of(state: Measurement | Phasor) -> Phasor:
+    """A stored result may have kept only its denoised phasor."""
+    return state if isinstance(state, Phasor) else state.raw or state.phasor
 
 
 def _surface(rig: Rig, result: Measurement, reference: Measurement | None) -> Surface:

@@ -21,6 +21,7 @@ class Source(StrEnum):
     PRINT = auto()  # what may be left of the false relief at edges in the brightness
     COHERENT_NOISE = auto()  # what is left of stray laser light's mottle, and the relief that went with the rest
     CELLS = auto()  # a Gray code tells the cell, and not the place within it
+    ONE_FRAME = auto()  # noise, and all else that one frame cannot tell from relief
     CALIBRATION = auto()  # the rig's
     SCATTER = auto()  # between the results of an average
     UNSPECIFIED = auto()  # a sigma that was stored without its terms

@@ -29,6 +29,13 @@ class Cause(StrEnum):
     SEQUENCE_CONTRADICTED = auto()
     ORDER_IN_DOUBT = auto()
 
+    # Refusals and findings: of one frame, and of a change
+    NO_CARRIER = auto()
+    CLOSED_FRINGES = auto()
+    ONE_FRAME = auto()
+    CHANGE = auto()
+    REST_ASSUMED = auto()
+
     # Refusals: of lengths and figures
     SIGN_UNKNOWN = auto()
     TURNS_UNKNOWN = auto()

@@ -136,5 +136,5 @@ class Captures:
     """The part's frames, and others by their role."""
 
     part: Capture
-    reference: Capture | Measurement | None = None  # measured already, where many parts share it
+    reference: Capture | Measurement | Phasor | None = None  # measured already, where many parts share it
     second: Capture | None = None  # the part as a second camera saw it

@@ -29,6 +29,13 @@ WORDING = {
         "Even the coarsest pattern or beat repeats, so it was unwrapped from pixel to pixel, and the phase is not "
         "absolute: add a Gray code or a pattern of one fringe."
     ),
+    # One frame, and a change
+    Cause.ONE_FRAME: (
+        "This is one frame of fringes {period_px:.3g} pixels apart, so detail much finer than that is uncertain. "
+        "It cannot show the sign, and the phase was taken to rise {way}: --flip negates it."
+    ),
+    Cause.CHANGE: "The phase is the change from the reference.",
+    Cause.REST_ASSUMED: "A change is known only up to whole turns, so most pixels were taken to lie within the first.",
     # The bench
     Cause.VIBRATION: (
         "Frames were tilted against each other by up to {fringes:.2f} fringes, which was corrected: reduce vibration."

@@ -5,11 +5,12 @@ In the formulas y is the noisy input, f the network, σ the noise level, and |·
 
 from functools import partial
 
-from clearfringe.learn.objectives import blind_spot, neighbours, push_pull, recorrupted, targets
+from clearfringe.learn.objectives import blind_spot, carrier, neighbours, push_pull, recorrupted, targets
 from clearfringe.learn.objectives.interface import Objective
 
 OBJECTIVES: dict[str, Objective] = {
     "phase-truth": targets.phase_truth,
+    "carrier-truth": carrier.carrier_truth,
     "clean": targets.match_target,
     "noise2noise": targets.match_target,
     "noise2void": blind_spot.noise2void,
@@ -27,8 +28,7 @@ OBJECTIVES: dict[str, Objective] = {
     "push-pull-crossed": partial(push_pull.push_pull, crossed=True),
 }
 
-LABEL_FREE = [
-    name for name in OBJECTIVES if name not in ("phase-truth", "clean", "push-pull-literal", "push-pull-aligned")
-]
+_NOT_OFFERED = "phase-truth", "carrier-truth", "clean", "push-pull-literal", "push-pull-aligned"
+LABEL_FREE = [name for name in OBJECTIVES if name not in _NOT_OFFERED]
 
 __all__ = ["LABEL_FREE", "OBJECTIVES", "Objective"]
