@@ -75,15 +75,15 @@ class Pooling:
         return _complex_too(cv2.resize, blocks, None, fx=across, fy=down)[:rows, :columns]
 
 
-def vouched_field(seen: np.ndarray, weights: np.ndarray, window: Window) -> np.ndarray:
+def vouched_field(seen: np.ndarray, weights: np.ndarray, window: Window, expected: float = 0.0) -> np.ndarray:
     """Wiener's estimate of an artefact's amplitude in the phase and in the log contrast, from `seen` (2, cells).
 
     Relief can resemble an artefact, but it only turns the phasor. So the phase gets no more than the contrast vouches
-    for.
+    for, or than the amplitude that is `expected` on other grounds.
     """
     pooling = Pooling(weights, window)
     witness = pooling.mean(seen[1])
-    vouched = _VOUCHED * witness.beyond(window.margin - _LENIENT)
+    vouched = np.maximum(_VOUCHED * witness.beyond(window.margin - _LENIENT), expected**2)
     if not vouched.any():
         return np.zeros_like(seen)
     phase = pooling.mean(seen[0])

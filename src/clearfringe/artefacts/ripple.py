@@ -14,6 +14,7 @@ only turns the phasor, while these faults change its length too. So the contrast
 more ripple than the contrast vouches for.
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import cv2
@@ -32,10 +33,10 @@ _WIDE, _PATCH, _SPOT = Window((4, 4), margin=2.5), Window((2, 2), margin=4), Win
 _ROWS = Window((1, 8), margin=3, width=(0.6, 1.8))  # a rolling shutter exposes each row at its own time
 _NARROWER = {1: (_ROWS, _PATCH), 2: (_ROWS, _SPOT)}  # each works on what the wider ones have left
 
-_HIGHEST_ORDER = 18
+_HIGHEST_ORDER = 20
 _FEWEST_PERIODS = 3  # of an order across a piece of surface: with fewer it is as likely the form of that piece
 _FINEST = 3.0  # radians a pixel: at π and beyond, the pixels alias one order to another
-_NEGLIGIBLE = 0.1  # of the noise: fainter ripple is below what denoising leaves of that
+_NEGLIGIBLE = 0.08  # of the noise: fainter ripple is below what denoising leaves of that
 _STRONG = 0.08  # radians: a round is right to first order, so past this amplitude it leaves several thousandths
 _ROUNDS = 4
 
@@ -51,32 +52,32 @@ class Ripple(NamedTuple):
 def remove_ripple(phasor: Phasor, grid: Grid) -> Ripple | None:
     """The maps without their ripple, or None if they show none."""
     assert phasor.steps is not None
-    wrapped, modulation, orders = phasor.wrapped, phasor.modulation, _possible_orders(phasor.steps)
-    # Wide fringes need not be looked at in every pixel. The last order is faint, and may be lost by that.
-    most = min(grid.cell / 5, _FINEST * grid.period / (2 * np.pi * orders[-2]))
-    stride = max(n for n in range(1, 5) if grid.cell % n == 0 and n <= max(most, 1))
-    some, smoother = np.s_[::stride, ::stride], np.empty((2, *grid.shape), f32)
-
-    least = _NEGLIGIBLE * typical_noise(phasor)
+    aliased, smoother = _aliased_orders(phasor.steps), np.empty((2, *grid.shape), f32)
+    orders, further = dict.fromkeys([1, 2, *aliased[:2]], 0.0), aliased[2:]
     removed: dict[int, np.ndarray] = {}
     for _ in range(_ROUNDS):
-        contrast = modulation[some] / phasor.background[some]
-        found, share = _amplitudes(np.ascontiguousarray(wrapped[some]), contrast, orders, grid.thinned(stride), least)
+        found, share = _amplitudes(phasor, orders, grid)
         if not found:
             break
         planes = np.array([[phase.real, phase.imag, length.real, length.imag] for phase, length in found.values()])
         fields = grid.widened(planes), np.array(list(found), f32), grid.cell
-        in_bands(_ripple.subtract_ripples, grid.shape, wrapped, modulation, *fields, smoother)
-        wrapped, modulation = smoother
+        in_bands(_ripple.subtract_ripples, grid.shape, phasor.wrapped, phasor.modulation, *fields, smoother)
+        phasor = replace(phasor, wrapped=smoother[0], modulation=smoother[1])
         removed |= {order: removed.get(order, 0) + phase for order, (phase, _) in found.items()}
-        if np.sum(share * (sum(abs(phase) for phase, _ in found.values()) > _STRONG)) < 0.01:
+
+        # Strong ripple needs another round, and brings the sums of its orders along.
+        strong = np.sum(share * (sum(abs(phase) for phase, _ in found.values()) > _STRONG)) > 0.01
+        orders = dict.fromkeys([3, 4, *found] if strong else [], 0.0)
+        # A sharp profile has further harmonics. Neighbouring ones are alike, and cancel in the contrast.
+        if further and aliased[1] in found:
+            orders, further = orders | dict.fromkeys(further, _rms(found[aliased[1]], share)), []
+        if not orders:
             break
     if not removed:
         return None
     sizes = {order: _rms(amplitude, share) for order, amplitude in sorted(removed.items())}
-    sizes = {order: size for order, size in sizes.items() if size > least / 2}
     amplitude = np.sqrt(np.sum([square(field) for field in removed.values()], axis=0))
-    return Ripple(wrapped, modulation, sizes, amplitude, _offset(abs(removed.get(2, 0 * share)), share))
+    return Ripple(phasor.wrapped, phasor.modulation, sizes, amplitude, _offset(abs(removed.get(2, 0 * share)), share))
 
 
 def _offset(amplitude: np.ndarray, share: np.ndarray) -> np.ndarray:
@@ -89,17 +90,25 @@ def _offset(amplitude: np.ndarray, share: np.ndarray) -> np.ndarray:
     return np.sqrt(np.maximum(departure, 0))
 
 
-def _possible_orders(steps: np.ndarray) -> list[int]:
-    """The first four, which wrong gains and steps give to second order, and the first three that the steps alias."""
+def _aliased_orders(steps: np.ndarray) -> list[int]:
+    """The first few at which these steps turn harmonics into ripple: N, 2N and so on for N equal ones."""
     steps, orders = steps[np.isfinite(steps)], np.arange(3, _HIGHEST_ORDER + 1)
-    aliased = orders[abs(np.exp(1j * np.outer(orders, steps)).mean(axis=1)) > 0.5]
-    return sorted({1, 2, 3, 4, *aliased[:3].tolist()})
+    return orders[abs(np.exp(1j * np.outer(orders, steps)).mean(axis=1)) > 0.25][:6].tolist()
 
 
-def _amplitudes(
-    wrapped: np.ndarray, contrast: np.ndarray, orders: list[int], grid: Grid, least: float
-) -> tuple[dict[int, np.ndarray], np.ndarray]:
-    """For each order that shows, its complex amplitude in phase and log contrast (2, cells). And each cell's share."""
+def _amplitudes(phasor: Phasor, expected: dict[int, float], grid: Grid) -> tuple[dict[int, np.ndarray], np.ndarray]:
+    """The complex amplitudes in phase and log contrast (2, cells) of the orders that show, and each cell's share.
+
+    `expected` names the orders to look for, with the amplitude that each may have without a witness.
+    """
+    finest, least = _FINEST * grid.period / (2 * np.pi), _NEGLIGIBLE * typical_noise(phasor)
+    orders = sorted(order for order in expected if order < finest)
+    # Wide fringes need not be looked at in every pixel.
+    most = min(grid.cell / 5, finest / max(orders, default=1))
+    stride = max(n for n in range(1, 5) if grid.cell % n == 0 and n <= max(most, 1))
+    some, grid = np.s_[::stride, ::stride], grid.thinned(stride)
+    wrapped, contrast = np.ascontiguousarray(phasor.wrapped[some]), phasor.modulation[some] / phasor.background[some]
+
     steepness = np.hypot(*grid.slope)
     normal = grid.slope / (steepness + TINY)
     sums = grid.sums(4 + 4 * len(orders))
@@ -115,9 +124,7 @@ def _amplitudes(
     weight *= _calm(means[1:3], rippling, count)
 
     found, trust = {}, {window: _trust(window, grid) for window in (_WIDE, _ROWS, _PATCH, _SPOT)}
-    for order, parts in zip(orders, means[3:].reshape(-1, 2, 2, *count.shape), strict=True):
-        if 2 * np.pi * order / grid.period > _FINEST:
-            break
+    for order, parts in zip(orders, means[3:].reshape(len(orders), 2, 2, *count.shape), strict=True):
         counts = _roomy(count > 0, order, grid) & (order * steepness < _FINEST)
         if not counts.any():
             continue
@@ -127,7 +134,7 @@ def _amplitudes(
         gain = np.square(response) + f32(1e-8)
         seen = (parts[:, 1] - 1j * parts[:, 0]) * (2 * response / gain)
         counted = weight * counts * np.minimum(gain / f32(2 * np.sin(np.pi * order / grid.period)) ** 2, 1)
-        amplitude = trust[_WIDE] * vouched_field(seen, counted, _WIDE)
+        amplitude = trust[_WIDE] * vouched_field(seen, counted, _WIDE, expected[order])
         # Focus changes gradually, so a higher order that shows nowhere widely shows nowhere at all.
         for window in _NARROWER.get(order, [_PATCH] if _rms(amplitude, share) > least else []):
             amplitude += trust[window] * vouched_field(seen - amplitude, counted, window)

@@ -134,7 +134,7 @@ def lasting_variance(phasor: Phasor) -> np.ndarray:
 def _on_cliff(in_phase: np.ndarray, in_level: np.ndarray, usual: float) -> np.ndarray:
     """Where the contrast stands out, but the phase far more: a lens that blurs a cliff makes the fringes fade on it."""
     phase, level = (cv2.blur(np.nan_to_num(power), (3, 3)) for power in (in_phase, in_level))
-    return (level > 2 * usual) & (phase > _EDGE * level)
+    return cv2.dilate(((level > 2 * usual) & (phase > _EDGE * level)).view(np.uint8), np.ones((3, 3), np.uint8)) > 0
 
 
 def _noise_gain(side: int, correlation: float) -> float:
