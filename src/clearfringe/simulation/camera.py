@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 from numpy.random import Generator
 from scipy import ndimage
@@ -21,6 +22,7 @@ class Camera:
     speckle: float = 0.0  # contrast of speckle that changes from frame to frame
     banding: float = 0.0  # standard deviation of an offset for each row of each frame
     bits: int = 8
+    jpeg_quality: int | None = None  # from 1 to 100, for a camera of 8 bits that compresses its frames
 
     @property
     def full_scale(self) -> int:
@@ -45,7 +47,12 @@ class Camera:
             light += self.banding * rng.standard_normal((*light.shape[:2], 1), np.float32)
         hits = rng.integers(light.size, size=rng.binomial(light.size, self.impulses))
         light.flat[hits] = rng.integers(2, size=len(hits))
-        return np.rint(np.clip(light, 0, 1) * self.full_scale).astype(np.min_scalar_type(self.full_scale))
+        frames = np.rint(np.clip(light, 0, 1) * self.full_scale).astype(np.min_scalar_type(self.full_scale))
+        if self.jpeg_quality:
+            for frame in frames:
+                _, file = cv2.imencode(".jpg", frame, [cv2.IMWRITE_JPEG_QUALITY, self.jpeg_quality])
+                frame[:] = cv2.imdecode(file, cv2.IMREAD_GRAYSCALE)
+        return frames
 
 
 def random_camera(rng: Generator) -> Camera:

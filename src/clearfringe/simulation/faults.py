@@ -1,0 +1,81 @@
+"""Benches whose faults vary over the view. Each turns a scene and its steps into noise-free frames (N, H, W).
+
+Errors of the steps average to zero over the frames, since their mean cannot be told from the surface.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from clearfringe.simulation.scenes import Scene
+
+Fault = Callable[[Scene, np.ndarray, Generator], np.ndarray]
+
+
+def rolling_shutter(scene: Scene, steps: np.ndarray, rng: Generator) -> np.ndarray:
+    """The bench vibrates while the rows are exposed one after the other."""
+    shake = rng.uniform(0.04, 0.2) * _waves_down_the_rows(scene, len(steps), rng.uniform(80, 300), rng)
+    return scene.light(steps[:, None, None] + shake - shake.mean(axis=0))
+
+
+def mains_bands(scene: Scene, steps: np.ndarray, rng: Generator) -> np.ndarray:
+    """The lamp flickers while the rows are exposed."""
+    flicker = rng.uniform(0.02, 0.08) * _waves_down_the_rows(scene, len(steps), rng.uniform(60, 200), rng)
+    return (1 + flicker) * scene.light(steps)
+
+
+def moving_part(scene: Scene, steps: np.ndarray, rng: Generator) -> np.ndarray:
+    """A round piece of the view sinks or rises steadily."""
+    y, x = np.indices(scene.phase.shape)
+    radius = np.hypot(y / len(y) - rng.uniform(0.4, 0.6), x / x.shape[1] - rng.uniform(0.4, 0.6))
+    piece = 1 / (1 + np.exp((radius - 0.3) / 0.025))
+    travel = rng.uniform(0.25, 0.8) * np.linspace(-0.5, 0.5, len(steps))
+    return scene.light(steps[:, None, None] + travel[:, None, None] * piece)
+
+
+def stale_rows(scene: Scene, steps: np.ndarray, rng: Generator) -> np.ndarray:
+    """In one frame the top rows were exposed while the last pattern was still fading."""
+    light, late = scene.light(steps), rng.integers(1, len(steps))
+    depth = np.linspace(0, 1, light.shape[1])[:, None] / rng.uniform(0.1, 0.25)
+    light[late] += rng.uniform(0.2, 0.6) * np.maximum(1 - depth, 0) * (light[late - 1] - light[late])
+    return light
+
+
+def drifting_focus(scene: Scene, steps: np.ndarray, rng: Generator) -> np.ndarray:
+    """Black and white stripes, which the projector blurs more on one side than on the other."""
+    blur = np.linspace(*rng.permutation([rng.uniform(0.35, 0.5), 1.0]), scene.phase.shape[1])  # radians
+    angle = scene.phase + steps[:, None, None]
+    wave = sum(np.sin(k * np.pi / 2) / k * np.exp(-0.5 * (k * blur) ** 2) * np.cos(k * angle) for k in range(1, 10, 2))
+    return scene.background + scene.modulation * 4 / np.pi * wave
+
+
+def blurred_print(scene: Scene, steps: np.ndarray, rng: Generator) -> np.ndarray:
+    """Blots of ink under a lens that mixes them with the paper."""
+    ink = np.where(_mottle(scene, rng.uniform(5, 12), rng) > 0.3, rng.uniform(0.2, 0.6), 1)
+    printed = replace(scene, background=ink * scene.background, modulation=ink * scene.modulation)
+    spot = rng.uniform(0.7, 1.3)
+    return np.array([cv2.GaussianBlur(frame, (0, 0), spot) for frame in printed.light(steps)])
+
+
+def stray_light(scene: Scene, steps: np.ndarray, rng: Generator) -> np.ndarray:
+    """Dust scatters laser light into one of two equal beams, alike in every frame."""
+    width = rng.uniform(1.5, 5)
+    beam = 1 + rng.uniform(0.04, 0.12) * (_mottle(scene, width, rng) + 1j * _mottle(scene, width, rng))
+    mottled = Scene(
+        scene.phase + np.angle(beam), scene.background * (1 + abs(beam) ** 2) / 2, scene.modulation * abs(beam)
+    )
+    return mottled.light(steps)
+
+
+def _waves_down_the_rows(scene: Scene, count: int, period: float, rng: Generator) -> np.ndarray:
+    """With another start in each frame: (count, H, 1)."""
+    rows = np.arange(len(scene.phase))[:, None]
+    return np.sin(2 * np.pi * (rows / period + rng.random((count, 1, 1))))
+
+
+def _mottle(scene: Scene, width: float, rng: Generator) -> np.ndarray:
+    values = cv2.GaussianBlur(rng.standard_normal(scene.phase.shape), (0, 0), width)
+    return values / values.std()
