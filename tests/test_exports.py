@@ -52,6 +52,15 @@ def test_ply(mesh):
         assert (read.face_normals[:, 2] > 0.9).all() and read.edges_unique_length.max() < 0.2
 
 
+def test_stl_and_xyz():
+    cf.export(FROM_A_CAMERA, "part.stl"), cf.export(FROM_A_CAMERA, "part.xyz")
+    points = np.dstack([FROM_A_CAMERA.x_mm, FROM_A_CAMERA.y_mm, FROM_A_CAMERA.z_mm])[~HOLE]
+    np.testing.assert_array_equal(np.float32(trimesh.load("part.xyz", process=False).vertices), points)
+    mesh = trimesh.load("part.stl", process=False)
+    np.testing.assert_array_equal(np.unique(mesh.vertices, axis=0), np.unique(points, axis=0))
+    assert (mesh.face_normals[:, 2] < -0.9).all()
+
+
 def test_a_mesh_spans_no_cliff_and_faces_the_camera():
     cf.export(replace(FROM_A_CAMERA, z_mm=FROM_A_CAMERA.z_mm + 5 * np.float32(X > 100)), "part.ply", mesh=True)
     read = trimesh.load("part.ply", process=False)
@@ -100,5 +109,5 @@ def test_tiff_and_npz():
 
 def test_an_unknown_format_writes_nothing(here):
     with pytest.raises(cf.CaptureError, match=r"\.x3p"):
-        cf.export(REGULAR, "part.stl")
+        cf.export(REGULAR, "part.obj")
     assert not list(here.iterdir())

@@ -14,7 +14,8 @@ import numpy as np
 from clearfringe.analysis import polynomials
 from clearfringe.analysis.forms import remove_form, spread_over
 from clearfringe.analysis.mesh import spacing_mm
-from clearfringe.results import CaptureError, ErrorTerm, Surface
+from clearfringe.results import Budget, CaptureError, ErrorTerm, Source, Surface
+from clearfringe.results.budget import OF_A_TRIANGULATION
 
 Fit = Literal["none", "level", "plane", "sphere"]
 
@@ -47,6 +48,7 @@ def deviation(
     nolls, apart = set(_NOLLS[fit]), not np.array_equal(area, datum)
     if apart and nolls:  # what a rig took from the whole view, it took partly from the area: so fit that again
         nolls |= polynomials.removed_from(surface)
+    surface, of_the_rig = _without_smooth_errors(surface, area, datum, fit)
     levelled = _levelled(surface, datum, fit, nolls)
     if outliers_percent and nolls:
         low, high = np.percentile(levelled.z_mm[datum], [outliers_percent, 100 - outliers_percent])
@@ -63,7 +65,35 @@ def deviation(
     if nolls:
         at_pixels, at_mean = _form_variance(surface, area, datum, sorted(nolls), apart)
         variance, of_mean = variance + at_pixels, of_mean + at_mean
-    return Deviation(levelled, np.sqrt(variance), float(np.sqrt(of_mean)))
+    return Deviation(levelled, np.sqrt(variance + of_the_rig), float(np.sqrt(of_mean + np.mean(of_the_rig))))
+
+
+def _without_smooth_errors(
+    surface: Surface, area: np.ndarray, datum: np.ndarray, fit: Fit
+) -> tuple[Surface, np.ndarray | float]:
+    """The surface without a triangulating rig's terms, and the variance that the fit leaves of them in the area.
+
+    At a distance r from the datum's middle, a level leaves `r / L` of a warp, and a plane `√3/2 · (r / L)²`: the next
+    terms of its Taylor series. A wrong scale of depth counts as far as the fit cannot follow its map.
+    """
+    smooth = [term for term in surface.budget if term.source in OF_A_TRIANGULATION]
+    if fit == "none" or not smooth:
+        return surface, 0.0
+    fitted, judged = np.divmod(spread_over(datum, _SAMPLE), datum.shape[1]), np.nonzero(area)
+    distances = np.hypot(judged[0] - fitted[0].mean(), judged[1] - fitted[1].mean())
+    distances = np.maximum(distances, np.hypot(fitted[0].std(), fitted[1].std()))  # the fit is no tangent
+    variance = np.zeros(len(distances))
+    for term in smooth:
+        size = np.broadcast_to(term.size, area.shape)
+        if term.source is Source.WARP:
+            reach = distances / term.correlation_px
+            variance += size[judged] ** 2 * np.minimum(reach**2 if fit == "level" else 0.75 * reach**4, 2)
+        else:
+            nolls = list(_NOLLS[fit])
+            weights = np.linalg.lstsq(_basis(surface, nolls, *fitted).T, size[fitted])[0]
+            variance += (size[judged] - weights @ _basis(surface, nolls, *judged)) ** 2
+    rest = Budget(tuple(term for term in surface.budget if term.source not in OF_A_TRIANGULATION))
+    return replace(surface, budget=rest), variance
 
 
 def _levelled(surface: Surface, datum: np.ndarray, fit: Fit, nolls: set[int]) -> Surface:

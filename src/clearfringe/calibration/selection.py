@@ -10,7 +10,7 @@ from clearfringe.calibration.model import BOW, LENSES, STRETCH, UNKNOWNS, WARP, 
 
 LEAST_POSES = 4  # three determine a rig, and one more is needed to check it
 
-_STRAY = 4.0  # times the others' misfit. Good poses differ by a factor of about two, with their light and focus
+_STRAY = 6.0  # times the others' misfit. Good poses reach about four, as when one alone is near or at the view's edge
 _HARMLESS_PX = 0.05
 _ODDS = 10  # for a term, before it is kept
 

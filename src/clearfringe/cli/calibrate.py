@@ -76,13 +76,14 @@ def boards(
     """A camera-projector rig, from captures of a chessboard, a ChArUco board or a grid of dots in several poses."""
     from clearfringe.cli import terminal
     from clearfringe.io.folder import check_new
-    from clearfringe.jobs.calibration import calibrate_from_boards
+    from clearfringe.jobs.calibration import calibrate_from_boards, page_beside
 
     with terminal.working() as progress:
         board = _board(squares, square_mm, markers, marker_mm, circles, pitch_mm, asymmetric)
         check_new(out, overwrite)
+        page = page_beside(out)
         found = calibrate_from_boards(inputs, out, settings, progress, board)
-    _tell(found, out)
+    _tell(found, out, page)
 
 
 @calibrate.command(short_help="Two cameras, from pairs of pictures of a board.")
@@ -104,13 +105,14 @@ def cameras(
     """A rig of two cameras, from each one's plain pictures of a board in several poses."""
     from clearfringe.cli import terminal
     from clearfringe.io.folder import check_new
-    from clearfringe.jobs.calibration import calibrate_from_pairs
+    from clearfringe.jobs.calibration import calibrate_from_pairs, page_beside
 
     with terminal.working() as progress:
         board = _board(squares, square_mm, markers, marker_mm, circles, pitch_mm, asymmetric)
         check_new(out, overwrite)
+        page = page_beside(out)
         found = calibrate_from_pairs(first, second, out, settings, progress, board)
-    _tell(found, out)
+    _tell(found, out, page)
 
 
 def _board(
@@ -133,11 +135,11 @@ def _board(
     raise typer.BadParameter("describe the board by --squares and --square-mm, or by --circles and --pitch-mm")
 
 
-def _tell(found: "Calibration", out: Path) -> None:
+def _tell(found: "Calibration", out: Path, page: Path) -> None:
     from clearfringe.cli import terminal
 
     assert found.estimate
-    partner = f"{found.estimate.rig.partner.capitalize()}, px"
+    partner = f"{found.kind.partner.capitalize()}, px"
     terminal.say(f"{'Marks':>5}  {'Camera, px':>10}  {partner}  Pose")
     for pose in found.poses:
         marks, camera_px, partner_px = pose.error
@@ -146,4 +148,4 @@ def _tell(found: "Calibration", out: Path) -> None:
         terminal.say(f"{figures}  {pose.sighting.name}{skipped}")
     for remark in found.estimate.remarks:
         terminal.say(f"- {remark}")
-    terminal.say(f"Wrote {out}")
+    terminal.say(f"Wrote {out} and {page}")

@@ -10,7 +10,7 @@ from clearfringe.cli import options
 
 def export(
     result: options.Result,
-    out: Annotated[Path, Option("--out", "-o", dir_okay=False, help="A .ply, .x3p, .gsf, .tif or .npz file.")],
+    out: Annotated[Path, Option("--out", "-o", dir_okay=False, help=".ply, .stl, .xyz, .x3p, .gsf, .tif or .npz")],
     mesh: Annotated[bool, Option("--mesh", help="Join a PLY's points into triangles.")] = False,
     remove: options.Remove = None,
     overwrite: options.Overwrite = False,

@@ -4,6 +4,7 @@ Points are in the camera's frame, as OpenCV has it: X right, Y down, Z away.
 """
 
 from dataclasses import replace
+from typing import ClassVar
 
 import numpy as np
 
@@ -41,8 +42,8 @@ class Calibrated(Table, frozen=True):
         warp = self.error_mm * np.maximum(offset**2, 1)
         scale = self.error_mm * (offset - np.nanmin(offset))  # counted from the nearest point, so it has one sign
         return Budget.of(
-            ErrorTerm(Source.CALIBRATION, warp, _SMOOTHNESS * view_px, shared=True),
-            ErrorTerm(Source.CALIBRATION, scale, WHOLE_VIEW, shared=True),
+            ErrorTerm(Source.WARP, warp, _SMOOTHNESS * view_px, shared=True),
+            ErrorTerm(Source.DEPTH_SCALE, scale, WHOLE_VIEW, shared=True),
         )
 
 
@@ -58,17 +59,14 @@ class Stereo(_Limits, frozen=True):
     translation_mm: Vector
     camera: Lens
 
+    partner: ClassVar[str]  # what messages call it
+
     def check(self) -> None:
         matrix = np.array(self.rotation)
         if abs(matrix @ matrix.T - np.eye(3)).max() > 1e-3 or np.linalg.det(matrix) < 0:
             raise CaptureError("`rotation` is no rotation matrix", Cause.BAD_DESCRIPTION)
         if not any(self.translation_mm):
             raise CaptureError("`translation_mm` is zero, which leaves no baseline", Cause.BAD_DESCRIPTION)
-
-    @property
-    def partner(self) -> str:
-        """What messages call it."""
-        raise NotImplementedError
 
     @property
     def partner_mm(self) -> np.ndarray:

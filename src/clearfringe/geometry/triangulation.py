@@ -32,9 +32,7 @@ _LEAST_ALIGNED = 0.4  # cosine between the phase's slope and the one that the ri
 class CameraProjector(Stereo, frozen=True, tag="camera-projector"):
     projector: Lens
 
-    @property
-    def partner(self) -> str:
-        return "projector"
+    partner = "projector"
 
     @property
     def priors(self) -> Priors:

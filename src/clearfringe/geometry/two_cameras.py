@@ -14,9 +14,7 @@ from clearfringe.results.flags import flagged
 class TwoCameras(Stereo, frozen=True, tag="two-cameras"):
     second_camera: Lens
 
-    @property
-    def partner(self) -> str:
-        return "second camera"
+    partner = "second camera"
 
     @property
     def priors(self) -> Priors:

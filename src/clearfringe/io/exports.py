@@ -16,17 +16,18 @@ from clearfringe.results import CaptureError, Surface
 _VERTEX = np.dtype(
     [(name, "<f4") for name in "xyz"] + [(name, "u1") for name in ("red", "green", "blue")] + [("sigma", "<f4")]
 )
+_FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("spare", "<u2")])
 _FACE = np.dtype([("count", "u1"), ("corners", "<i4", 3)])
 
 
 def export(surface: Surface, file: str | PathLike[str], *, mesh: bool = False) -> None:
-    """Write a surface as the file's suffix says: .ply, .x3p, .gsf, .tif or .npz. `mesh` adds triangles to a PLY."""
+    """Write a .ply, .stl, .xyz, .x3p, .gsf, .tif or .npz file, by its suffix. `mesh` adds triangles to a PLY."""
     path = Path(file)
     suffix = path.suffix.lower().replace(".tiff", ".tif")
-    if suffix not in _WRITERS or (mesh and suffix != ".ply"):
-        raise CaptureError(f"Cannot write {path}: name a {', '.join(_WRITERS)} file, and .ply for a mesh.")
+    if suffix not in _WRITERS or (mesh and suffix not in (".ply", ".stl")):
+        raise CaptureError(f"Cannot write {path}: name a {', '.join(_WRITERS)} file, and .ply or .stl for a mesh.")
     with drafting(path, suffix) as draft:
-        (partial(_write_cloud, mesh=True) if mesh else _WRITERS[suffix])(surface, draft)
+        (partial(_write_cloud, mesh=True) if mesh and suffix == ".ply" else _WRITERS[suffix])(surface, draft)
 
 
 def write_ply(surface: Surface, stream: BinaryIO, mesh: bool = False) -> None:
@@ -46,6 +47,23 @@ def write_ply(surface: Surface, stream: BinaryIO, mesh: bool = False) -> None:
         faces["count"], faces["corners"] = 3, corners
         header += [f"element face {len(faces)}", "property list uchar int vertex_indices"]
     stream.writelines(["\n".join([*header, "end_header\n"]).encode(), vertices.view(np.uint8).data, faces.tobytes()])
+
+
+def _write_stl(surface: Surface, file: Path) -> None:
+    """Binary, in millimetres: the mesh of a PLY, with each triangle's own corners."""
+    corners = np.dstack([surface.x_mm, surface.y_mm, surface.z_mm]).reshape(-1, 3)[triangles(surface)]
+    normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
+    facets = np.zeros(len(corners), _FACET)
+    facets["normal"] = normals / np.maximum(np.linalg.norm(normals, axis=1, keepdims=True), np.float32(1e-30))
+    facets["corners"] = corners
+    with file.open("wb") as stream:
+        header = f"{SIGNATURE}, millimetres".ljust(80).encode()
+        stream.writelines([header, len(facets).to_bytes(4, "little"), facets.view(np.uint8).data])
+
+
+def _write_xyz(surface: Surface, file: Path) -> None:
+    """A line of millimetres for each point. Nine digits keep every bit of a float32, and so a mirror's nanometres."""
+    np.savetxt(file, np.dstack([surface.x_mm, surface.y_mm, surface.z_mm])[surface.valid], "%.9g")
 
 
 def _write_x3p(surface: Surface, file: Path) -> None:
@@ -93,6 +111,8 @@ def _write_cloud(surface: Surface, file: Path, mesh: bool = False) -> None:
 
 _WRITERS: dict[str, Callable[..., None]] = {
     ".ply": _write_cloud,
+    ".stl": _write_stl,
+    ".xyz": _write_xyz,
     ".x3p": _write_x3p,
     ".gsf": _write_gsf,
     ".tif": _write_tiff,

@@ -6,11 +6,13 @@ from pathlib import Path
 
 from clearfringe import calibration, geometry, io
 from clearfringe.calibration import Calibration, Sighting, Target
+from clearfringe.io.folder import SIGNATURE, check_free, write_whole
 from clearfringe.io.listing import every_file
 from clearfringe.io.many import list_captures
 from clearfringe.io.pairs import pair_by_name
 from clearfringe.jobs.settings import Settings
 from clearfringe.jobs.single import Job
+from clearfringe.report.calibration import render_calibration
 from clearfringe.results import CaptureError, Cause, Measurement
 from clearfringe.results.errors import located
 
@@ -71,8 +73,21 @@ def calibrate_from_pairs(
     return _deliver(calibration.calibrate(sightings, board, geometry.TwoCameras), out)
 
 
+def page_beside(rig: Path) -> Path:
+    """Refuses a name that another program's file has taken."""
+    page = rig.with_name(f"{rig.name.removesuffix('.toml')}.html")
+    check_free(page.parent, [page.name])
+    return page
+
+
 def _deliver(found: Calibration, out: Path) -> Calibration:
-    io.write_rig(out, found.accepted())
+    """The page is written first, since a refusal needs it most."""
+    page = page_beside(out)
+    write_whole(page, f"<!-- {SIGNATURE} -->\n{render_calibration(out.name, found)}".encode())
+    try:
+        io.write_rig(out, found.accepted())
+    except CaptureError as error:
+        raise CaptureError(f"{error} {page} shows each pose.", error.cause) from None
     return found
 
 

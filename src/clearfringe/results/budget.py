@@ -23,8 +23,13 @@ class Source(StrEnum):
     CELLS = auto()  # a Gray code tells the cell, and not the place within it
     ONE_FRAME = auto()  # noise, and all else that one frame cannot tell from relief
     CALIBRATION = auto()  # the rig's
+    WARP = auto()  # a triangulating rig's, which is smooth across the view
+    DEPTH_SCALE = auto()  # the same rig's: one unknown factor times the term's map
     SCATTER = auto()  # between the results of an average
     UNSPECIFIED = auto()  # a sigma that was stored without its terms
+
+
+OF_A_TRIANGULATION = frozenset({Source.WARP, Source.DEPTH_SCALE})
 
 
 @dataclass(frozen=True)
