@@ -19,9 +19,9 @@ from clearfringe.numerics.kernels import in_bands, quiet_blas
 # The function that is timed, and the bytes a pixel that it must read and write at the least.
 STAGES = {
     "Demodulate": (demodulation, "demodulate_steps", 4 + 21),
-    "Pilot and flatten": (phasors, "_flatten_for_noise", 12 + 28),
+    "Pilot and flatten": (phasors, "flatten_for_noise", 12 + 28),
     "Periodic relief": (phasors, "periodic_relief", 8 + 4),
-    "Network": (phasors, "run_tiled", None),
+    "Network": (phasors, "estimate", None),
     "Guard, sigma and restore": (pipeline.stages, "denoise_phasor", 60 + 16),  # less the three before
     "Unwrap": (unwrapping, "unwrap_phasor", 4 + 8),
 }

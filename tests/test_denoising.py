@@ -8,7 +8,8 @@ from skimage import data
 import clearfringe as cf
 from clearfringe.denoising import Kind, load_model
 from clearfringe.denoising.flatten import flatten
-from clearfringe.denoising.tiles import run_tiled
+from clearfringe.denoising.spectra import spectral_peaks
+from clearfringe.denoising.tiles import occupied_boxes, run_tiled
 from clearfringe.numerics.trig import wrap
 from clearfringe.simulation import Camera, random_camera, showpiece
 
@@ -168,3 +169,29 @@ def test_a_model_of_the_wrong_kind_or_no_model_is_named(tmp_path):
     ):
         with pytest.raises(cf.CaptureError, match=words):
             cf.measure(part().light(equal(4)), denoise=tmp_path / name)
+
+
+def test_empty_background_is_skipped_and_changes_nothing(rng):
+    phase = np.full((420, 500), np.nan, np.float32)
+    phase[32:192, 64:264] = island = wrap(part(BLOCK).phase + rng.normal(0, 0.2, SHAPE))
+    phase[400, 490] = 1
+    boxes = list(occupied_boxes(~np.isnan(phase)))
+    assert boxes == [np.s_[32:192, 64:288], np.s_[384:416, 480:500]]
+    found = cf.denoise_phase(phase)
+    np.testing.assert_array_equal(np.isnan(found), np.isnan(phase))
+    assert rms(wrap(found[32:192, 64:264] - cf.denoise_phase(island))) < 0.01
+
+
+def test_dense_fringes_under_speckle_are_found_in_local_spectra(rng):
+    phase = 0.25 * (Y - 80) ** 2 / 40
+    noisy = np.exp(1j * (phase + rng.normal(0, 1.2, SHAPE)))
+    assert rms(wrap(np.angle(spectral_peaks(noisy, 0, X >= 0)) - phase)) < 0.3
+
+
+def test_running_out_of_memory_in_the_network_is_a_memory_error(monkeypatch):
+    def run(*_):
+        raise RuntimeError("[ONNXRuntimeError] : 1 : FAIL : Failed to allocate memory for requested buffer of size 9")
+
+    monkeypatch.setattr("onnxruntime.InferenceSession.run", run)
+    with pytest.raises(MemoryError):
+        cf.denoise(GRAIN)

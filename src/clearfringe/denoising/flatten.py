@@ -1,25 +1,28 @@
-"""What the network sees: the phasor's departure from its pilot, in units that follow the noise."""
-
-from typing import NamedTuple
+"""Dividing a phasor by its pilot and back, so that the network need not know the fringes' period or brightness."""
 
 import numpy as np
 from numpy import float32 as f32
 
+from clearfringe.denoising import _planes
 from clearfringe.denoising.pilot import find_pilot
-from clearfringe.numerics.kernels import in_bands, kernel
-from clearfringe.numerics.trig import cos_sin
+from clearfringe.denoising.planes import (
+    CORRELATED,
+    LOG_ERROR,
+    NOISE,
+    NOISE_CAP,
+    PILOT,
+    PILOT_SCALE,
+    Comparison,
+    Flattened,
+)
+from clearfringe.numerics.kernels import in_bands
+from clearfringe.numerics.ranks import median, quantile
 
-REAL, IMAG, NOISE, PILOT, CORRELATED = range(5)  # the planes of the network's input
-PILOT_SCALE = 5.0  # brings the PILOT plane near 1 like the others
-NOISE_CAP = 4.0  # a noisier pixel is shrunk to this level, so a missing one is simply zero
-
-
-class Flattened(NamedTuple):
-    """The phasor equals `unit * (REAL + PILOT_SCALE * PILOT + i IMAG) * exp(i phase)`."""
-
-    planes: np.ndarray  # (5, H, W)
-    phase: np.ndarray
-    unit: np.ndarray
+_LEAST_UNIT = 0.1  # of the modulation, so that a cliff under a quiet camera stays within the range of the training
+_NOISY = 0.35  # radians: with more noise than this, the pilot's first slopes are worth averaging more widely
+_MOST_CAUTION = 2.5
+_LEAST_LENGTH = 0.85  # of the bolder pilot's: a cautious one that is shorter has lost the fringes somewhere
+_SPARSE = np.s_[::8, ::8]
 
 
 def flatten(
@@ -27,36 +30,46 @@ def flatten(
 ) -> Flattened:
     """Flatten a phasor whose noise has this standard deviation, and this correlation between neighbours."""
     pilot = find_pilot(wrapped, modulation, noise, caution)
-    unit = pilot.noise + f32(0.1) * pilot.modulation
+    unit = pilot.noise + f32(_LEAST_UNIT) * pilot.modulation
     planes = np.empty((5, *wrapped.shape), f32)
-    in_bands(_flatten, wrapped.shape, wrapped, modulation, noise, pilot.phase, pilot.modulation, unit, planes)
+    in_bands(_planes.flatten, wrapped.shape, wrapped, modulation, noise, pilot.phase, pilot.modulation, unit, planes)
     np.multiply(planes[NOISE], f32(correlation), out=planes[CORRELATED])
     return Flattened(planes, pilot.phase, unit)
 
 
-@kernel
-def _flatten(
-    top: int,
-    bottom: int,
-    wrapped: np.ndarray,
-    modulation: np.ndarray,
-    noise: np.ndarray,
-    pilot_phase: np.ndarray,
-    pilot_modulation: np.ndarray,
-    unit: np.ndarray,
-    planes: np.ndarray,
-) -> None:
-    for y in range(top, bottom):
-        real, imag, level, pilot = planes[REAL, y], planes[IMAG, y], planes[NOISE, y], planes[PILOT, y]
-        angles, lengths, spreads, units = wrapped[y], modulation[y], noise[y], unit[y]
-        pilot_angles, pilot_lengths = pilot_phase[y], pilot_modulation[y]
-        for x in range(len(real)):
-            cosine, sine = cos_sin(angles[x] - pilot_angles[x])
-            known, spread = angles[x] == angles[x], spreads[x] / units[x]
-            gain = min(f32(1), f32(NOISE_CAP) / spread) / units[x]
-            along, across = gain * (lengths[x] * cosine - pilot_lengths[x]), gain * lengths[x] * sine
-            real[x] = along if known else f32(0)
-            imag[x] = across if known else f32(0)
-            level[x] = min(spread, f32(NOISE_CAP)) if known else f32(NOISE_CAP)
-        for x in range(len(real)):
-            pilot[x] = pilot_lengths[x] / (units[x] * f32(PILOT_SCALE))
+def flatten_for_noise(wrapped: np.ndarray, modulation: np.ndarray, noise: np.ndarray, correlation: float) -> Flattened:
+    """The same, with a smoother pilot under strong noise. Above 1 rad, random scenes then have 17 % less error."""
+    bold = flatten(wrapped, modulation, noise, correlation)
+    if (sigma := typical_sigma(bold)) < _NOISY:
+        return bold
+    cautious = flatten(wrapped, modulation, noise, correlation, caution=min(1 + 2 * sigma, _MOST_CAUTION))
+    measured = bold.planes[NOISE][_SPARSE] < NOISE_CAP
+    before, after = (flat.planes[PILOT][_SPARSE][measured] + f32(1e-6) for flat in (bold, cautious))
+    return bold if quantile(after / before, 0.01) < _LEAST_LENGTH else cautious
+
+
+def typical_sigma(flat: Flattened) -> float:
+    """The median noise over the pilot's length, in radians."""
+    level, length = flat.planes[NOISE][_SPARSE], PILOT_SCALE * flat.planes[PILOT][_SPARSE] + f32(1e-6)
+    measured = level < NOISE_CAP
+    return median((level / length)[measured]) if measured.any() else 0.0
+
+
+def compare(flat: Flattened, clean: np.ndarray, sigma_scale: float) -> Comparison:
+    """What the network did to its input. `sigma_scale` calibrates the error that it expects."""
+    error = np.exp(np.minimum(clean[LOG_ERROR], 5) + f32(np.log(sigma_scale)))
+    found = Comparison(*(np.empty_like(error) for _ in Comparison._fields))
+    in_bands(_planes.compare, error.shape, flat.planes, clean, error, found)
+    return found
+
+
+def unflatten(
+    flat: Flattened, clean: np.ndarray, share: np.ndarray, periodic: np.ndarray, height: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The phase and modulation of the `clean` planes with a `share` of the raw ones, and the `periodic` relief.
+
+    What is not raw is raised by `height`, in radians.
+    """
+    wrapped, modulation = np.empty_like(share), np.empty_like(share)
+    in_bands(_planes.unflatten, share.shape, flat, clean, share, periodic, height, wrapped, modulation)
+    return wrapped, modulation

@@ -3,7 +3,9 @@
 import hashlib
 import json
 import os
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import lru_cache
 from itertools import product
 from os import PathLike
@@ -14,7 +16,7 @@ import numpy as np
 
 from clearfringe.networks.kinds import FORMAT, METADATA_KEY, Kind
 from clearfringe.numerics.kernels import thread_count
-from clearfringe.results import CaptureError
+from clearfringe.results import CaptureError, Cause
 from clearfringe.results.errors import needing_extra
 
 _VIEWS = [(0, 1), (1, 1), (2, 1), (3, 1), (0, -1), (1, -1), (2, -1), (3, -1)]  # quarter turns, and -1 for a flip
@@ -35,15 +37,20 @@ class Model:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = thread_count()
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # spinning slows the next kernel
+        options.log_severity_level = 4  # its errors are raised as well as logged
         try:
-            self._session = onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
+            with _allocating():
+                self._session = onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
             self.description: dict[str, Any] = json.loads(
                 self._session.get_modelmeta().custom_metadata_map[METADATA_KEY]
             )
+        except MemoryError:
+            raise
         except Exception as error:  # ONNX Runtime's errors have no narrower base
-            raise CaptureError(f"{path} is not a clearfringe model. Name an .onnx file that it trained.") from error
+            message = f"{path} is not a clearfringe model. Name an .onnx file that it trained."
+            raise CaptureError(message, Cause.DAMAGED_FILE) from error
         if self.description["format"] > FORMAT:
-            raise CaptureError(f"{path} was made by a newer clearfringe. Upgrade to use it.")
+            raise CaptureError(f"{path} was made by a newer clearfringe. Upgrade to use it.", Cause.NEWER_FORMAT)
         self.content, self.kind = content, Kind(self.description["kind"])
         self.stride: int = self.description["stride"]
         self.sigma_scale: float = self.description["sigma_scale"]
@@ -62,7 +69,19 @@ class Model:
         return self._run(np.ascontiguousarray(planes)[None])[0]
 
     def _on_cpu(self, planes: np.ndarray) -> np.ndarray:
-        return self._session.run(None, {"planes": planes})[0]
+        with _allocating():
+            return self._session.run(None, {"planes": planes})[0]
+
+
+@contextmanager
+def _allocating() -> Iterator[None]:
+    """Raise MemoryError where ONNX Runtime runs out of memory, which it tells only in the words of a general error."""
+    try:
+        yield
+    except Exception as error:
+        if re.search("Failed to allocate|bad.alloc", str(error)):
+            raise MemoryError("The denoising network ran out of memory.") from error
+        raise
 
 
 def _on_device(content: bytes, device: str) -> Callable[[np.ndarray], np.ndarray]:
@@ -102,7 +121,7 @@ def read_model(path: Path, device: str = "cpu") -> Model:
     try:
         return _loaded(path, path.read_bytes(), device)
     except OSError as error:
-        raise CaptureError(f"Cannot read the model {path}: {error.strerror}.") from error
+        raise CaptureError(f"Cannot read the model {path}: {error.strerror}.", Cause.NOT_FOUND) from error
 
 
 def load_model(kind: Kind, file: ModelFile | None = None, device: str = "cpu") -> Model:

@@ -6,9 +6,9 @@ import numpy as np
 from numpy import float32 as f32
 from scipy import fft
 
+from clearfringe.denoising import _pilot
 from clearfringe.numerics.cells import CELL, blur, lag_products, local_slope, sum_cells
-from clearfringe.numerics.kernels import in_bands, kernel
-from clearfringe.numerics.trig import arctan2
+from clearfringe.numerics.kernels import in_bands
 
 _WIDE, _NARROW = 4.0, 1.5  # blurs, in cells; noise slower than the wide one stays in the pilot and so in the result
 
@@ -29,7 +29,7 @@ def find_pilot(wrapped: np.ndarray, modulation: np.ndarray, noise: np.ndarray, c
 
     def enlarged(cells: np.ndarray) -> np.ndarray:
         full = np.empty(wrapped.shape, f32)
-        in_bands(_enlarge, full.shape, np.pad(cells.astype(f32), 1, "reflect", reflect_type="odd"), full)
+        in_bands(_pilot.enlarge, full.shape, np.pad(cells.astype(f32), 1, "reflect", reflect_type="odd"), full)
         return full
 
     # Neighbouring pixels give the slope of even the densest fringes; neighbouring cells then give it precisely.
@@ -42,7 +42,7 @@ def find_pilot(wrapped: np.ndarray, modulation: np.ndarray, noise: np.ndarray, c
     wide, narrow = blur(rest, _WIDE), blur(rest, _NARROW)
     length, weight = blur(abs(narrow), _WIDE) + f32(1e-12), blur(weight, _WIDE)
     rest = (wide + 2 * (1 - abs(wide) / length) ** 2 * narrow) * _unit(drift) / length
-    in_bands(_add_angle, phase.shape, enlarged(rest.real), enlarged(rest.imag), phase)
+    in_bands(_pilot.add_angle, phase.shape, enlarged(rest.real), enlarged(rest.imag), phase)
 
     weight += f32(1e-6) * weight.max()
     typical_noise = count.sum() / weight.sum()
@@ -65,37 +65,3 @@ def _integrate(down: np.ndarray, across: np.ndarray) -> np.ndarray:
     laplacian[0, 0] = np.inf
     surface = fft.idctn(fft.dctn(divergence) / laplacian)
     return surface[: size[0] - padding[0][1], : size[1] - padding[1][1]]
-
-
-@kernel
-def _spline(within: int) -> tuple[f32, f32]:
-    """Weights of the cells before and after in a quadratic B-spline, which keeps ramps straight and has no kinks."""
-    t = (within + 0.5) / CELL
-    return f32(0.5 * (1 - t) ** 2), f32(0.5 * t**2)
-
-
-@kernel
-def _enlarge(top: int, bottom: int, cells: np.ndarray, full: np.ndarray) -> None:
-    line = np.empty(cells.shape[1], np.float32)
-    wide = np.empty(CELL * (len(line) - 2), np.float32)
-    for y in range(top, bottom):
-        before, after = _spline(y % CELL)
-        above, middle, below = cells[y // CELL], cells[y // CELL + 1], cells[y // CELL + 2]
-        for x in range(len(line)):
-            line[x] = middle[x] + before * (above[x] - middle[x]) + after * (below[x] - middle[x])
-        for x in range(len(line) - 2):
-            centre, left, right = line[x + 1], line[x] - line[x + 1], line[x + 2] - line[x + 1]
-            for within in range(CELL):
-                before, after = _spline(within)
-                wide[CELL * x + within] = centre + before * left + after * right
-        row = full[y]
-        for x in range(len(row)):
-            row[x] = wide[x]
-
-
-@kernel
-def _add_angle(top: int, bottom: int, real: np.ndarray, imag: np.ndarray, phase: np.ndarray) -> None:
-    for y in range(top, bottom):
-        re, im, row = real[y], imag[y], phase[y]
-        for x in range(len(row)):
-            row[x] += arctan2(im[x], re[x])

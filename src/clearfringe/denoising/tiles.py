@@ -1,36 +1,90 @@
-"""Running a network on an image of any size in bounded memory."""
+"""Working through an image of any size in bounded memory, and not where it is empty."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise, product
+from typing import NamedTuple
 
 import numpy as np
 
+from clearfringe.numerics.kernels import in_bands
+
 TILE = 1600  # pixels a side, before the margins
-MARGIN = 80  # what lies further off moves a pixel by a small share of its sigma
+MARGIN = 96  # what lies further off moves a pixel by a small share of its sigma
+BLOCK = 32  # tiles start on this grid, so that all see the same cells, spectra and octaves
+_STRIP = 40_000  # pixels, of which a dozen maps fit in the cache
+
+Window = tuple[slice, slice]
+Network = Callable[[np.ndarray], np.ndarray]
 
 
-def run_tiled(
-    network: Callable[[np.ndarray], np.ndarray], planes: np.ndarray, stride: int, tile: int = TILE
-) -> np.ndarray:
-    """The network's output for planes (C, H, W). Tiles start on its `stride`, so all see the same coarse grid."""
-    output = None
-    for (rows, keep_rows), (columns, keep_columns) in product(
-        *(_spans(size, stride, tile) for size in planes.shape[1:])
-    ):
-        part = planes[:, rows, columns]
-        padding = [(0, 0), *((0, -size % stride) for size in part.shape[1:])]
-        found = network(np.pad(part, padding, "symmetric"))
+class Tile(NamedTuple):
+    seen: Window  # of the image, margins included
+    kept: Window  # of what is seen
+
+
+def tiles_of(box: Window, side: int = TILE) -> Iterator[Tile]:
+    """Tiles of about equal size, whose kept parts fill the box."""
+    for (rows, kept_rows), (columns, kept_columns) in product(*(_spans(span, side) for span in box)):
+        yield Tile((rows, columns), (kept_rows, kept_columns))
+
+
+def _spans(whole: slice, side: int) -> Iterator[tuple[slice, slice]]:
+    size = whole.stop - whole.start
+    count = -(-size // side)
+    edges = [whole.start + size * n // count // BLOCK * BLOCK for n in range(count)]
+    for start, stop in pairwise([*edges, whole.stop]):
+        first = max(start - MARGIN, whole.start)
+        yield slice(first, min(stop + MARGIN, whole.stop)), slice(start - first, stop - first)
+
+
+def occupied_boxes(valid: np.ndarray, within: Window | None = None) -> Iterator[Window]:
+    """Boxes that hold all valid pixels between them, cut apart wherever a gap is as wide as a margin."""
+    within = within or (slice(0, valid.shape[0]), slice(0, valid.shape[1]))
+    rows, columns = (_occupied_spans(valid[within].any(axis=1 - axis), within[axis]) for axis in (0, 1))
+    for box in product(rows, columns):
+        if len(rows) == len(columns) == 1:
+            yield box
+        else:
+            yield from occupied_boxes(valid, box)
+
+
+def _occupied_spans(line: np.ndarray, whole: slice) -> list[slice]:
+    starts = whole.start + BLOCK * np.unique(np.flatnonzero(line) // BLOCK)
+    runs = np.split(starts, np.flatnonzero(np.diff(starts) > MARGIN) + 1)
+    return [slice(int(run[0]), min(int(run[-1]) + BLOCK, whole.stop)) for run in runs if len(run)]
+
+
+def in_strips(formula: Callable[..., Sequence[np.ndarray]], *maps: np.ndarray) -> list[np.ndarray]:
+    """The maps that a formula gives pixel by pixel. In strips, its intermediate maps stay in the cache."""
+    height, width = maps[0].shape
+    results = [np.empty((height, width), row.dtype) for row in formula(*(plane[:1] for plane in maps))]
+    rows = 1 + _STRIP // width
+
+    def band(top: int, bottom: int) -> None:
+        for start in range(top, bottom, rows):
+            strip = slice(start, min(start + rows, bottom))
+            for result, part in zip(results, formula(*(plane[strip] for plane in maps)), strict=True):
+                result[strip] = part
+
+    in_bands(band, (height, width))
+    return results
+
+
+def run_whole(network: Network, planes: np.ndarray, stride: int) -> np.ndarray:
+    """The output of a network, which takes only multiples of its `stride`, for planes (C, H, W)."""
+    _, height, width = planes.shape
+    if height % stride or width % stride:
+        planes = np.pad(planes, [(0, 0), (0, -height % stride), (0, -width % stride)], "symmetric")
+    return np.ascontiguousarray(network(planes)[:, :height, :width])
+
+
+def run_tiled(network: Network, planes: np.ndarray, stride: int, tile: int = TILE) -> np.ndarray:
+    """The same, a tile at a time."""
+    output, (_, height, width) = None, planes.shape
+    for seen, kept in tiles_of((slice(0, height), slice(0, width)), tile):
+        found = run_whole(network, planes[:, *seen], stride)
         if output is None:
-            output = np.empty((len(found), *planes.shape[1:]), found.dtype)
-        output[:, rows, columns][:, keep_rows, keep_columns] = found[:, keep_rows, keep_columns]
+            output = np.empty((len(found), height, width), found.dtype)
+        output[:, *seen][:, *kept] = found[:, *kept]
     assert output is not None
     return output
-
-
-def _spans(size: int, stride: int, tile: int) -> Iterator[tuple[slice, slice]]:
-    """Along one axis: each tile with its margins, and the part of it to keep."""
-    count, margin = -(-size // tile), -(-MARGIN // stride) * stride
-    edges = [size * n // count // stride * stride for n in range(count)]
-    for start, stop in pairwise([*edges, size]):
-        first = max(start - margin, 0)
-        yield slice(first, stop + margin), slice(start - first, stop - first)

@@ -1,22 +1,32 @@
 """Denoising a wrapped phase map, as a phasor of unit length, which has no jumps to blur."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from clearfringe.denoising.model import ModelFile, load_ensemble
-from clearfringe.denoising.phasors import NoiseBudget, clean_phasor
+from clearfringe.denoising.model import Ensemble, ModelFile, load_ensemble
+from clearfringe.denoising.noise import Noise
+from clearfringe.denoising.phasors import clean_phasor
+from clearfringe.denoising.spectra import spectral_peaks
 from clearfringe.networks.kinds import Kind
 from clearfringe.numerics.arrays import as_image
 from clearfringe.numerics.cells import blur
 from clearfringe.numerics.ranks import median
 from clearfringe.numerics.trig import wrap
-from clearfringe.results import CaptureError
+from clearfringe.results import UNKNOWN_SIGMA, CaptureError
 
+# Where the network's result is believed. Of pure noise it makes plausible fringes, with no sigma to warn of them.
 _LARGEST_SIGMA = 0.55  # radians
 _LEAST_AGREEMENT = 0.2  # mean cosine between the input and the result
+_LEAST_PEAK = 0.08  # of the unit phasor: a chance peak of one window, diluted by its neighbours, has less
+
+
+class CleanMap(NamedTuple):
+    wrapped: np.ndarray
+    untouched: np.ndarray  # True where no fringes stand out of the noise, so that the input stays
 
 
 def denoise_phase(
@@ -30,13 +40,25 @@ def denoise_phase(
 
     NaN stays NaN, and an area of pure noise stays as it is. The other arguments are those of `denoise`.
     """
-    network, phase = load_ensemble(Kind.PHASOR, model, 8 if ensemble else 1, device), as_wrapped(wrapped)
-    if np.isnan(phase).all():
-        return phase
-    clean, _, sigma = clean_phasor(phase, np.ones_like(phase), phase_noise(phase), network)
-    # Pure noise, as around a speckle map's object, would come out as plausible fringes, with no sigma to warn of them.
+    return clean_map(wrapped, load_ensemble(Kind.PHASOR, model, 8 if ensemble else 1, device)).wrapped
+
+
+def clean_map(wrapped: ArrayLike, network: Ensemble) -> CleanMap:
+    """The network's result where it holds, else the peaks of local spectra where there are any, and else the input."""
+    phase = as_wrapped(wrapped)
+    known = ~np.isnan(phase)
+    if not known.any():
+        return CleanMap(phase, known)
+    noise = phase_noise(phase)
+    clean, _, errors = clean_phasor(phase, np.ones_like(phase), noise, network)
+    sigma = np.minimum(np.sqrt(sum(np.square(size) for size in errors)), np.float32(UNKNOWN_SIGMA))
     agrees = blur(np.nan_to_num(np.cos(clean - phase) - _LEAST_AGREEMENT), 10) > 0
-    return np.where(agrees & (blur(np.nan_to_num(sigma), 6) < _LARGEST_SIGMA), clean, wrap(phase))
+    lost = known & ~(agrees & (blur(sigma, 6) < _LARGEST_SIGMA))
+    if not lost.any():
+        return CleanMap(clean, lost)
+    peaks = spectral_peaks(np.nan_to_num(np.exp(1j * phase)), noise.correlation, lost)
+    untouched = lost & (abs(peaks) < _LEAST_PEAK)
+    return CleanMap(np.select([untouched, lost], [wrap(phase), np.angle(peaks)], clean), untouched)
 
 
 def as_wrapped(wrapped: ArrayLike) -> np.ndarray:
@@ -50,7 +72,7 @@ def as_wrapped(wrapped: ArrayLike) -> np.ndarray:
     return phase
 
 
-def phase_noise(phase: np.ndarray) -> NoiseBudget:
+def phase_noise(phase: np.ndarray) -> Noise:
     """The noise across the unit phasor, from the phase's twist over small squares, in which any slope cancels.
 
     For Gaussian noise n, the mean of `1 - cos(twist)` is twice that of `sin² n`, however often the noise wraps.
@@ -63,7 +85,7 @@ def phase_noise(phase: np.ndarray) -> NoiseBudget:
     # Speckle maps are much noisier in some parts than in others. An edge adds far less than the allowance.
     local = cv2.blur(np.where(np.isnan(far), np.float32(typical_far), far), (25, 25)) - np.float32(0.05)
     noise = np.sqrt(np.clip(local, typical_far if correlation else typical_near, 0.5, dtype=np.float32))
-    return NoiseBudget(noise, np.zeros_like(noise), correlation)
+    return Noise(noise, correlation)
 
 
 def _twist_energy(phase: np.ndarray, lag: int) -> np.ndarray:

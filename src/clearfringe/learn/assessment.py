@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import torch
 
-from clearfringe.denoising.flatten import NOISE, PILOT, PILOT_SCALE
+from clearfringe.denoising.planes import NOISE, PILOT, PILOT_SCALE
 from clearfringe.denoising.tiles import run_tiled
 from clearfringe.learn.simulated import SIZE, simulate_phasor
 from clearfringe.networks.architectures import Network

@@ -13,7 +13,7 @@ import torch
 from numpy.random import Generator
 from torch import Tensor
 
-from clearfringe.denoising.flatten import IMAG
+from clearfringe.denoising.planes import IMAG
 from clearfringe.networks.kinds import Kind
 
 Draw = Callable[[int, int, Generator], Sequence[np.ndarray]]  # from a step and a count to that many examples

@@ -9,10 +9,11 @@ import numpy as np
 from scipy import fft
 
 from clearfringe.demodulation import interleaved_halves
-from clearfringe.denoising.flatten import NOISE, PILOT, PILOT_SCALE, flatten
+from clearfringe.denoising.flatten import flatten
 from clearfringe.denoising.images import fill_gaps
+from clearfringe.denoising.noise import noise_of
 from clearfringe.denoising.normalise import finest_detail, normalise
-from clearfringe.denoising.phasors import noise_budget
+from clearfringe.denoising.planes import NOISE, PILOT, PILOT_SCALE
 from clearfringe.denoising.wrapped_maps import as_wrapped, phase_noise
 from clearfringe.networks.kinds import Kind
 from clearfringe.numerics.arrays import as_image
@@ -44,8 +45,8 @@ def from_images(images: Sequence[np.ndarray]) -> Material:
 
 
 def from_wrapped_maps(maps: Sequence[np.ndarray]) -> Material:
-    budgets = [(phase, phase_noise(phase)) for phase in map(as_wrapped, maps)]
-    looks = [Look(np.exp(1j * phase), budget.random, budget.correlation) for phase, budget in budgets]
+    noises = [(phase, phase_noise(phase)) for phase in map(as_wrapped, maps)]
+    looks = [Look(np.exp(1j * phase), noise.size, noise.correlation) for phase, noise in noises]
     return _assemble(Kind.PHASOR, looks, [], any(look.correlation > 0.15 for look in looks))
 
 
@@ -53,11 +54,11 @@ def from_captures(captures: Iterable[tuple[np.ndarray, Phasor]]) -> Material:
     """From the frames of each pattern, and their raw phasor."""
     looks, halves, streaked = [], [], False
     for frames, phasor in captures:
-        budget = noise_budget(phasor)
-        looks.append(Look(phasor.modulation * np.exp(1j * phasor.wrapped), budget.random, budget.correlation))
-        streaked |= budget.streaked_share > 0.1
+        noise = noise_of(phasor)
+        looks.append(Look(phasor.modulation * np.exp(1j * phasor.wrapped), noise.size, noise.correlation))
+        streaked |= noise.streaked_share > 0.1
         if split := interleaved_halves(frames, phasor):
-            first, second = (Look(values, louder * budget.random, budget.correlation) for values, louder in split)
+            first, second = (Look(values, louder * noise.size, noise.correlation) for values, louder in split)
             halves.append((first, second))
     material = _assemble(Kind.PHASOR, looks, halves, streaked or any(look.correlation > 0.15 for look in looks))
     return replace(material, streaked=streaked)

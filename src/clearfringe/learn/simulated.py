@@ -4,7 +4,8 @@ import numpy as np
 from numpy.random import Generator
 from scipy import ndimage
 
-from clearfringe.denoising.flatten import PILOT, PILOT_SCALE, flatten
+from clearfringe.denoising.flatten import flatten
+from clearfringe.denoising.planes import PILOT, PILOT_SCALE
 from clearfringe.learn.material import Look, example
 from clearfringe.simulation import Camera, random_camera, random_scene
 from clearfringe.simulation.shapes import field, log_uniform, outline

@@ -28,6 +28,12 @@ class Source(StrEnum):
     SCATTER = auto()  # between the results of an average
     UNSPECIFIED = auto()  # a sigma that was stored without its terms
 
+    # What denoising leaves, beside NOISE
+    SLOW_NOISE = auto()  # the noise in wide means, which no filter can tell from form
+    SMOOTHING = auto()  # fine relief that the network expects to have removed with the noise
+    LOST_RELIEF = auto()  # faint roughness and doubtful defects that the raw phase hints at
+    STREAKS = auto()  # banding, which the network takes for scratches
+
 
 OF_A_TRIANGULATION = frozenset({Source.WARP, Source.DEPTH_SCALE})
 

@@ -2,7 +2,7 @@
 
 from torch import Tensor
 
-from clearfringe.denoising.flatten import PILOT, PILOT_SCALE
+from clearfringe.denoising.planes import PILOT, PILOT_SCALE
 from clearfringe.learn.batches import Batch
 from clearfringe.learn.objectives.interface import Denoiser, estimate, mean_square
 
