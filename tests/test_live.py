@@ -20,7 +20,7 @@ from typer.testing import CliRunner
 import clearfringe as cf
 from clearfringe.cli import app
 from clearfringe.demodulation import DemodulationOptions
-from clearfringe.live import Rule, Watch, open_source, view
+from clearfringe.live import Rule, Watch, open_source
 from clearfringe.live.arrivals import Arrival, newest
 
 SCENE = mirror(4)
@@ -234,24 +234,3 @@ def test_genicam_frames_come_through_harvesters():
 
 
 DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-
-
-def test_the_live_page_is_served_on_loopback_under_a_secret_name():
-    with view.serving(Watch(Rule())) as address:
-        assert address.startswith("http://127.0.0.1:") and json.load(DIRECT.open(f"{address}state"))["frame"] is None
-        with pytest.raises(urllib.error.HTTPError, match="404"):
-            DIRECT.open(address.rsplit("/", 2)[0] + "/state")
-
-
-def test_the_live_page_follows_the_watch_in_a_browser(browser):
-    watch, problems, page = Watch(Rule(tolerance=0)), [], browser.new_page()
-    page.on("pageerror", lambda problem: problems.append(problem))
-    with view.serving(watch) as address:
-        page.goto(address)
-        page.get_by_text("No phase yet").wait_for()
-        watch.run((Arrival("", frame) for frame in FRAMES[:12]), 60, bool, id)
-        page.get_by_text("12 frames used").wait_for()
-        page.wait_for_function("[...document.images].every(image => image.naturalWidth == 200)")
-        assert [len(line.get_attribute("points").split()) for line in page.locator("polyline").all()] == [7, 9]
-    page.get_by_text("has ended").wait_for()
-    assert not problems

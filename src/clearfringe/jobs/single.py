@@ -87,7 +87,7 @@ class Job:
         self.progress("Writing")
         judgement = self.tolerances.judge(result) if self.tolerances else None
         summary = summarise(result, settings or self.settings.plain(), judgement, stamp)
-        page = render_page(title, frame, result, without_folders(summary)) if self.settings.report else None
+        page = render_page(title, frame, result, without_folders(summary), judgement) if self.settings.report else None
         return io.write_result(out, result, summary, page)
 
     def _finest_frame(self, capture: Capture, result: Measurement) -> np.ndarray:

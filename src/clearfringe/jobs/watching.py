@@ -11,9 +11,12 @@ import numpy as np
 from clearfringe import io
 from clearfringe.io.masks import check_orientation
 from clearfringe.jobs.single import Job
-from clearfringe.live import Reading, Rule, Watch, open_source, view
+from clearfringe.live import Reading, Rule, Watch, open_source
+from clearfringe.live.server import serving
 from clearfringe.live.sources import Source
-from clearfringe.results import Cause, Finding, Provenance, Summary, View
+from clearfringe.live.view import LivePage, status_line
+from clearfringe.report.naming import part_name
+from clearfringe.results import Cause, Finding, Measurement, Provenance, Summary, View
 from clearfringe.results.provenance import Live
 
 
@@ -31,7 +34,7 @@ def run_watch(
 
     `existing` says what to do with the files that a folder already holds. By default they are used, but give no pass.
     """
-    settings, reference = job.settings, job.reference  # whatever can be refused is refused before the watch
+    settings, _ = job.settings, job.reference  # whatever can be refused is refused before the watch
     io.check_destination(out)
     reading = Reading(settings.frames, settings.region, settings.channel, settings.bayer)
     watch = Watch(rule, job.options.demodulation, reading)
@@ -50,22 +53,29 @@ def run_watch(
                 )
             yield arrival
 
+    title = part_name(Path(source)) if Path(source).exists() else Path(source).name
+    page = LivePage(watch, title)
     with ExitStack() as stack:
-        arrivals = open_source(source, dataset=settings.dataset, frame_axis=settings.frame_axis)
-        stack.enter_context(closing(arrivals))
-        if announce:
-            announce(stack.enter_context(view.serving(watch)))
-        ending = watch.run(vetted(arrivals), timeout, interrupted, lambda watch: job.progress(view.status_line(watch)))
+        with closing(open_source(source, dataset=settings.dataset, frame_axis=settings.frame_axis)) as arrivals:
+            if announce:
+                announce(stack.enter_context(serving(page)))
+            ending = watch.run(vetted(arrivals), timeout, interrupted, lambda watch: job.progress(status_line(watch)))
+        page.end(ending or "its goal was met")
+        result = _result(job, watch, ending, unvouched)
+        told = settings.plain() | asdict(rule) | {"source": source, "timeout": timeout}
+        summary = job.deliver(title, result, out, watch.frame, told)
+        page.conclude(summary, out)
+    return summary
 
+
+def _result(job: Job, watch: Watch, ending: str | None, unvouched: set[str]) -> Measurement:
     raw, names = watch.result()
     gamma = watch.estimator.pca.gamma
     old = sum(name in unvouched for name in names)
     live = Live(not ending, raw.rms_sigma, gamma if np.isfinite(gamma) else None, dict(+watch.left_out), old)
-    result = job.pipeline.finish(raw, reference)
-    findings = (*_findings(rule, live, ending, len(names)), *result.findings)
-    result = replace(result, findings=findings, provenance=Provenance(tuple(names), live))
-    told = settings.plain() | asdict(rule) | {"source": source, "timeout": timeout}
-    return job.deliver(Path(source).name, result, out, watch.frame, told)
+    result = job.pipeline.finish(raw, job.reference)
+    findings = (*_findings(watch.rule, live, ending, len(names)), *result.findings)
+    return replace(result, findings=findings, provenance=Provenance(tuple(names), live))
 
 
 def _findings(rule: Rule, live: Live, ending: str | None, frames: int) -> list[Finding]:

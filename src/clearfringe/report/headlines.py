@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from clearfringe.report.digits import held, significant
 from clearfringe.results import Cause, Diagnosis, Outcome, Summary
 from clearfringe.results.summary import SurfaceRecord
 from clearfringe.results.wording import percent
@@ -10,7 +11,7 @@ _LISTED_STEPS = 16
 _DOUBTS = {
     Cause.NEAR_THE_LIMIT: "The limit is within the uncertainty",
     Cause.TOO_FEW_PIXELS: "That is less than least_valid_percent",
-    Cause.GAP: "A gap of {gap_mm:.3g} mm could hide a defect: measure it, mask it, or accept it with largest_gap_mm",
+    Cause.GAP: "A gap of {gap_mm:.2g} mm could hide a defect: measure it, mask it, or accept it with largest_gap_mm",
     Cause.FIT_DECIDES: "It passes only if the fit is within the region: say where to fit with base_px",
 }
 
@@ -23,11 +24,11 @@ def headlines(summary: Summary) -> dict[str, str]:
         lines["Steps"] = _steps(found)
     lines |= _patterns(summary)
     if found and not summary.average:
-        lines["Noise"] = f"{found.noise:.3g} levels a sample"
+        lines["Noise"] = f"{significant(found.noise, 2)} levels a sample"
     lines["Measured"] = f"{percent(summary.valid_share)} of pixels"
-    lines["Median sigma"] = f"{summary.median_sigma:.2g} rad"
+    lines["Median sigma"] = f"{significant(summary.median_sigma, 2)} rad"
     if summary.phase.model and summary.median_raw_sigma:
-        lines["Median sigma"] += f", from {summary.median_raw_sigma:.2g} before denoising"
+        lines["Median sigma"] += f", from {significant(summary.median_raw_sigma, 2)} rad before denoising"
     if summary.average and summary.surface:
         del lines["Median sigma"]  # it is of the phase, which was not averaged
     return lines | (_surface(summary.surface) if summary.surface else {})
@@ -40,7 +41,7 @@ def reading(check: Outcome) -> str:
         return f"only {measured} of its region was measured"
     if check.unit == "%":
         return f"{check.value:.1f} % measured, at least {check.limit:g} % needed"
-    value = f"{check.value:.4g} ± {check.uncertainty:.2g} {check.unit}"
+    value = f"{held(check.value, check.uncertainty)} ± {significant(check.uncertainty or 0, 2)} {check.unit}"
     figures = f"{value}, limit {check.limit:g} {check.unit}, {measured} measured"
     return f"{figures}. {_DOUBTS[check.cause].format(gap_mm=check.gap_mm)}" if check.cause else figures
 
@@ -70,9 +71,13 @@ def _surface(surface: SurfaceRecord) -> dict[str, str]:
         scale * length for length in (surface.rms_mm, surface.pv_mm, surface.trimmed_pv_mm, surface.sigma_mm)
     )
     heights, figure = "Height" if surface.facing > 0 else "Depth", "Figure" if surface.wavelength_nm else "From a plane"
+
+    def length(value: float) -> str:
+        return f"{held(value, sigma)} {unit}"
+
     lines = {
-        heights: f"{low:.4g} to {high:.4g} {unit}, sigma {sigma:.2g} {unit} RMS",
-        figure: f"RMS {rms:.3g} {unit}, PV {pv:.4g} ({trimmed:.4g} without 0.2 % of outliers)",
+        heights: f"{held(low, sigma)} to {length(high)}, sigma {significant(sigma, 2)} {unit} RMS",
+        figure: f"RMS {length(rms)}, PV {length(pv)} ({length(trimmed)} without 0.2 % of outliers)",
     }
     if surface.wavelength_nm:
         lines["Strehl"] = f"{surface.strehl:.3f} as a mirror at {surface.wavelength_nm:g} nm"

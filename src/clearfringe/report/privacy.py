@@ -8,6 +8,7 @@ from pathlib import Path
 import msgspec
 
 from clearfringe.results import Summary
+from clearfringe.results.summary import Stamp
 
 
 def without_folders(summary: Summary) -> Summary:
@@ -18,7 +19,8 @@ def without_folders(summary: Summary) -> Summary:
     }
     findings = [folders.sub("", finding) for finding in summary.findings]
     inputs = [folders.sub("", name) for name in summary.inputs]
-    return msgspec.structs.replace(summary, settings=settings, findings=findings, inputs=inputs, batch=None)
+    stamp = summary.batch and Stamp("", "")  # the page needs only that there is an index to link to
+    return msgspec.structs.replace(summary, settings=settings, findings=findings, inputs=inputs, batch=stamp)
 
 
 def shortened(text: str, paths: Iterable[str]) -> str:

@@ -10,8 +10,8 @@ if TYPE_CHECKING:
 
     from clearfringe.results.capture import View
 
-COLOUR_MAPS = {"plain": "viridis", "cyclic": "twilight", "spread": "magma", "light": "gray", "signed": "RdBu_r"}
-DROPPED_COLOUR = "#8a8f98"
+COLOUR_MAPS = {"plain": "viridis", "cyclic": "twilight", "spread": "magma", "light": "copper", "signed": "RdBu_r"}
+DROPPED_COLOUR = "#8a8f98"  # none of the colour maps has a grey
 
 
 class Map(NamedTuple):

@@ -34,6 +34,7 @@ class Outcome:
     worst_px: tuple[int, int] | None = None
     gap_mm: float = 0.0  # the longest patch in its regions that was not measured
     cause: Cause | None = None  # why it neither passed nor failed
+    allowed: tuple[float, float] | None = None  # the limit as a band of deviations, in `unit`, where it is one
 
 
 @dataclass(frozen=True)

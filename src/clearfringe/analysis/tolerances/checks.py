@@ -107,7 +107,9 @@ class Limited(Check, frozen=True, kw_only=True):
             verdict, cause = Verdict.FAIL, None
         value, uncertainty = reading.value / scale, (reading.most - abs(reading.value)) / scale
         outcome = replace(outcome, verdict=verdict, value=value, uncertainty=uncertainty, gap_mm=gap, cause=cause)
-        return replace(outcome, worst_px=_place(found.surface, reading.worst)), found.surface
+        band = self._band(found, limit * scale)
+        allowed = band and (band[0] / scale, band[1] / scale)
+        return replace(outcome, worst_px=_place(found.surface, reading.worst), allowed=allowed), found.surface
 
     def _rule(self) -> str:
         fit = f"fit {self.fit} in {_named(self.base_px)}" if self.base_px else f"fit {self.fit}"
@@ -126,6 +128,10 @@ class Limited(Check, frozen=True, kw_only=True):
         """Whatever the pixels that were not measured hold. They cannot take a peak away."""
         return reading.least
 
+    def _band(self, found: Deviation, limit_mm: float) -> tuple[float, float] | None:
+        """The lowest and the highest deviation that the limit allows, if it can be drawn so."""
+        return None
+
     def _compared(self, upright: Surface) -> Surface:
         """The surface less its nominal shape."""
         return upright
@@ -137,6 +143,14 @@ class Flatness(Limited, frozen=True, kw_only=True):
 
     def _read(self, found: Deviation) -> Reading:
         return readings.peak_to_valley(found, self.outliers_percent, zone=self.fit == "minimum-zone")
+
+    def _band(self, found: Deviation, limit_mm: float) -> tuple[float, float] | None:
+        """It holds all heights if it can. Otherwise it keeps to the bulk of them, so that a dent lies outside."""
+        if self.fit == "minimum-zone":  # that zone is tilted against the deviations
+            return None
+        low, median, high = np.percentile(found.values, [self.outliers_percent, 50, 100 - self.outliers_percent])
+        middle = float(np.median([low + limit_mm / 2, median, high - limit_mm / 2]))
+        return middle - limit_mm / 2, middle + limit_mm / 2
 
 
 class Rms(Limited, frozen=True, kw_only=True):
@@ -162,6 +176,9 @@ class Step(Limited, frozen=True, kw_only=True):
 
     def _least(self, reading: Reading, share: float, has_gap: bool) -> float:
         return 0.0 if has_gap else reading.least  # a gap could move either mean any way
+
+    def _band(self, found: Deviation, limit_mm: float) -> tuple[float, float]:
+        return self.nominal_mm - limit_mm, self.nominal_mm + limit_mm
 
 
 class Golden(Limited, frozen=True, kw_only=True):
@@ -189,6 +206,9 @@ class Golden(Limited, frozen=True, kw_only=True):
 
     def _read(self, found: Deviation) -> Reading:
         return readings.largest(found, self.outliers_percent)
+
+    def _band(self, found: Deviation, limit_mm: float) -> tuple[float, float]:
+        return -limit_mm, limit_mm
 
 
 def _area(result: Measurement | Surface, region: Where) -> np.ndarray:

@@ -1,0 +1,24 @@
+"""The colour maps of the pages, which are those of `plot()`."""
+
+from functools import cache
+
+import numpy as np
+
+from clearfringe.results.display import COLOUR_MAPS, DROPPED_COLOUR, Map
+
+
+@cache
+def colour_table(kind: str) -> np.ndarray:
+    """The 256 RGB colours (256, 3) for this kind of map, from low to high."""
+    from matplotlib import colormaps
+
+    return colormaps[COLOUR_MAPS[kind]](np.linspace(0, 1, 256), bytes=True)[:, :3]
+
+
+def coloured(shown: Map) -> np.ndarray:
+    """The map as an RGB picture (H, W, 3), in which what is not measured is grey."""
+    (low, high), known = shown.limits(), np.isfinite(shown.values)
+    levels = (np.where(known, shown.values, low) - low) * (255 / (high - low))
+    picture = colour_table(shown.kind).take(levels.clip(0, 255).astype(np.uint8), axis=0)
+    picture[~known] = list(bytes.fromhex(DROPPED_COLOUR.removeprefix("#")))
+    return picture

@@ -1,0 +1,66 @@
+import { create, pageData } from "./dom.js";
+import { clamp } from "./numbers.js";
+import { Plot } from "./plot.js";
+import { linear } from "./scales.js";
+
+export const data = pageData();
+
+// None of these is grey, which means "not measured".
+const CLASS_COLOURS = ["#cfe8c4", "#27496d", "#e8871e", "#b23a8a", "#c81e1e", "#19a7b8", "#7a4fd0", "#7a4a12", "#e3cf00", "#12703a", "#ff8fb3", "#0a1030", "#78a8ff"];
+const UNDER_COLOUR = "#00e0c8", OVER_COLOUR = "#ff00d0";
+const PAPER = [255, 250, 225];
+
+const rgb = (hex) => [1, 3, 5].map((at) => parseInt(hex.slice(at, at + 2), 16));
+
+/** Fills a canvas with the colours [red, green, blue] of its pixels, in reading order. Where there is none, it is clear. */
+export function paint(canvas, width, height, colourAt) {
+  const image = new ImageData(width, height), bytes = image.data;
+  for (let pixel = 0; pixel < width * height; pixel++) {
+    const colour = colourAt(pixel);
+    if (!colour) continue;
+    bytes[4 * pixel] = colour[0];
+    bytes[4 * pixel + 1] = colour[1];
+    bytes[4 * pixel + 2] = colour[2];
+    bytes[4 * pixel + 3] = 255;
+  }
+  Object.assign(canvas, { width, height }).getContext("2d").putImageData(image, 0, 0);
+  return canvas;
+}
+
+/** Colours for values between two limits, or for classes. With `bounded`, a value beyond the limits stands out. */
+export class Palette {
+  constructor({ kind, limits, classes = [], bounded = false }) {
+    Object.assign(this, { limits, classes, bounded });
+    this.table = classes.length ? CLASS_COLOURS.map(rgb) : data.colours[kind];
+    [this.dropped, this.under, this.over] = [data.droppedColour, UNDER_COLOUR, OVER_COLOUR].map(rgb);
+  }
+
+  colour(value) {
+    if (Number.isNaN(value)) return this.dropped;
+    if (this.classes.length) return this.table[value % this.table.length];
+    const share = (value - this.limits[0]) / (this.limits[1] - this.limits[0]);
+    if (this.bounded && share < 0) return this.under;
+    if (this.bounded && share > 1) return this.over;
+    return this.table[clamp(Math.round(255 * share), 0, 255)];
+  }
+
+  /** As if under a sheet of tracing paper. */
+  paled() {
+    this.table = this.table.map((colour) => colour.map((level, channel) => 0.2 * level + 0.8 * PAPER[channel]));
+    return this;
+  }
+
+  /** The elements of a colour bar and its key, which starts with the `caption`. */
+  legend(caption, { gaps = true } = {}) {
+    const swatch = (colour, name) => create("span", {}, create("i", { style: `background: ${colour}` }), name);
+    const key = create("p", { className: "note" }, ...(caption ? [create("span", {}, caption)] : []));
+    key.append(...this.classes.map((name, n) => swatch(CLASS_COLOURS[n % CLASS_COLOURS.length], name)));
+    if (this.bounded) key.append(swatch(UNDER_COLOUR, "under the limit"), swatch(OVER_COLOUR, "over it"));
+    if (gaps) key.append(swatch(data.droppedColour, "not measured"));
+    if (this.classes.length) return [key];
+    const bar = new Plot();
+    bar.area.prepend(paint(create("canvas"), this.table.length, 1, (n) => this.table[n]));
+    bar.start(linear(...this.limits), { ticks: [] });
+    return [bar.holder, key];
+  }
+}
