@@ -120,7 +120,9 @@ def test_dragging_draws_a_profile_and_the_surface_stays_in_its_frame(page):
 
     canvas = page.locator("#surface > canvas")
     inked = """canvas => {
-      const { width, height } = canvas, pen = canvas.getContext("2d", { willReadFrequently: true });
+      const { width, height } = canvas, copy = new OffscreenCanvas(width, height);
+      const pen = copy.getContext("2d", { willReadFrequently: true });
+      pen.drawImage(canvas, 0, 0);
       const ink = (...box) => pen.getImageData(...box).data.some(Boolean);
       return [[0, 0, width, 1], [0, height - 1, width, 1], [0, 0, 1, height], [width - 1, 0, 1, height]]
         .some((edge) => ink(...edge)) ? "at an edge" : canvas.toDataURL();

@@ -20,9 +20,10 @@ def measure(
     """Measure a capture: find the steps, denoise, unwrap, and write the maps and a report."""
     from clearfringe.cli import terminal
     from clearfringe.jobs.single import Job
+    from clearfringe.report.naming import part_name
 
     source = Path(inputs[0]).resolve()
-    title = (source if len(inputs) == 1 and source.exists() else source.parent).name
+    title = part_name(source if len(inputs) == 1 and source.exists() else source.parent)
     with terminal.working(out) as progress:
         summary = Job(settings, progress).run(inputs[0] if len(inputs) == 1 else inputs, title, out)
     terminal.conclude(summary, out)

@@ -86,7 +86,7 @@ class _Packer:
 
     def packed(self) -> Packed:
         shown, _, role, classes, check, pattern = self._layer
-        about = {"title": shown.title, "unit": shown.unit, "kind": shown.kind, "role": role, "classes": classes}
+        about: Packed = {"title": shown.title, "unit": shown.unit, "kind": shown.kind, "role": role, "classes": classes}
         about |= {"check": check, "keepsExtremes": not pattern, "limits": self._limits, "range": self._range}
         return about | self._rounding._asdict() | {"tiles": self.tiles}
 
