@@ -6,12 +6,13 @@ from numpy.typing import ArrayLike
 
 from clearfringe.carrier import estimates, speckle, validity
 from clearfringe.carrier.estimates import Estimate, Network
+from clearfringe.carrier.pupil import find_pupil
 from clearfringe.carrier.search import find_carrier
 from clearfringe.carrier.sideband import SHARP_WIDTH, Carrier, SideBand, binned, enlarged, enlarged_fringes
 from clearfringe.numerics.arrays import as_view
 from clearfringe.numerics.cells import blur
 from clearfringe.numerics.trig import NAN
-from clearfringe.results import Budget, ErrorTerm, Flag, Phasor, Sign, Source, View
+from clearfringe.results import Budget, ErrorTerm, Flag, Phasor, Pupil, Sign, Source, View
 from clearfringe.results.flags import flagged, flags_of_mask
 
 LONGEST_PERIOD = 26  # pixels. Longer ones are binned, so that the network sees several fringes around each pixel.
@@ -45,10 +46,13 @@ class CarrierFrame:
         if np.hypot(*np.subtract(mean, self._band.carrier)) > _NEAR_ENOUGH * np.hypot(*mean):
             self._tune(mean.binned(1 / (self._factor * self._band.cell)))
             regular = validity.regular_cells(self._band)
+        if pupil := find_pupil(self._small, self._band, regular):
+            self._keep_within(pupil)
+            regular = validity.regular_cells(self._band)
         band = self._band
         validity.require_open(band, regular)
         found = estimates.refined(self._small, band, network) if network else estimates.classical(band)
-        lit = validity.lit_area(found.lit & np.isfinite(self._small), band, regular)
+        lit = validity.lit_area(found.lit, band, regular)
         return self._as_phasor(found._replace(lit=lit), Source.ONE_FRAME)
 
     def is_speckle(self) -> bool:
@@ -62,6 +66,14 @@ class CarrierFrame:
         self._factor = int(np.ceil(carrier.period / LONGEST_PERIOD))
         self._small = binned(self._levels, self._factor)
         self._band = SideBand.of(self._small, carrier.binned(self._factor))
+
+    def _keep_within(self, pupil: Pupil) -> None:
+        """The surround would bend the fringes near the edge, so it counts no more than if it were masked."""
+        y, x = ((np.arange(size, dtype=f32) + 0.5) / self._factor - 0.5 for size in self._flags.shape)
+        outside = np.hypot(x - pupil.x, y[:, None] - pupil.y) > pupil.radius
+        self._flags = flagged(self._flags, outside, Flag.NO_FRINGES)
+        self._small = np.where(binned(outside.astype(f32), self._factor) > 0.5, NAN, self._small)
+        self._band = SideBand.of(self._small, self._band.carrier.binned(1 / self._band.cell))
 
     def _as_phasor(self, found: Estimate, source: Source) -> Phasor:
         """On the frame's own pixels, and in its levels."""

@@ -1,0 +1,85 @@
+"""A round edge to the fringes, found to about a pixel.
+
+A window must span a fringe, so it blurs the edge by as much, and a dark surround passes for one more dark fringe. But
+a circle runs through many fringes without leaving its radius. Along each circle, let h be the frame and c the fringes
+that the pilot predicts, both less their running mean. The evidence for fringes against none is
+
+    h² - (h - c)² = c (2h - c),
+
+which is positive inside the pupil and negative outside. The pupil is the circle that encloses the most of it.
+"""
+
+import cv2
+import numpy as np
+from numpy import float32 as f32
+from scipy import ndimage, optimize
+
+from clearfringe.carrier.sideband import LEVEL_WIDTH, SideBand
+from clearfringe.results import Pupil
+
+_RAYS, _SECTORS = 720, 24
+_REACH = 2.5  # periods to either side of a circle, within which a better one is sought
+_ROUNDS = 3
+_STRAYS = 0.1  # of the regular fringes: with more than this apart from the rest, the view holds several things
+_RIM = 0.04  # of the radius: the width to either side over which the edge is checked
+_LEAST_ROUND = 0.75  # the share of the sectors in view that must have fringes just inside, and none just outside
+
+
+def find_pupil(frame: np.ndarray, band: SideBand, regular: np.ndarray) -> Pupil | None:
+    """In the frame's pixels, or None unless the `regular` cells lie in one disc that is mostly in view."""
+    outlines = cv2.findContours(regular.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    hull = cv2.moments(cv2.convexHull(max(outlines, key=cv2.contourArea)))
+    if not (1 - _STRAYS) * regular.sum() < hull["m00"] + 4 * np.sqrt(hull["m00"]) or regular.mean() > 0.9:
+        return None
+    centre = (np.array([hull["m10"], hull["m01"]]) / hull["m00"] + 0.5) * band.cell - 0.5
+    circle = np.append(centre, band.cell * np.sqrt(hull["m00"] / np.pi))
+    pilot = band.fringes_on_pixels(band.pilot * band.swing)
+    for _ in range(_ROUNDS):
+        offsets, evidence, _ = _evidence(frame, pilot, circle, band.cell * band.carrier.period)
+        circle += _best_move(offsets, evidence)
+
+    offsets, evidence, seen = _evidence(frame, pilot, circle, band.cell * band.carrier.period)
+    rim = abs(offsets) < max(_RIM * circle[2], 3)
+    inside, outside, in_view = (
+        values[:, rim & side].reshape(_SECTORS, -1).mean(axis=1)
+        for values, side in ((evidence, offsets < 0), (evidence, offsets > 0), (seen, offsets > 0))
+    )
+    edged = ((inside > 0) & (outside < 0))[in_view > 0.5]
+    return Pupil(*circle.tolist()) if len(edged) >= _SECTORS / 3 and edged.mean() >= _LEAST_ROUND else None
+
+
+def _evidence(frame: np.ndarray, pilot: np.ndarray, circle: np.ndarray, period: float) -> tuple[np.ndarray, ...]:
+    """Offsets from the circle, the evidence (rays, offsets), and where the frame has a value."""
+    x, y, radius = circle
+    offsets = np.arange(-int(min(_REACH * period, radius / 2)), int(_REACH * period)) + 0.5
+    points = x + 1j * y + np.exp(2j * np.pi * np.arange(_RAYS) / _RAYS)[:, None] * (radius + offsets)
+    where = points.real.astype(f32), points.imag.astype(f32)
+    levels, real, imag = (
+        cv2.remap(plane, *where, cv2.INTER_LINEAR, borderValue=(np.nan,)) for plane in (frame, pilot.real, pilot.imag)
+    )
+    seen = np.isfinite(levels) & np.isfinite(real)
+    width = LEVEL_WIDTH * period * _RAYS / (2 * np.pi * radius)
+
+    def varying(values: np.ndarray) -> np.ndarray:
+        total, weight = (ndimage.gaussian_filter1d(np.where(seen, v, 0), width, 0, mode="wrap") for v in (values, 1.0))
+        return np.where(seen, values - total / (weight + 1e-9), 0)
+
+    # The pilot fades toward the edge. The fringes are taken to stay as strong as they are a period within it.
+    length = np.nan_to_num(np.hypot(real, imag)) + 1e-9
+    strength = length[:, np.searchsorted(offsets, -period), None]
+    found, predicted = varying(levels / strength), varying(real / length)
+    return offsets, predicted * (2 * found.clip(-2, 2) - predicted), seen
+
+
+def _best_move(offsets: np.ndarray, evidence: np.ndarray) -> np.ndarray:
+    """The change of x, y and radius that encloses the most evidence."""
+    angles, enclosed = 2 * np.pi * np.arange(_RAYS) / _RAYS, np.cumsum(evidence, axis=1)
+    rates = np.stack([np.cos(angles), np.sin(angles), np.ones(_RAYS)], axis=1)
+
+    def loss(move: np.ndarray) -> float:
+        places = np.arange(_RAYS), rates @ move - offsets[0] - 0.5
+        return -float(ndimage.map_coordinates(enclosed, places, order=1, mode="nearest").sum())
+
+    simplex = offsets[-1] / 5 * np.eye(4, 3)
+    options = {"initial_simplex": simplex, "xatol": 0.05, "fatol": np.inf}
+    return optimize.minimize(loss, np.zeros(3), method="Nelder-Mead", options=options).x
