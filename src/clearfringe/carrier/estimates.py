@@ -7,7 +7,7 @@ import numpy as np
 from numpy import float32 as f32
 
 from clearfringe.carrier.planes import GAIN, PILOT, show
-from clearfringe.carrier.sideband import SHARP_WIDTH, SideBand
+from clearfringe.carrier.sideband import PILOT_WIDTH, SHARP_WIDTH, SideBand
 from clearfringe.numerics.cells import blur
 
 Network = Callable[[np.ndarray], np.ndarray]  # from planes to a departure, real and imaginary, and sigma
@@ -34,7 +34,7 @@ def classical(band: SideBand) -> Estimate:
     unsteady, unexplained = abs(sharp - band.pilot), band.fringes - sharp.real
     variance = blur((_UNSTEADY * unsteady) ** 2 + (_UNEXPLAINED * unexplained) ** 2, width)
     sigma = np.sqrt(variance) / (abs(sharp) + f32(1e-6))
-    lit = band.on_pixels(blur(abs(band.pilot), width)) > _FAINTEST_PILOT
+    lit = band.on_pixels(blur(band.clarity(band.pilot, PILOT_WIDTH), width)) > _FAINTEST_PILOT
     return Estimate(band.fringes_on_pixels(sharp * band.swing), band.on_pixels(sigma), lit)
 
 

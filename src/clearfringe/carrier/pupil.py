@@ -2,11 +2,12 @@
 
 A window must span a fringe, so it blurs the edge by as much, and a dark surround passes for one more dark fringe. But
 a circle runs through many fringes without leaving its radius. Along each circle, let h be the frame and c the fringes
-that the pilot predicts, both less their running mean. The evidence for fringes against none is
+that the pilot predicts, both less their running mean. The evidence
 
-    h² - (h - c)² = c (2h - c),
+    c (h - f c)
 
-which is positive inside the pupil and negative outside. The pupil is the circle that encloses the most of it.
+is positive where the fringes have more than the share f of their strength, and negative outside. The pupil is the
+circle that encloses the most of it.
 """
 
 import cv2
@@ -20,6 +21,7 @@ from clearfringe.results import Pupil
 _RAYS, _SECTORS = 720, 24
 _REACH = 2.5  # periods to either side of a circle, within which a better one is sought
 _ROUNDS = 3
+_FAINTEST = 0.25  # f. Phase steps too keep the dim side of a blurred edge, and both should find one pupil.
 _STRAYS = 0.1  # of the regular fringes: with more than this apart from the rest, the view holds several things
 _RIM = 0.04  # of the radius: the width to either side over which the edge is checked
 _LEAST_ROUND = 0.75  # the share of the sectors in view that must have fringes just inside, and none just outside
@@ -45,7 +47,7 @@ def find_pupil(frame: np.ndarray, band: SideBand, regular: np.ndarray) -> Pupil 
         for values, side in ((evidence, offsets < 0), (evidence, offsets > 0), (seen, offsets > 0))
     )
     edged = ((inside > 0) & (outside < 0))[in_view > 0.5]
-    return Pupil(*circle.tolist()) if len(edged) >= _SECTORS / 3 and edged.mean() >= _LEAST_ROUND else None
+    return Pupil(*circle.tolist()) if len(edged) >= _SECTORS / 2 and edged.mean() >= _LEAST_ROUND else None
 
 
 def _evidence(frame: np.ndarray, pilot: np.ndarray, circle: np.ndarray, period: float) -> tuple[np.ndarray, ...]:
@@ -68,7 +70,7 @@ def _evidence(frame: np.ndarray, pilot: np.ndarray, circle: np.ndarray, period: 
     length = np.nan_to_num(np.hypot(real, imag)) + 1e-9
     strength = length[:, np.searchsorted(offsets, -period), None]
     found, predicted = varying(levels / strength), varying(real / length)
-    return offsets, predicted * (2 * found.clip(-2, 2) - predicted), seen
+    return offsets, predicted * (found.clip(-2, 2) - _FAINTEST * predicted), seen
 
 
 def _best_move(offsets: np.ndarray, evidence: np.ndarray) -> np.ndarray:

@@ -97,6 +97,12 @@ class SideBand:
         down, across = self.carrier
         return (down * self.slopes[0] + across * self.slopes[1]) / (down**2 + across**2)
 
+    def clarity(self, phasor: np.ndarray, width: float) -> np.ndarray:
+        """The length of a z from this window, as if the window had lain wholly on known cells. Pure fringes give 1."""
+        if self.known.all():
+            return abs(phasor)
+        return abs(phasor) / np.maximum(blur(self.known.astype(f32), width * self.carrier.period), f32(0.3))
+
     def mean_slope(self, cells: np.ndarray) -> Carrier:
         """Of these cells, by their swing."""
         return Carrier(*(float(np.average(slope, weights=cells * self.swing)) for slope in self.slopes)).rising()

@@ -39,7 +39,7 @@ def no_carrier() -> CaptureError:
 
 def regular_cells(band: SideBand) -> np.ndarray:
     """The cells that surely show fringes. Refuses a picture that has too few."""
-    regular = (abs(band.phasor(REGULAR_WIDTH)) > REGULAR) & band.known
+    regular = (band.clarity(band.phasor(REGULAR_WIDTH), REGULAR_WIDTH) > REGULAR) & band.known
     _, patches, statistics, _ = cv2.connectedComponentsWithStats(regular.view(np.uint8))
     regular &= (statistics[:, cv2.CC_STAT_AREA] > SMALLEST_PATCH * band.carrier.period**2)[patches]
     detail, all_detail = (np.sum(band.swing**2, where=cells) for cells in (regular, band.known))
