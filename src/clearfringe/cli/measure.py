@@ -1,5 +1,6 @@
 """`clearfringe measure`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -24,6 +25,9 @@ def measure(
 
     source = Path(inputs[0]).resolve()
     title = part_name(source if len(inputs) == 1 and source.exists() else source.parent)
+    # A folder or a pattern that yields one picture is more likely a capture that was cut short.
+    chosen = settings.frames is not None and settings.frames[0] == settings.frames[1]
+    settings = replace(settings, one_frame=source.is_file() or chosen)
     with terminal.working(out) as progress:
         summary = Job(settings, progress).run(inputs[0] if len(inputs) == 1 else inputs, title, out)
     terminal.conclude(summary, out)
