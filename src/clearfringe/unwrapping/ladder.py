@@ -1,4 +1,9 @@
-"""Planning the way from a coarse phase to the finest, over rungs that are single frequencies or their beats."""
+"""Planning the way from a coarse phase to the finest, over rungs that are single frequencies or their beats.
+
+A rung with the weights w has the phase `w·φ` and `w·f` fringes. Its order comes from the rung v below it, scaled by the
+ratio r of their fringes, and is right while the noise in `(r·v - w)·φ` stays under half a turn. So a climb multiplies
+the phases' noise by `|r·v - w|`. The cheapest path under the fourth power of that risk keeps the worst climb low.
+"""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -10,6 +15,10 @@ import numpy as np
 from clearfringe.results import CaptureError
 
 _BEATS = ((1,), (1, -1), (1, -2), (-1, 2), (1, -2, 1), (-1, 2, -1))
+_ONE_FRINGE = 1.001  # and the rounding of a period that was typed
+_TIGHT_FIT = 0.7  # turns to a Gray code's cell: a foot with more wraps near where the code changes
+_LAST_RESORT = 1e7  # a cost above that of any usable ladder
+_FURTHER_RUNG = 1.05  # by which each rung raises the cost below it, so that it must gain something
 _SLOWEST_BEAT = 0.1  # fringes: a slower one comes from periods that were rounded when typed
 
 
@@ -32,6 +41,19 @@ class Ladder(NamedTuple):
     spacing: float  # the least distance in radians between the phases of two orders
     periodic: bool  # whether every frequency repeats when the lowest rung does
 
+    @property
+    def foot(self) -> Rung:
+        return self.rungs[0]
+
+    @property
+    def gain(self) -> float:
+        """The finest fringes in one of the foot's."""
+        return self.rungs[-1].fringes / self.foot.fringes
+
+    @property
+    def spans_the_pattern(self) -> bool:
+        return self.foot.fringes <= _ONE_FRINGE
+
 
 @lru_cache(maxsize=32)
 def plan(fringes: tuple[float, ...], cell: float | None) -> Ladder:
@@ -39,14 +61,16 @@ def plan(fringes: tuple[float, ...], cell: float | None) -> Ladder:
     rungs = _rungs(fringes)
     weights, counts = np.array([rung.weights for rung in rungs]), np.array([rung.fringes for rung in rungs])
     turns = counts * (cell or 1)
-    if cell and turns[0] > 1.001:
+    if cell and turns[0] > _ONE_FRINGE:
         raise CaptureError("The Gray code's cells are wider than the fringes' period, so it cannot count them.")
-    # A foot that barely spans a cell wraps just where the code changes, so it is the last resort.
-    cost = np.where(turns <= max(1.001, 1.001 * turns[0]), 1e7 * (turns > 0.7) if cell else 0.0, np.inf)
+    can_be_foot = turns <= _ONE_FRINGE * max(1, turns[0])
+    cost = np.where(can_be_foot, 0.0, np.inf)
+    if cell:
+        cost[can_be_foot & (turns > _TIGHT_FIT)] = _LAST_RESORT
     below, risks = np.full(len(rungs), -1), np.zeros(len(rungs))
     for n in range(1, len(rungs)):
         risk = np.linalg.norm(weights[:n] * (counts[n] / counts[:n, None]) - weights[n], axis=1)
-        total = 1.05 * cost[:n] + risk**4  # a further rung must gain something
+        total = _FURTHER_RUNG * cost[:n] + risk**4
         if total.min() < cost[n]:
             below[n] = total.argmin()
             cost[n], risks[n] = total.min(), risk[below[n]]

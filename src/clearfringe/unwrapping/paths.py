@@ -9,25 +9,26 @@ from collections import Counter, defaultdict
 
 import cv2
 import numpy as np
-from numpy import float32 as f32
 from scipy import sparse
 from scipy.cluster.hierarchy import DisjointSet
 from scipy.sparse import csgraph
 
-from clearfringe.numerics.kernels import kernel
-from clearfringe.numerics.trig import NAN, TURN, turns
+from clearfringe.numerics.trig import TURN
 from clearfringe.results import Unwrapped
-from clearfringe.unwrapping.forest import find, labels_by_size
+from clearfringe.unwrapping._kernels.basins import grow_basins
+from clearfringe.unwrapping._kernels.forest import labels_by_size
 
 _SPECK = 30  # pixels: a smaller hole, incoherent patch or basin is noise
 _TEAR = 8  # pixels: a shorter tear is noise
+_LEAST_DIP, _DEEPEST_DIP = 0.1, 0.45  # of the usual coherence: noise alone may make the one, and the other is a cliff
+_RANKS = 127  # for troubled pixels, and as many for the others, so that a rank is one byte and sorts in one pass
 
 
 def unwrap_around_cliffs(guide: np.ndarray, coherence: np.ndarray, wrapped: np.ndarray) -> Unwrapped:
     """`wrapped` brought within half a turn of the `guide`, as that unwraps along its most reliable paths."""
     rank = _reliability(guide, coherence)
     order = np.argsort(~rank, axis=None, kind="stable")[: np.count_nonzero(rank)]
-    phase, basins, meetings = _grow(guide.ravel(), rank.ravel(), order, guide.shape[1])
+    phase, basins, meetings = grow_basins(guide.ravel(), rank.ravel(), order, guide.shape[1], _SPECK)
     phase, basins = phase.reshape(guide.shape), basins.reshape(guide.shape)
     sizes = np.bincount(basins.ravel())
     groups = _merge_untorn(meetings, _torn_pairs(phase, basins), len(sizes))
@@ -36,11 +37,11 @@ def unwrap_around_cliffs(guide: np.ndarray, coherence: np.ndarray, wrapped: np.n
 
 
 def _reliability(guide: np.ndarray, coherence: np.ndarray) -> np.ndarray:
-    """0 for no value, up to 127 by coherence on cliffs and in noise, and above that by distance from those."""
+    """0 for no value, then cliffs and noise by their coherence, then the other pixels by their distance from those."""
     known = np.isfinite(guide)
     sample = coherence[known][:: 1 + guide.size // 20_000]
-    typical = np.quantile(sample, 0.6)
-    troubled = coherence < typical - np.clip(4 * (np.quantile(sample, 0.88) - typical), 0.1, 0.45 * typical)
+    usual, high = np.quantile(sample, [0.6, 0.88])  # about a sigma apart, on the side that cliffs leave alone
+    troubled = coherence < usual - np.clip(4 * (high - usual), _LEAST_DIP, _DEEPEST_DIP * usual)
     down, across = (np.rint(np.diff(guide, axis=axis) / TURN) for axis in (0, 1))
     residues = abs(np.diff(down, axis=1) - np.diff(across, axis=0)) > 0.5
     troubled[:-1, :-1] |= residues
@@ -49,55 +50,8 @@ def _reliability(guide: np.ndarray, coherence: np.ndarray) -> np.ndarray:
     in_the_way[patches[:-1, :-1][residues]] = True
     in_the_way[0] = False
     distance = cv2.distanceTransform((~in_the_way).view(np.uint8)[patches], cv2.DIST_L2, 3)
-    rank = np.where(troubled, 1 + 126 * np.minimum(coherence, 1), 128 + np.minimum(distance, 127))
+    rank = 1 + np.where(troubled, (_RANKS - 1) * np.minimum(coherence, 1), _RANKS + np.minimum(distance, _RANKS))
     return rank.astype(np.uint8) * known
-
-
-@kernel
-def _grow(
-    guide: np.ndarray, rank: np.ndarray, order: np.ndarray, width: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Add pixels in `order`, each to its best neighbour.
-
-    Returns the unwrapped guide, each pixel's basin from 1, and the pairs of basins in the order in which they met.
-    """
-    size = len(guide)
-    basin, lift = np.zeros(size, np.int32), np.zeros(size, np.int32)
-    most = len(order) + 1
-    parent, above, members = np.empty(most, np.int32), np.empty(most, np.int32), np.empty(most, np.int32)
-    meetings, met, count = np.empty((most, 3), np.int32), 0, 0
-    for pixel in order:
-        x = pixel % width
-        around = pixel - 1 if x else -1, pixel - width, pixel + 1 if x + 1 < width else -1, pixel + width
-        best = -1
-        for other in around:
-            if 0 <= other < size and basin[other] and (best < 0 or rank[other] > rank[best]):
-                best = other
-        if best < 0:
-            count += 1
-            basin[pixel], parent[count], above[count], members[count] = count, count, 0, 1
-            continue
-        basin[pixel], lift[pixel] = basin[best], lift[best] + int(turns(guide[best] - guide[pixel]))
-        a, a_turns = find(parent, above, basin[pixel])
-        members[a] += 1
-        for other in around:
-            if 0 <= other < size and basin[other] and basin[other] != basin[pixel]:
-                (a, a_turns), (b, b_turns) = find(parent, above, basin[pixel]), find(parent, above, basin[other])
-                if a != b:
-                    gap = a_turns + lift[pixel] + int(turns(guide[pixel] - guide[other])) - lift[other] - b_turns
-                    meetings[met, 0], meetings[met, 1] = basin[pixel], basin[other]
-                    meetings[met, 2] = min(members[a], members[b]) >= _SPECK
-                    met += 1
-                    if members[a] < members[b]:
-                        a, b, gap = b, a, -gap
-                    parent[b], above[b] = a, gap
-                    members[a] += members[b]
-    for node in range(1, count + 1):
-        parent[node], above[node] = find(parent, above, node)
-    phase = np.empty(size, np.float32)
-    for pixel in range(size):
-        phase[pixel] = guide[pixel] + TURN * f32(lift[pixel] + above[basin[pixel]]) if basin[pixel] else NAN
-    return phase, basin, meetings[:met].copy()
 
 
 def _torn_pairs(phase: np.ndarray, basins: np.ndarray) -> np.ndarray:

@@ -1,13 +1,23 @@
-"""Spatial unwrapping as a cascade, cheapest first. Every route changes a pixel by whole turns only."""
+"""Spatial unwrapping, which changes a pixel by whole turns only.
+
+Along a path, `phase[n + 1] = phase[n] + wrap(wrapped[n + 1] - wrapped[n])` (Itoh, "Analysis of the phase unwrapping
+algorithm"). Noise and cliffs make two paths disagree, so the steps below are tried in turn, cheapest first.
+
+1. If all paths agree, any will do.
+2. If they agree on a quieter guide, unwrap that, and bring each pixel within half a turn of it.
+3. Else take the widest ways round the trouble, and give different labels to what a tear divides.
+4. Lastly, part the regions at cliffs, which may hide whole turns although all paths agree.
+"""
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from clearfringe.numerics.arrays import as_mask, as_real, check_size, for_kernels
 from clearfringe.results import CaptureError, PhaseMap, Phasor, Unwrapped
+from clearfringe.unwrapping._kernels.runs import unwrap_consistent
+from clearfringe.unwrapping.cliffs import parted_at_cliffs
 from clearfringe.unwrapping.guide import steered_average
 from clearfringe.unwrapping.paths import unwrap_around_cliffs
-from clearfringe.unwrapping.runs import unwrap_consistent
 
 
 def unwrap(wrapped: ArrayLike, *, mask: ArrayLike | None = None, sigma: ArrayLike | None = None) -> Unwrapped:
@@ -32,10 +42,15 @@ def unwrap(wrapped: ArrayLike, *, mask: ArrayLike | None = None, sigma: ArrayLik
     if keep is not None:
         phase = np.where(keep, phase, np.float32(np.nan))
 
-    if result := unwrap_consistent(phase, phase):
+    return parted_at_cliffs(unwrap_along_paths(phase, spread))
+
+
+def unwrap_along_paths(wrapped: np.ndarray, sigma: np.ndarray | None) -> Unwrapped:
+    """The first three steps, for float32 maps. Every cliff is taken to be as low as it can be."""
+    if result := unwrap_consistent(wrapped, wrapped):
         return result
-    guide, coherence = steered_average(phase, spread)
-    return unwrap_consistent(guide, phase) or unwrap_around_cliffs(guide, coherence, phase)
+    guide, coherence = steered_average(wrapped, sigma)
+    return unwrap_consistent(guide, wrapped) or unwrap_around_cliffs(guide, coherence, wrapped)
 
 
 def unwrap_phasor(phasor: Phasor) -> PhaseMap:

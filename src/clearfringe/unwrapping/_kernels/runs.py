@@ -6,7 +6,7 @@ from numpy import float32 as f32
 from clearfringe.numerics.kernels import in_bands, kernel
 from clearfringe.numerics.trig import NAN, TURN, turns
 from clearfringe.results import Unwrapped
-from clearfringe.unwrapping.forest import find, labels_by_size
+from clearfringe.unwrapping._kernels.forest import find, labels_by_size
 
 
 def unwrap_consistent(guide: np.ndarray, wrapped: np.ndarray) -> Unwrapped | None:

@@ -1,0 +1,116 @@
+"""Finding the sharp edges in a phase. Its samples cannot show how many whole turns such an edge hides.
+
+The phase is taken on a grid whose cells are wider than a lens's blur. Along each row and column, the rise
+`m = φ[+1] - φ[-1]` is compared with the rise `l` before it and the rise `r` after it:
+
+    jump = the distance of m from the interval between l and r
+
+A slope, a curve and a kink all leave m within that interval, and a step does not.
+"""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from clearfringe.numerics.ranks import median, quantile
+from clearfringe.results import Unwrapped
+from clearfringe.unwrapping._kernels.cliffs import extend_labels, jumps
+from clearfringe.unwrapping._kernels.forest import labels_by_size
+
+QUARTER_TURN = np.pi / 2  # a lower cliff is taken as it looks, for the next choice is over three times as high
+
+_CELL = 4  # pixels a side
+_NOISE_REACH = 3.5  # times the jumps' upper quartile, which noise passes in one cell of 50,000
+_FADING = 0.7  # of the least jump: a cliff is followed down to this, or blur and noise would leave gaps in it
+_LEAST_CELLS = 4  # on a cliff: a single raised cell marks this many, and noise seldom does
+_SPECK = 30  # pixels: a smaller piece is noise
+_STRAIGHT = np.pi / 8  # radians: the bend, beyond noise, at which a pixel no longer goes on from its neighbours
+_AROUND = np.ones((3, 3), np.uint8)
+
+
+class Grid(NamedTuple):
+    phase: np.ndarray  # of each whole cell
+    size: int  # of a cell, in pixels a side
+
+
+def parted_at_cliffs(found: Unwrapped) -> Unwrapped:
+    """With different labels for what only a cliff of over a quarter turn joins."""
+    phase = found.phase
+    if (walls := find_walls(_grids(phase), phase.shape, QUARTER_TURN)) is None:
+        return found
+    known = found.regions > 0
+    pieces = _large_pieces(known & ~walls)
+    bends = abs(np.diff(phase[:: 1 + len(phase) // 50], 2))
+    noise = median(np.append(bends[np.isfinite(bends)], 0)) / 0.6745
+    extend_labels(phase, pieces, np.argwhere(known & (pieces == 0)), _STRAIGHT + 2 * noise)
+    # A body that is narrower than its walls is left over now, and so are the pixels in which the lens mixes two sides.
+    narrow = _large_pieces(
+        cv2.morphologyEx((known & walls & (pieces == 0)).view(np.uint8), cv2.MORPH_OPEN, _AROUND) > 0
+    )
+    pieces = np.where(narrow, narrow + pieces.max(), pieces)
+    extend_labels(phase, pieces, np.argwhere(known & (pieces == 0)), np.inf)
+    return Unwrapped(phase, _common_parts(found.regions, pieces))
+
+
+def find_walls(
+    grids: Iterable[Grid], shape: tuple[int, ...], lowest: float, doubt: np.ndarray | None = None
+) -> np.ndarray | None:
+    """The pixels on and beside cliffs, or None if there are none.
+
+    Args:
+        grids: Ever quieter samples of the phase. The first that can show the `lowest` jump is used, or else the last.
+        shape: Of the map.
+        lowest: The least jump that counts, in radians.
+        doubt: For each pixel, a jump that its own errors could make.
+    """
+    if min(shape) < 2 * _CELL:
+        return None
+    for grid in grids:
+        heights, sparse = jumps(grid.phase), np.s_[:: 1 + len(grid.phase) // 100, :: 1 + grid.phase.shape[1] // 100]
+        sample = heights[sparse][np.isfinite(grid.phase[sparse])]
+        bar = max(lowest, _NOISE_REACH * quantile(np.append(sample, 0), 0.75))
+        if bar == lowest:
+            break
+    heights /= bar if doubt is None else np.fmax(bar, in_cells(doubt, grid.size))
+    if not (heights > 1).any():
+        return None
+    chains = _large_pieces(heights > _FADING, _LEAST_CELLS, connectivity=8)
+    marks = np.isin(chains, np.setdiff1d(chains[heights > 1], 0))
+    if not marks.any():
+        return None
+    walls = cv2.dilate(marks.view(np.uint8), _AROUND)  # which closes the gaps that noise and holes leave
+    walls = cv2.resize(walls, None, fx=grid.size, fy=grid.size, interpolation=cv2.INTER_NEAREST)
+    return np.pad(walls, [(0, whole % grid.size) for whole in shape], mode="edge") > 0
+
+
+def _grids(phase: np.ndarray) -> Iterator[Grid]:
+    """One pixel of each cell is quick and sharp, and their mean is quieter."""
+    rows, columns = (whole // _CELL for whole in phase.shape)
+    yield Grid(phase[_CELL // 2 :: _CELL, _CELL // 2 :: _CELL][:rows, :columns].copy(), _CELL)
+    yield Grid(in_cells(phase, _CELL), _CELL)
+
+
+def in_cells(values: np.ndarray, size: int) -> np.ndarray:
+    """The mean of each whole cell of `size` × `size` pixels."""
+    rows, columns = (whole // size for whole in values.shape)
+    return cv2.resize(values[: rows * size, : columns * size], (columns, rows), interpolation=cv2.INTER_AREA)
+
+
+def _large_pieces(pixels: np.ndarray, least: int = _SPECK, connectivity: int = 4) -> np.ndarray:
+    """A label for each connected piece of at least this many pixels, and 0 elsewhere."""
+    _, pieces = cv2.connectedComponents(pixels.view(np.uint8), connectivity=connectivity)
+    labels = pieces[pixels]
+    pieces[pixels] = np.where(np.bincount(labels)[labels] >= least, labels, 0)
+    return pieces
+
+
+def _common_parts(regions: np.ndarray, pieces: np.ndarray) -> np.ndarray:
+    """Labels by falling size, for the pixels that share both a region and a piece."""
+    pairs = (regions.astype(np.int64) * (pieces.max() + 1) + pieces).ravel()
+    starts = np.flatnonzero(np.diff(pairs, prepend=-1))  # of the runs of equal pairs, which are few
+    lengths, known = np.diff(starts, append=len(pairs)), regions.ravel()[starts] > 0
+    labels = np.zeros(len(starts), np.int32)
+    labels[known] = labels_by_size(np.unique(pairs[starts][known], return_inverse=True)[1], lengths[known])
+    return np.repeat(labels, lengths).reshape(regions.shape)
