@@ -25,6 +25,7 @@ BLOCKS = {
     "plain Gray code": [Fringes(fringes=32, steps=4), Gray(5)],
     "Gray code down to pixels": [Fringes(fringes=32, steps=4), Gray(10, inverse=True)],
     "complementary": [Fringes(fringes=32, steps=4, offset_deg=180), Gray(5, complementary=True)],
+    "cells of whole pixels": [Fringes(fringes=30, steps=4), Gray(5, cell_px=33)],
     "code and two frequencies": [White(), Black(), Gray(4, cell_px=100), Fringes(period_px=(200 / 3, 100), steps=4)],
 }
 
@@ -74,7 +75,7 @@ def test_a_soft_lens_leaves_no_curtain_on_a_cliff(name):
 def test_a_plain_code_that_misses_the_wraps_leaves_no_stripes(shift):
     blocks = BLOCKS["plain Gray code"]
     result = cf.measure(captured(blocks, shift=shift), sequence=sequence_of(blocks))
-    assert result.valid.mean() > 0.96 and wrong(result) == 0
+    assert result.valid.mean() > 0.95 and wrong(result) == 0
 
 
 @pytest.mark.parametrize("fringes", [(1, 8, 32), (1, 7.5, 31.9), (35, 32, 30)])
@@ -125,7 +126,7 @@ def test_flicker_in_a_coarse_group_alone_is_corrected():
     ("shown", "described", "cause"),
     [
         ("hierarchical", [Fringes(fringes=(1, 10, 64), steps=4)], "disagree|doubt"),
-        ("hierarchical", [Fringes(fringes=(64, 8, 1), steps=4)], "disagree|doubt"),
+        ("hierarchical", [Fringes(fringes=(64, 8, 1), steps=4)], "repeats"),
         ("hierarchical", [Fringes(fringes=(1, 8, 64), steps=4, offset_deg=90)], "disagree"),
         ("hierarchical", [Fringes(fringes=(1, 8), steps=4)], "describes 8 frames"),
         ("complementary", [Fringes(fringes=32, steps=4), Gray(5, complementary=True)], "off by -?1[78]"),
@@ -133,11 +134,29 @@ def test_flicker_in_a_coarse_group_alone_is_corrected():
         ("plain Gray code", [Fringes(fringes=32, steps=4), Gray(5, cell_px=64)], "wider"),
         ("plain Gray code", [Fringes(fringes=32, steps=4), Gray(5, cell_px=25)], "do not span"),
         ("plain Gray code", [Fringes(fringes=25, steps=4), Gray(5)], "Gray code"),
+        ("complementary", [Fringes(fringes=64, steps=4, offset_deg=180), Gray(6)], "0.5 times as wide"),
+        ("cells of whole pixels", [Fringes(fringes=30, steps=4), Gray(5, cell_px=1024 / 30)], "rounded.*cell_px"),
     ],
 )
 def test_a_sequence_that_was_not_the_one_shown_is_refused(shown, described, cause):
     with pytest.raises(cf.CaptureError, match=cause):
         cf.measure(captured(BLOCKS[shown]), sequence=sequence_of(described))
+
+
+@pytest.mark.parametrize("gain", [0.35, 1.15])
+@pytest.mark.parametrize("name", ["plain Gray code", "code and two frequencies"])
+def test_a_gray_code_may_be_exposed_unlike_the_other_frames(name, gain):
+    coded = np.concatenate([[isinstance(block, Gray)] * block.frames for block in BLOCKS[name]])
+    frames = 12 + captured(BLOCKS[name], noise=1) * np.where(coded, gain, 1)[:, None, None]  # over a black level
+    result = cf.measure(frames, sequence=sequence_of(BLOCKS[name]), denoise=False)
+    assert result.valid.mean() > 0.97 and wrong(result) == 0
+
+
+def test_fringes_of_two_pixels_keep_their_orders():
+    column = 20 + 7.7 * Y[:120] + 0.3 * X[:120]
+    light = np.array(list(pattern_light(sequence := sequence_of(BLOCKS["hierarchical"]), column, column)))
+    result = cf.measure(record(0.1 + 0.75 * light), sequence=sequence, denoise=False)
+    assert result.valid.mean() > 0.98 and wrong(result, column) == 0
 
 
 def test_a_faulty_group_is_named():

@@ -31,7 +31,7 @@ def heights(part, extra="", reference=PLANE, **options):
 
 @pytest.mark.parametrize("baseline", [180.0, -180.0])
 def test_crossed_axes_give_the_height_with_an_honest_sigma(baseline):
-    truth, text = BUMP + 2 * BLOCK, CROSSED.replace("180.0", str(baseline))
+    truth, text = BUMP + 2 * BLOCK, CROSSED.replace("180.0", str(baseline)) + "height_range_mm = [-2, 20]"
     surface = cf.measure(
         scanned(truth, 4, baseline=baseline), rig=rig(text), reference=scanned(0.0, 4, 1), denoise=False
     ).surface
@@ -131,7 +131,7 @@ def test_a_scanner_refuses_what_would_give_a_false_cloud():
     )
     for options, cause in (
         ({"frames": frames[8:12]}, "absolute phase"),
-        ({"frames": frames[:12], "fringes": (1, 7, 40), "flip": True}, "other way"),
+        ({"frames": frames[:12], "fringes": (1, 7, 40), "steps": "equal", "flip": True}, "other way"),
         ({"frames": frames[12:], "fringes": (1, 6, 30)}, "other direction"),
         ({"frames": frames[:12, :400], "fringes": (1, 7, 40)}, "640 x 480"),
         ({"frames": frames, "sequence": scanner.BOTH, "rig": moved}, "has moved"),

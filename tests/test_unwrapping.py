@@ -80,3 +80,11 @@ def test_sigma_keeps_bad_pixels_from_misleading_good_ones(rng):
     result = cf.unwrap(wrap(truth + bad * rng.uniform(-np.pi, np.pi, SHAPE)), sigma=np.where(bad, 1.8, 0.05))
     assert np.mean(abs(result.phase - truth - np.median(result.phase - truth))[~bad] > 1) < 0.002
     assert largest_gap(result.phase[~bad], truth[~bad]) < 1e-4
+
+
+@pytest.mark.parametrize("noise", [0, 0.3])
+@pytest.mark.parametrize(("jump", "count"), [(0.9, 1), (2.0, 2), (-2.0, 2), (4.2, 2)])
+def test_a_cliff_of_over_a_quarter_turn_beyond_the_slope_parts_the_regions(jump, count, noise, rng):
+    disc = np.hypot(X - 91, Y - 80) < 40
+    regions = cf.unwrap(wrap(part(jump * disc, period=5).phase + rng.normal(0, noise, SHAPE))).regions
+    assert np.mean(regions != 1 + disc * (count - 1)) < 0.005

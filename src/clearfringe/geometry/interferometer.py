@@ -3,13 +3,13 @@
 from dataclasses import replace
 from typing import Annotated, Literal
 
-import cv2
 import numpy as np
 from msgspec import Meta
 
 from clearfringe.analysis import polynomials
+from clearfringe.geometry.pupil import find_pupil
 from clearfringe.geometry.rig import Priors, Rig
-from clearfringe.results import CaptureError, Cause, Finding, Flag, Measurement, Pupil, Surface, View
+from clearfringe.results import CaptureError, Cause, Finding, Flag, Measurement, Pupil, Surface
 from clearfringe.results.tables import Finite, Pixels, Positive
 
 _ABERRATIONS = {"tilt": (2, 3), "defocus": (4,), "astigmatism": (5, 6), "coma": (7, 8), "spherical": (11,)}
@@ -48,20 +48,23 @@ class Interferometer(Rig, frozen=True, tag="interferometer"):
         return Priors(
             self.frame_px,
             laser=True,
+            needs_outline=not self.pupil_px,
             states_sign=bool(self.known_positive or self.known_negative),
             sign_remedy='State a sign in the rig, such as known_negative = "spherical".',
         )
 
     def surface(self, result: Measurement) -> Surface:
         view, keep = result.view, result.regions == 1  # the other regions are off by unknown turns
-        pupil = Pupil(*self.pupil_px) if self.pupil_px else find_pupil(keep, view)
+        pupil = Pupil(*self.pupil_px) if self.pupil_px else find_pupil(result)
         if pupil is None and (self.diameter_mm or self.obstruction or self.conic):
             raise CaptureError(
-                "The fringes show no round pupil. Give pupil_px = [x, y, radius] in the rig.", Cause.NO_PUPIL
+                "The fringes show no round pupil, or a mask or a region hides its rim. "
+                "Give pupil_px = [x, y, radius] in the rig.",
+                Cause.NO_PUPIL,
             )
         pupil = pupil and pupil._replace(obstruction=self.obstruction)
-        left, top, width, height = view.region
-        circle = pupil or Pupil(left + (width - 1) / 2, top + (height - 1) / 2, float(np.hypot(width, height)) / 2)
+        width, height = view.sensor
+        circle = pupil or Pupil((width - 1) / 2, (height - 1) / 2, float(np.hypot(width, height)) / 2)
         x, y = circle.coordinates(view)
         inside = circle.holds(view)
         if np.count_nonzero(keep & inside) < 100:
@@ -120,22 +123,3 @@ class Interferometer(Rig, frozen=True, tag="interferometer"):
         form = sum(value * polynomials.polynomial(noll, x, y) for noll, value in zip(nolls, found, strict=True))
         levelled = replace(surface, z_mm=(surface.z_mm - form).astype(np.float32))
         return levelled.noting(Finding(Cause.TERMS_REMOVED, {"terms": ["piston", *names]}))
-
-
-def find_pupil(lit: np.ndarray, view: View) -> Pupil | None:
-    """The circle that most of the outline follows, whatever clips and specks do to the rest."""
-    contours = cv2.findContours(lit.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]
-    outline = max(contours, key=len)[:, 0].astype(float)
-    points = outline[((outline > 0) & (outline < np.array(lit.shape[::-1]) - 1)).all(axis=1)]
-    if len(points) < max(30, len(outline) / 3):
-        return None
-    near = np.ones(len(points), bool)
-    for _ in range(8):
-        design = np.column_stack([2 * points[near], np.ones(near.sum())])
-        *centre, rest = np.linalg.lstsq(design, np.sum(points[near] ** 2, axis=1))[0].tolist()
-        radius = float(np.sqrt(rest + np.sum(np.square(centre))))
-        stray = abs(np.hypot(*(points - centre).T) - radius)
-        near = stray <= np.quantile(stray, 0.6)
-    if np.quantile(stray, 0.6) > 0.6 + 0.01 * radius or radius > max(lit.shape):
-        return None
-    return Pupil(centre[0] + view.region[0], centre[1] + view.region[1], radius + 0.5)

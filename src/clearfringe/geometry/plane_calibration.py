@@ -11,6 +11,7 @@ from clearfringe.results import CaptureError, Cause, Measurement, Sign, View
 _LEAST_PLANES = 4  # three fit exactly, and would show no error
 _MARGIN = 0.1  # of the calibrated range, by which it may be left at either end
 _LARGEST_ERROR = 0.002  # of that range, beyond the noise
+_LEAST_BEND = 0.3  # times 1 / distance_mm: a projector is seldom three times as far as the camera
 
 
 def calibrate_planes(
@@ -52,6 +53,9 @@ def calibrate_planes(
             "order, that the plate moved without tilting and by far more than the noise, and that nothing else moved.",
             Cause.POOR_CALIBRATION,
         )
+    _require_toward_the_camera(
+        float(np.median(np.extract(known, response.bend))), span, distance_mm, np.median(misses[:, known], 1)
+    )
     known &= abs(misses).max(axis=0) < 6 * max(errors.max(), expected)
     rig = PerPixel(
         distance_mm=distance_mm,
@@ -62,6 +66,20 @@ def calibrate_planes(
         error_mm=float(np.sqrt(np.mean(errors**2) * leverage.mean())),
     )
     return rig, errors.tolist()
+
+
+def _require_toward_the_camera(bend: float, span: float, distance_mm: float, misses: np.ndarray) -> None:
+    """The phase runs ever faster as the plate nears the lenses: the bend is about -1 over their distance.
+
+    Heights that were given backward fit as well, with the other sign. So might a stage's errors, which `misses` show.
+    """
+    sag_mm = bend * span**2 / 4
+    if bend * distance_mm > _LEAST_BEND and sag_mm > 3 * np.linalg.norm(misses):
+        raise CaptureError(
+            "The perspective shows that the plate moved away from the camera as these heights rise, so domes would "
+            "read as dents. Heights count toward the camera: reverse their order, or negate them.",
+            Cause.POOR_CALIBRATION,
+        )
 
 
 def _gather(planes: Iterable[Measurement]) -> tuple[np.ndarray, float, float]:

@@ -5,7 +5,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from msgspec import Meta
 
-from clearfringe.geometry.projection import carrier, shadow_rim
+from clearfringe.geometry.projection import carrier, mixed_on_cliffs, shadow_rim
 from clearfringe.geometry.rig import Priors, Rig
 from clearfringe.numerics.trig import NAN
 from clearfringe.results import (
@@ -16,13 +16,18 @@ from clearfringe.results import (
     ErrorTerm,
     Finding,
     Flag,
+    Frequencies,
     Measurement,
+    Pattern,
     Source,
     Surface,
     View,
 )
 from clearfringe.results.budget import WHOLE_VIEW
 from clearfringe.results.tables import Finite, Pixels, Positive
+from clearfringe.unwrapping.ladder import plan
+
+_NOTABLE_PIXELS = 30  # fewer without a height are specks
 
 
 class Response(NamedTuple):
@@ -59,19 +64,32 @@ class PlaneRig(Rig, frozen=True, kw_only=True):
         size = self.pixel_mm * (1 - z / self.distance_mm)
         x, y = (x - (width - 1) / 2) * size, ((height - 1) / 2 - y) * size
         surface = Surface(x, y, z, gap.flags, gap.budget_in_mm(rate) + self._own_error(), result.background, view)
-        surface = surface.within(surface.valid, Flag.OUT_OF_RANGE).within(~shadow_rim(result.phasor), Flag.SHADOW_RIM)
+        surface = surface.within(surface.valid, Flag.OUT_OF_RANGE)
+        turn_mm = 2 * np.pi / float(np.nanmedian(np.abs(plane.slope)))
+        surface = surface.within(~mixed_on_cliffs(surface.z_mm, surface.sigma_mm, turn_mm), Flag.ORDER_IN_DOUBT)
+        if gap.absolute and surface.valid.any():
+            return surface
+        remedy = self._remedy(turn_mm, result.phase_map.pattern)
         if not surface.valid.any():
             raise CaptureError(
-                "No height can be settled: no part of the view lies on the reference plane, or within height_range_mm. "
-                "Leave some of the plane in view, give the rig a height_range_mm that holds the part, or project "
-                "several frequencies.",
+                "No height can be settled: nothing runs smoothly into the reference plane or fits height_range_mm in "
+                f"just one way, or a shadow shows that whole turns are hidden. {remedy}",
                 Cause.TURNS_UNKNOWN,
             )
-        if gap.absolute:
-            return surface
-        turn = 2 * np.pi / float(np.nanmedian(np.abs(plane.slope)))
-        by = "height_range_mm or where the plane shows" if self.height_range_mm else "where the plane shows"
-        return surface.noting(Finding(Cause.TURNS_SETTLED, {"turn_mm": turn, "by": by}))
+        by = "where the plane shows, and by height_range_mm" if self.height_range_mm else "where the plane shows"
+        surface = surface.noting(Finding(Cause.TURNS_SETTLED, {"turn_mm": turn_mm, "by": by}))
+        if np.count_nonzero(surface.flags & Flag.TURNS_UNKNOWN) > _NOTABLE_PIXELS:
+            surface = surface.noting(Finding(Cause.TURNS_UNKNOWN, {"remedy": remedy}))
+        return surface
+
+    def _remedy(self, turn_mm: float, pattern: Pattern | None) -> str:
+        if pattern and not pattern.absolute:
+            turn_mm *= plan(pattern.fringes, None).gain
+        line = f"height_range_mm = [{-0.1 * turn_mm:.2g}, {min(0.7 * turn_mm, 0.5 * self.distance_mm):.2g}]"
+        return (
+            f"Give the rig a range that holds the whole part and spans less than a turn, such as `{line}`. "
+            "For a taller part, project coarser fringes too."
+        )
 
     def _response(self, view: View) -> Response:
         raise NotImplementedError
@@ -79,7 +97,7 @@ class PlaneRig(Rig, frozen=True, kw_only=True):
     def _own_error(self) -> Budget:
         return Budget.of()
 
-    def _datum(self, part: Measurement, plane: np.ndarray, budget: Budget, in_one_piece: bool) -> Datum:
+    def _datum(self, part: Measurement, plane: np.ndarray, budget: Budget, absolute: bool) -> Datum:
         ours, theirs = carrier(part.wrapped), carrier(plane)
         if not 0.4 < ours @ theirs / (theirs @ theirs + 1e-30) < 2.5:
             raise CaptureError(
@@ -91,7 +109,7 @@ class PlaneRig(Rig, frozen=True, kw_only=True):
         if self.height_range_mm:
             ends = [np.broadcast_to(self._response(part.view).gap(z), plane.shape) for z in self.height_range_mm]
             limits = np.minimum(*ends), np.maximum(*ends)
-        return Datum(plane, budget, in_one_piece, limits)
+        return Datum(plane, budget, absolute, theirs, shadow_rim(part.phasor), limits)
 
 
 class CrossedAxes(PlaneRig, frozen=True, kw_only=True, tag="crossed-axes"):
@@ -107,7 +125,7 @@ class CrossedAxes(PlaneRig, frozen=True, kw_only=True, tag="crossed-axes"):
 
     @property
     def priors(self) -> Priors:
-        return Priors(self.frame_px, needs_reference=True)
+        return Priors(self.frame_px, needs_reference=True, counts_from_plane=True)
 
     def datum(self, part: Measurement, reference: Measurement | None) -> Datum:
         assert reference
@@ -124,9 +142,12 @@ class CrossedAxes(PlaneRig, frozen=True, kw_only=True, tag="crossed-axes"):
                 f"{self.period_mm / self.pixel_mm:.3g}. The rig is for another frame size or pattern: correct it.",
                 Cause.RIG_CONTRADICTED,
             )
-        whole = bool(reference.phase_map.pattern and reference.regions.max() == 1)
         budget = reference.phase_map.budget.mapped(lambda size: size[window]).shared()
-        return self._datum(part, reference.phase[window], budget, reference.absolute or (whole and not part.absolute))
+        datum = self._datum(part, reference.phase[window], budget, reference.absolute)
+        if (found := reference.phase_map.frequencies) and len({one and one.fringes for one in patterns}) == 1:
+            cropped = (phases.mapped(lambda plane: plane[window]) for phases in found)
+            return datum._replace(frequencies=Frequencies(*cropped))
+        return datum
 
     def _response(self, view: View) -> Response:
         return Response(0.0, 2 * np.pi * self.baseline_mm / (self.period_mm * self.distance_mm), -1 / self.distance_mm)
@@ -146,7 +167,7 @@ class PerPixel(PlaneRig, frozen=True, kw_only=True, tag="per-pixel"):
 
     @property
     def priors(self) -> Priors:
-        return Priors(View.whole(self.maps.shape).sensor)
+        return Priors(View.whole(self.maps.shape).sensor, counts_from_plane=True)
 
     def datum(self, part: Measurement, reference: Measurement | None) -> Datum:
         pattern = part.phase_map.pattern
@@ -156,7 +177,7 @@ class PerPixel(PlaneRig, frozen=True, kw_only=True, tag="per-pixel"):
                 f"but this capture has {pattern.finest:g}. Project the same patterns.",
                 Cause.RIG_CONTRADICTED,
             )
-        return self._datum(part, np.asarray(self._response(part.view).phase), Budget.of(), in_one_piece=True)
+        return self._datum(part, np.asarray(self._response(part.view).phase), Budget.of(), absolute=True)
 
     def _response(self, view: View) -> Response:
         return Response(*self.maps[:, *View.whole(self.maps.shape).window_for(view, "rig")])

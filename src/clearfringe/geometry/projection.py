@@ -7,15 +7,44 @@ from clearfringe.results import Flag, Phasor
 
 _RIM_PX = 3  # how far a lens's blur reaches from a shadow
 _FULLY_LIT = 0.9  # of the strongest modulation within two pixels
+_NARROW_PX = 11  # a narrower shadow may be filled with its banks' light
+_BORROWED = 0.2  # of the banks' modulation
 
 
 def shadow_rim(phasor: Phasor) -> np.ndarray:
-    """The dim pixels beside a shadow. The lens lends them a neighbour's phase, and so a false height."""
-    shadow = cv2.morphologyEx((phasor.flags == Flag.NO_FRINGES).view(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3)))
+    """The dim pixels beside a shadow, or in a narrow one. The lens lends them a neighbour's phase."""
+    modulation = np.nan_to_num(phasor.modulation)
+    shadow = cv2.morphologyEx((phasor.flags == Flag.NO_FRINGES).view(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3))) > 0
+    banks = cv2.morphologyEx(modulation, cv2.MORPH_CLOSE, np.ones((_NARROW_PX, _NARROW_PX), np.uint8))
+    shadow |= _without_specks((modulation < _BORROWED * banks) & (phasor.valid | (phasor.flags == Flag.NO_FRINGES)))
     if not shadow.any():
-        return shadow.view(bool)
-    dim = phasor.modulation < _FULLY_LIT * cv2.dilate(np.nan_to_num(phasor.modulation), np.ones((5, 5)))
-    return dim & (cv2.dilate(shadow, np.ones((2 * _RIM_PX + 1,) * 2)) > 0)
+        return shadow
+    dim = modulation < _FULLY_LIT * cv2.dilate(modulation, np.ones((5, 5)))
+    return dim & (cv2.dilate(shadow.view(np.uint8), np.ones((2 * _RIM_PX + 1,) * 2)) > 0)
+
+
+def _without_specks(pixels: np.ndarray) -> np.ndarray:
+    """Those that have two neighbours of their kind."""
+    return pixels & (cv2.boxFilter(pixels.view(np.uint8), -1, (3, 3), normalize=False) >= 3)
+
+
+def mixed_on_cliffs(z: np.ndarray, sigma: np.ndarray, turn_mm: float) -> np.ndarray:
+    """The pixels in which the lens mixes the two sides of a cliff into a height beyond both.
+
+    Phasors mix the short way round, which on a cliff of over half a turn leads away from the other side.
+    """
+    lowest, highest = _extremes(z, 5)
+    beside = highest > lowest + turn_mm / 2
+    if not beside.any():
+        return beside
+    lowest, highest = _extremes(np.where(beside, np.float32(np.nan), z), 11)
+    return beside & (highest > lowest + turn_mm / 2) & ((z < lowest - 3 * sigma) | (z > highest + 3 * sigma))
+
+
+def _extremes(z: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
+    """The least and the most of the known values in a square around each pixel."""
+    square, endless = np.ones((size, size), np.uint8), np.float32(np.inf)
+    return cv2.erode(np.fmin(z, endless), square), cv2.dilate(np.fmax(z, -endless), square)
 
 
 def carrier(wrapped: np.ndarray) -> np.ndarray:

@@ -12,6 +12,9 @@ class Priors(NamedTuple):
     frame_px: tuple[int, int] | None = None  # the width and height of the frames that it was made for
     laser: bool = False  # whether the light is coherent
     needs_reference: bool = False
+    needs_origin: bool = False  # whether it takes the phase as it is, with nothing to cancel the first step
+    counts_from_plane: bool = False  # whether it subtracts a plane's phase, which must have had the same first step
+    needs_outline: bool = False  # whether it takes its scale from where fringes show
     states_sign: bool = False  # whether it can tell hills from valleys by itself
     sign_remedy: str = "Declare the steps."  # for a phase whose sign is unknown
     second_frame_px: tuple[int, int] | None = None  # where it has a second camera

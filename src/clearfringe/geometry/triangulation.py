@@ -36,7 +36,7 @@ class CameraProjector(Stereo, frozen=True, tag="camera-projector"):
 
     @property
     def priors(self) -> Priors:
-        return Priors(self.camera.size_px)
+        return Priors(self.camera.size_px, needs_origin=True)
 
     def surface(self, result: Measurement) -> Surface:
         coded = {self._axis(one): one for one in (result, result.rows) if one}

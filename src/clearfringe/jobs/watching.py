@@ -16,7 +16,7 @@ from clearfringe.live.server import serving
 from clearfringe.live.sources import Source
 from clearfringe.live.view import LivePage, status_line
 from clearfringe.report.naming import part_name
-from clearfringe.results import Cause, Finding, Measurement, Provenance, Summary, View
+from clearfringe.results import CaptureError, Cause, Finding, Measurement, Provenance, Summary, View
 from clearfringe.results.provenance import Live
 
 
@@ -36,6 +36,12 @@ def run_watch(
     """
     settings, _ = job.settings, job.reference  # whatever can be refused is refused before the watch
     io.check_destination(out)
+    if job.options.priors.counts_from_plane:
+        raise CaptureError(
+            "A watch starts at any step, and heights over a plane count from the first, so they would all be shifted. "
+            "Save one whole cycle of steps, and give it to `clearfringe measure`.",
+            Cause.ORIGIN_UNKNOWN,
+        )
     reading = Reading(settings.frames, settings.region, settings.channel, settings.bayer)
     watch = Watch(rule, job.options.demodulation, reading)
     unvouched: set[str] = set()

@@ -5,11 +5,13 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from clearfringe.geometry import Priors
 from clearfringe.numerics.trig import wrap
 from clearfringe.pipeline import one_frame
-from clearfringe.results import Artefacts, Cause, Coding, Diagnosis, Finding, Measurement, PhaseMap, Phasor
+from clearfringe.results import Artefacts, Cause, Coding, Diagnosis, Finding, Measurement, Phasor
 from clearfringe.results.flags import count_reasons
 from clearfringe.results.provenance import Part
+from clearfringe.unwrapping import untold_first_steps
 
 _NOTABLE_DOUBT = 0.01  # radians: about what denoising leaves of a good camera's noise
 _NO_STEP = 0.02  # radians between a frame and its repeat
@@ -42,9 +44,14 @@ def of_bench(raw: Phasor, coding: Coding | None, flipped: bool) -> Iterator[Find
         yield one_frame.finding_of(raw)
 
 
-def of_pattern(phase_map: PhaseMap) -> Iterator[Finding]:
-    if phase_map.pattern and not phase_map.absolute:
+def of_pattern(result: Measurement, priors: Priors) -> Iterator[Finding]:
+    pattern = result.phase_map.pattern
+    if pattern is None or priors.needs_reference:
+        return
+    if not pattern.absolute:
         yield Finding(Cause.NOT_ABSOLUTE)
+    elif untold := untold_first_steps(pattern.fringes, result.phasor):
+        yield Finding(Cause.ORIGIN_UNKNOWN, {"degrees": untold})
 
 
 def of_maps(result: Measurement) -> Iterator[Finding]:

@@ -29,11 +29,12 @@ from clearfringe.results import (
     Cause,
     Coding,
     Finding,
+    Frequencies,
     Measurement,
+    Phases,
     Phasor,
     Provenance,
     Sign,
-    Surface,
     View,
 )
 from clearfringe.results.errors import located
@@ -62,6 +63,8 @@ class Pipeline:
             sequence = captures.second.sequence or captures.part.sequence
             with located("the second camera"):
                 part = self._with_second(part, replace(captures.second, sequence=sequence))
+        if self.options.priors.needs_outline and self.options.demodulation.mask is not None:
+            part = replace(part, unmasked=self._unmasked(captures.part))
         return self.lengths(part, reference)
 
     def reference_from(self, capture: Capture) -> Measurement | Phasor:
@@ -130,7 +133,8 @@ class Pipeline:
         found = findings.of_bench(directions[0].finest, directions[0].coding, self.options.flip)
         blanks = [finding for one in directions for finding in findings.of_dropped_frames(one.groups, one.coding)]
         result = replace(first, rows=rows[0] if rows else None)
-        return result.noting(*directions[0].findings, *blanks, *found, *findings.of_pattern(first.phase_map))
+        pattern = findings.of_pattern(first, self.options.priors)
+        return result.noting(*directions[0].findings, *blanks, *found, *pattern)
 
     def lengths(self, result: Measurement, reference: Measurement | None = None) -> Measurement:
         """With the rig's surface, less any stored error, and with the findings on what the maps lack."""
@@ -138,8 +142,9 @@ class Pipeline:
         if rig or error:
             self._require_sign(result, reference)
         if rig:
+            self._require_origin(result, reference)
             self.progress("Finding heights")
-            result = replace(result, surface=_surface(rig, result, reference))
+            result = _with_surface(rig, result, reference)
         if error:
             result = analysis.subtract_error(result, error)
         return result.noting(*findings.of_maps(result))
@@ -210,7 +215,23 @@ class Pipeline:
         if unwrapping.is_too_noisy(coding, groups):
             quiet = [finest if group is raw else self._denoised(group) for group in groups]
         self.progress("Unwrapping")
-        return Measurement(finest, unwrapping.unwrap_coded(frames, coding, groups, quiet, finest), raw=raw)
+        frequencies = Frequencies(Phases.of(groups), Phases.of(quiet))
+        compared = self.options.priors.needs_reference
+        if compared and not unwrapping.counts_alone(coding, frequencies, finest):
+            phase_map = unwrapping.unwrap_for_reference(coding, finest)
+        else:
+            phase_map = unwrapping.unwrap_coded(coding, frequencies, finest, frames, raw)
+        if compared or not phase_map.absolute:
+            phase_map = replace(phase_map, frequencies=frequencies)
+        return Measurement(finest, phase_map, raw=raw)
+
+    def _unmasked(self, capture: Capture) -> Phasor | None:
+        """None if the frames can be measured only within the mask."""
+        options = replace(self.options, demodulation=replace(self.options.demodulation, mask=None))
+        try:
+            return replace(self, options=options).phasors(capture)[0].finest
+        except CaptureError:
+            return None
 
     def _check_view(self, view: View) -> None:
         if size := self.options.priors.frame_px:
@@ -227,13 +248,25 @@ class Pipeline:
                     Cause.SIGN_UNKNOWN,
                 )
 
+    def _require_origin(self, result: Measurement, reference: Measurement | None) -> None:
+        priors, pattern = self.options.priors, result.phase_map.pattern
+        if priors.needs_origin or priors.counts_from_plane:
+            alone = reference is None and not (pattern and len(pattern.fringes) > 1)  # groups would not divide
+            unwrapping.require_first_frame(result.phasor, reference.phasor if reference else None, whole_cycle=alone)
+        if priors.needs_origin:
+            unwrapping.require_first_step(result)
+
 
 def _raw_of(state: Measurement | Phasor) -> Phasor:
     """A stored result may have kept only its denoised phasor."""
     return state if isinstance(state, Phasor) else state.raw or state.phasor
 
 
-def _surface(rig: Rig, result: Measurement, reference: Measurement | None) -> Surface:
-    if datum := rig.datum(result, reference):
-        result = replace(result, phase_map=unwrapping.count_from(datum, result.phase_map))
-    return rig.surface(result)
+def _with_surface(rig: Rig, result: Measurement, reference: Measurement | None) -> Measurement:
+    if not (datum := rig.datum(result, reference)):
+        return replace(result, surface=rig.surface(result))
+    gap = unwrapping.count_from(datum, result)
+    surface = rig.surface(replace(result, phase_map=gap))
+    if not result.absolute and (reference is None or reference.regions.max() == 1):
+        result = replace(result, phase_map=unwrapping.with_settled_turns(result.phase_map, datum, gap))
+    return replace(result, surface=surface)

@@ -8,7 +8,7 @@ from clearfringe.results.errors import CaptureError
 from clearfringe.results.findings import Finding
 from clearfringe.results.flags import Flag
 from clearfringe.results.measurement import Captures, Measurement
-from clearfringe.results.phase_map import Datum, Pattern, PhaseMap, Unwrapped
+from clearfringe.results.phase_map import Datum, Frequencies, Pattern, PhaseMap, Phases, Unwrapped
 from clearfringe.results.phasor import UNKNOWN_SIGMA, Phasor, Sign
 from clearfringe.results.provenance import Provenance
 from clearfringe.results.sequence import Coding, Sequence
@@ -31,11 +31,13 @@ __all__ = [
     "ErrorTerm",
     "Finding",
     "Flag",
+    "Frequencies",
     "Judgement",
     "Measurement",
     "Outcome",
     "Pattern",
     "PhaseMap",
+    "Phases",
     "Phasor",
     "Provenance",
     "Pupil",

@@ -39,6 +39,7 @@ class Cause(StrEnum):
     # Refusals: of lengths and figures
     SIGN_UNKNOWN = auto()
     TURNS_UNKNOWN = auto()
+    ORIGIN_UNKNOWN = auto()
     NOT_ABSOLUTE = auto()
     RIG_CONTRADICTED = auto()
     NO_PUPIL = auto()

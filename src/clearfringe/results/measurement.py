@@ -36,6 +36,7 @@ class Measurement(Displayed):
     findings: tuple[Finding, ...] = ()
     provenance: Provenance = field(default_factory=Provenance)
     stored: Summary | None = None  # where it was loaded
+    unmasked: Phasor | None = None  # where there is a mask, and the rig takes its scale from all the fringes
 
     def __repr__(self) -> str:
         return "<Measurement of {2} x {3} pixels, {valid:.1%} valid>".format(*self.view.region, valid=self.valid.mean())

@@ -1,5 +1,6 @@
 """Continuous phase."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -8,7 +9,7 @@ import numpy as np
 
 from clearfringe.results.budget import Budget, Size
 from clearfringe.results.capture import View
-from clearfringe.results.phasor import UNKNOWN_SIGMA
+from clearfringe.results.phasor import UNKNOWN_SIGMA, Phasor
 from clearfringe.results.sequence import Direction
 
 
@@ -32,6 +33,27 @@ class Pattern:
         return max(self.fringes)
 
 
+class Phases(NamedTuple):
+    """A map for each frequency."""
+
+    wrapped: tuple[np.ndarray, ...]
+    sigma: tuple[np.ndarray, ...]
+
+    @classmethod
+    def of(cls, groups: Sequence[Phasor]) -> "Phases":
+        return cls(tuple(group.wrapped for group in groups), tuple(group.sigma for group in groups))
+
+    def mapped(self, change: Callable[[np.ndarray], np.ndarray]) -> "Phases":
+        return Phases(tuple(map(change, self.wrapped)), tuple(map(change, self.sigma)))
+
+
+class Frequencies(NamedTuple):
+    """What fringes are counted from."""
+
+    raw: Phases  # in which each pixel speaks for itself alone
+    quiet: Phases  # denoised, or the same where they need not be
+
+
 @dataclass(frozen=True, repr=False)
 class PhaseMap:
     """A continuous coordinate in radians. Its maps are those of `Unwrapped`."""
@@ -42,6 +64,7 @@ class PhaseMap:
     budget: Budget
     view: View
     pattern: Pattern | None = None  # where a sequence or a count of fringes described it
+    frequencies: Frequencies | None = None  # while a reference may yet count its turns
 
     @property
     def valid(self) -> np.ndarray:
@@ -65,5 +88,8 @@ class Datum(NamedTuple):
 
     phase: np.ndarray  # NaN where it is not known
     budget: Budget
-    in_one_piece: bool  # whether its turns are known across the view, and from the part's origin if that is absolute
+    absolute: bool
+    carrier: np.ndarray  # its slope across and down, in radians a pixel
+    shadow_rim: np.ndarray  # where the part's phase is borrowed from its neighbours
     limits: tuple[np.ndarray, np.ndarray] | None  # the least and the most by which the part's phase can exceed it
+    frequencies: Frequencies | None = None  # if it has the same as the part

@@ -36,6 +36,10 @@ WORDING = {
     ),
     Cause.CHANGE: "The phase is the change from the reference.",
     Cause.REST_ASSUMED: "A change is known only up to whole turns, so most pixels were taken to lie within the first.",
+    Cause.ORIGIN_UNKNOWN: (
+        "The first step was taken for 0, but these counts of fringes cannot tell that from {degrees} degrees, which "
+        "would shift the whole phase: declare the steps."
+    ),
     # The bench
     Cause.VIBRATION: (
         "Frames were tilted against each other by up to {fringes:.2f} fringes, which was corrected: reduce vibration."
@@ -103,10 +107,8 @@ WORDING = {
         "and the first holds {first:share}. Their offsets are unknown whole turns."
     ),
     # The heights
-    Cause.TURNS_SETTLED: (
-        "A turn of phase is about {turn_mm:.3g} mm of height. Whole turns were settled by {by}, and a sharp edge was "
-        "taken to be the lowest that fits. For taller edges, project several frequencies."
-    ),
+    Cause.TURNS_SETTLED: "A turn of phase is about {turn_mm:.3g} mm of height. Whole turns were settled by {by}.",
+    Cause.TURNS_UNKNOWN: "A sharp edge or a shadow may hide whole turns, so what lies behind has no height. {remedy}",
     Cause.DIRECTIONS_AGREE: "Columns and rows agree with the rig within {pixels:.2g} pixels, in the median.",
     Cause.PARTNER_STANDS: (
         "By the rig, the {partner} stands {mm:.0f} mm {side} the camera, as that sees it. If it does not, the rig's "

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from clearfringe.numerics.ranks import median, quantile
+from clearfringe.numerics.ranks import median
 from clearfringe.results import Unwrapped
 from clearfringe.unwrapping._kernels.cliffs import extend_labels, jumps
 from clearfringe.unwrapping._kernels.forest import labels_by_size
@@ -22,7 +22,7 @@ from clearfringe.unwrapping._kernels.forest import labels_by_size
 QUARTER_TURN = np.pi / 2  # a lower cliff is taken as it looks, for the next choice is over three times as high
 
 _CELL = 4  # pixels a side
-_NOISE_REACH = 3.5  # times the jumps' upper quartile, which noise passes in one cell of 50,000
+_NOISE_REACH = 5.0  # times the median jump, which noise passes in one cell of 10,000
 _FADING = 0.7  # of the least jump: a cliff is followed down to this, or blur and noise would leave gaps in it
 _LEAST_CELLS = 4  # on a cliff: a single raised cell marks this many, and noise seldom does
 _SPECK = 30  # pixels: a smaller piece is noise
@@ -70,7 +70,7 @@ def find_walls(
     for grid in grids:
         heights, sparse = jumps(grid.phase), np.s_[:: 1 + len(grid.phase) // 100, :: 1 + grid.phase.shape[1] // 100]
         sample = heights[sparse][np.isfinite(grid.phase[sparse])]
-        bar = max(lowest, _NOISE_REACH * quantile(np.append(sample, 0), 0.75))
+        bar = max(lowest, _NOISE_REACH * median(np.append(sample, 0)))
         if bar == lowest:
             break
     heights /= bar if doubt is None else np.fmax(bar, in_cells(doubt, grid.size))
@@ -80,7 +80,10 @@ def find_walls(
     marks = np.isin(chains, np.setdiff1d(chains[heights > 1], 0))
     if not marks.any():
         return None
-    walls = cv2.dilate(marks.view(np.uint8), _AROUND)  # which closes the gaps that noise and holes leave
+    # A cliff cannot be followed right up to a hole or to the frame, so its wall is carried on there.
+    beside_hole = cv2.dilate(np.isnan(grid.phase).view(np.uint8), _AROUND, borderValue=(1,))
+    walls = cv2.dilate(marks.view(np.uint8), _AROUND)
+    walls = np.maximum(walls, cv2.dilate(walls, _AROUND, iterations=2) * beside_hole)
     walls = cv2.resize(walls, None, fx=grid.size, fy=grid.size, interpolation=cv2.INTER_NEAREST)
     return np.pad(walls, [(0, whole % grid.size) for whole in shape], mode="edge") > 0
 

@@ -1,207 +1,140 @@
 """Weighing fringe orders: by how well a pixel's own phases fit them, and by its neighbours' votes.
 
+An order Φ has `χ² = Σ wrap(φ[k] - Φ · f[k] / f_finest)² / (σ[k]² + floor)`, once the position is fitted again. A pixel
+keeps the order that it climbs to if no other could fit nearly as well. The others take their neighbours' votes too.
+
 On a cliff the lens mixes two surfaces, and the mix can fit a third order well. So an order counts only where it fills
-a square of 3 x 3 pixels, but for gaps.
+a square of 3 × 3 pixels along the local slope, but for gaps.
 """
 
-from typing import NamedTuple
+from itertools import pairwise
 
+import cv2
 import numpy as np
 from numpy import float32 as f32
 
-from clearfringe.numerics.kernels import kernel
-from clearfringe.numerics.trig import NAN, PI, TURN, principal, turns
+from clearfringe.numerics.cells import CELL
+from clearfringe.numerics.kernels import in_bands
+from clearfringe.numerics.ranks import median
+from clearfringe.numerics.trig import NAN, snap
+from clearfringe.results import CaptureError, Cause, Frequencies, Phases
+from clearfringe.unwrapping._kernels import orders as kernels
+from clearfringe.unwrapping.gray_code import Window
+from clearfringe.unwrapping.ladder import Ladder
+from clearfringe.unwrapping.origin import misfits
 
 # Evidence is the logarithm of a likelihood ratio.
-_DECISIVE = f32(12)  # for an order that the pixel settles alone
-_CLEAR = f32(6)  # for one that it settles with its neighbours
-_VOTE = f32(0.8)  # of each of the 25 pixels around
-_PLAUSIBLE = f32(24)  # chi-square, and two more for each frequency
+_WEIGHTS = kernels.Weights(
+    decisive=f32(12),  # for an order that the pixel settles alone
+    clear=f32(6),  # for one that it settles with its neighbours
+    vote=f32(0.8),  # of each of the 25 pixels around
+    plausible=f32(24),  # the largest chi-square, and two more for each frequency
+)
+_MEDIAN_GAIN = 3.5  # by which the median of 25 pixels lowers their noise
+_SMALLEST_PATCH = 20  # pixels; a smaller one on its own is a glint, or fits by chance
+_LEAST_KEPT = 0.2
+_NEVER = 1e9  # radians after which a phase repeats
 
 
-class Evidence(NamedTuple):
-    """The frequencies before denoising, so that each pixel speaks for itself alone."""
+def settle_orders(
+    ladder: Ladder,
+    fringes: tuple[float, ...],
+    footing: np.ndarray,
+    window: Window,
+    frequencies: Frequencies,
+    finest: np.ndarray,
+) -> np.ndarray:
+    """The `finest` phase with its order or NaN, from a `footing` near the lowest rung's, and a window around it."""
+    raw, quiet, ratios = frequencies.raw, frequencies.quiet, np.array(fringes, f32) / f32(max(fringes))
+    # With nothing else to go by, the pattern's end is followed by its start.
+    repeat = 2 * np.pi * ladder.gain if np.isscalar(window.centre) else _NEVER
+    span = (ladder.gain * float(np.mean(window.centre)), repeat) if ladder.periodic and repeat < _NEVER else (0, _NEVER)
+    own = climb(ladder, footing, raw.wrapped, span)
+    floor = _floor(ladder, ratios, sparse(own), raw.mapped(sparse))
+    evidence = kernels.Evidence(*raw, ratios, floor, f32(ladder.spacing), _slopes(own), _WEIGHTS)
+    phase = np.empty_like(own)
+    in_bands(kernels.keep_sure, own.shape, evidence, own, finest, phase)
 
-    wrapped: tuple[np.ndarray, ...]
-    sigma: tuple[np.ndarray, ...]
-    ratios: np.ndarray  # of each frequency to the finest
-    floor: f32  # the variance by which they disagree beyond their noise
-    spacing: f32
+    points = np.array(np.divmod(np.flatnonzero(np.isnan(phase) & np.isfinite(finest)), own.shape[1]))
+    raw, quiet = (phases.mapped(lambda plane: plane[*points]) for phases in (raw, quiet))
+    noise = np.minimum(np.max(raw.sigma, axis=0) / _MEDIAN_GAIN, np.max(quiet.sigma, axis=0))
+    guide = _guide(ladder, footing[*points], repeat, phase, points, quiet.wrapped)
+    phase[*points], settled = np.where(ladder.risk**2 * (noise**2 + floor) < 1, guide, NAN), np.empty_like(guide)
+    bounds = np.array([ladder.gain * np.broadcast_to(part, own.shape)[*points] for part in window], f32)
+    in_bands(kernels.vote, (len(settled), 25), evidence, own, finest, phase, points, bounds, settled)
+    phase[*points] = settled
+    if np.isnan(sparse(phase)).mean() > 0.02:  # else there is no room for specks, and the search is slow
+        _, patches, figures, _ = cv2.connectedComponentsWithStats(np.isfinite(phase).view(np.uint8), connectivity=4)
+        phase[(figures[:, cv2.CC_STAT_AREA] < _SMALLEST_PATCH).take(patches.astype(np.int32, copy=False))] = NAN
+    return phase
 
 
-@kernel
 def climb(
-    top: int,
-    bottom: int,
-    phases: tuple[np.ndarray, ...],
-    weights: np.ndarray,
-    gains: np.ndarray,
-    span: tuple[f32, f32],
-    own: np.ndarray,
-) -> None:
-    """Take `own` up the rungs, each snapped to the last times its gain, and wrap it into `span`: middle, length."""
-    rung = np.empty(own.shape[1], np.float32)
-    for y in range(top, bottom):
-        row = own[y]
-        for n in range(len(gains)):
-            rung.fill(0)
-            for k in range(len(phases)):
-                phase, weight = phases[k][y], weights[n, k]
-                for x in range(len(row) if weight else 0):
-                    rung[x] += weight * phase[x]
-            gain = gains[n]
-            for x in range(len(row)):
-                row[x] = rung[x] + TURN * turns(gain * row[x] - rung[x])
-        for x in range(len(row)):
-            row[x] -= span[1] * np.rint((row[x] - span[0]) / span[1])
+    ladder: Ladder, footing: np.ndarray, phases: tuple[np.ndarray, ...], span: tuple[float, float] = (0, _NEVER)
+) -> np.ndarray:
+    """Each pixel's own way up the rungs, to the finest phase. That is wrapped into `span`: a middle and a length."""
+    own, counts = np.array(footing, f32, order="C"), np.array([rung.fringes for rung in ladder.rungs])
+    weights, gains = np.array([rung.weights for rung in ladder.rungs], f32), np.append(1, counts[1:] / counts[:-1])
+    in_bands(kernels.climb, own.shape, phases, weights, gains.astype(f32), (f32(span[0]), f32(span[1])), own)
+    return own
 
 
-@kernel
-def _add_frequency(phase: f32, wrapped: f32, sigma: f32, ratio: f32, floor: f32) -> tuple[f32, f32, f32, f32]:
-    """Its shares of the sums from which `_judge` fits the position again, and its variance."""
-    variance, gap = sigma * sigma + floor, principal(wrapped - ratio * phase)
-    weight = f32(1) / variance
-    return weight * gap * gap, weight * gap * ratio, weight * ratio * ratio, variance
-
-
-@kernel
-def _judge(squares: f32, pull: f32, stiffness: f32, noisiest: f32, spacing: f32) -> tuple[f32, f32]:
-    """The chi-square of an order, and the least that any other order could have."""
-    own = abs(squares - pull * pull / stiffness)
-    lead = spacing / np.sqrt(noisiest) - np.sqrt(own)
-    return own, lead * lead if lead > 0 else f32(0)
-
-
-@kernel
-def keep_sure(top: int, bottom: int, evidence: Evidence, own: np.ndarray, clean: np.ndarray, sure: np.ndarray) -> None:
-    """The `clean` phase with the order of `own`, where the pixel decides it and no neighbour differs. Else NaN."""
-    height, width = own.shape
-    limit, floor, spacing = _PLAUSIBLE + f32(2 * len(evidence.ratios)), evidence.floor, evidence.spacing
-    sums = np.empty((5, width), np.float32)
-    squares, pull, stiffness, noisiest, allies = sums[0], sums[1], sums[2], sums[3], sums[4]
-    for y in range(top, bottom):
-        row, out, finest = own[y], sure[y], clean[y]
-        sums.fill(0)
-        for k in range(len(evidence.ratios)):
-            wrapped, sigma, ratio = evidence.wrapped[k][y], evidence.sigma[k][y], evidence.ratios[k]
-            for x in range(width):
-                a, b, c, variance = _add_frequency(row[x], wrapped[x], sigma[x], ratio, floor)
-                squares[x] += a
-                pull[x] += b
-                stiffness[x] += c
-                noisiest[x] = variance if variance > noisiest[x] else noisiest[x]
-        here, inner = row[1:], allies[1:]
-        for v in range(max(y - 1, 0), min(y + 2, height)):
-            left, middle, right = own[v], own[v, 1:], own[v, 2:]
-            for x in range(width - 2):
-                inner[x] += _support(left[x] - here[x]) + _support(middle[x] - here[x]) + _support(right[x] - here[x])
-        for x in range(width):
-            chi, rival = _judge(squares[x], pull[x], stiffness[x], noisiest[x], spacing)
-            phase = finest[x] + TURN * turns(row[x] - finest[x])
-            out[x] = phase if (allies[x] >= 5) & (chi < limit) & (rival - chi > 2 * _DECISIVE) else NAN
-
-
-@kernel
-def _support(gap: f32) -> f32:
-    """One neighbour on another order outweighs all that agree, and a missing one has no say."""
-    return f32(abs(gap) < PI) - f32(9) * f32(abs(gap) >= PI)
-
-
-@kernel
-def local_medians(first: int, last: int, values: np.ndarray, points: np.ndarray, period: f32, out: np.ndarray) -> None:
-    """The median of 5 x 5 values around each of these points (2, M), where values repeat with this period."""
-    height, width = values.shape
-    ordered = np.empty(25, np.float32)
-    for m in range(first, last):
-        y, x, count = points[0, m], points[1, m], 0
-        centre = values[y, x]
-        for v in range(max(y - 2, 0), min(y + 3, height)):
-            for u in range(max(x - 2, 0), min(x + 3, width)):
-                value, place = values[v, u], count
-                if value == value:
-                    centre = centre if centre == centre else value
-                    value -= period * np.rint((value - centre) / period)
-                    while place and ordered[place - 1] > value:
-                        ordered[place] = ordered[place - 1]
-                        place -= 1
-                    ordered[place] = value
-                    count += 1
-        out[m] = ordered[count // 2] if count > 8 else NAN
-
-
-@kernel
-def vote(
-    first: int,
-    last: int,
-    evidence: Evidence,
-    own: np.ndarray,
-    clean: np.ndarray,
-    votes: np.ndarray,
-    points: np.ndarray,
-    bounds: np.ndarray,
-    out: np.ndarray,
-) -> None:
-    """For each point, the `clean` phase with the order that clearly leads on evidence and votes together, or NaN.
-
-    `bounds` (2, M) are the middle and the reach of what each point's phase can be.
-    """
-    height, width = own.shape
-    limit = _PLAUSIBLE + f32(2 * len(evidence.ratios))
-    orders, counts, around = np.empty(26, np.float32), np.empty(26, np.float32), np.empty((5, 5), np.float32)
-    for m in range(first, last):
-        y, x = points[0, m], points[1, m]
-        base = clean[y, x]
-        orders[0], counts[0] = turns(own[y, x] - base), 0
-        found = int(orders[0] == orders[0])
-        for v in range(5):
-            for u in range(5):
-                inside = 0 <= y + v - 2 < height and 0 <= x + u - 2 < width
-                around[v, u] = votes[y + v - 2, x + u - 2] if inside else NAN
-                order, n = turns(around[v, u] - base), 0
-                if order == order:
-                    while n < found and orders[n] != order:
-                        n += 1
-                    if n == found:
-                        orders[n], counts[n], found = order, 0, found + 1
-                    counts[n] += 1
-        best = second = unseen = f32(-np.inf)
-        phase = NAN
-        for n in range(found):
-            if not abs(base + TURN * orders[n] - bounds[0, m]) <= bounds[1, m]:
-                continue
-            chi, rival = _misfit(evidence, y, x, base + TURN * orders[n])
-            score = _VOTE * counts[n] - chi / 2
-            if score > best:
-                best, second, unseen = score, best, -rival / 2
-                phase = base + TURN * orders[n] if chi < limit else NAN
-            else:
-                second = max(second, score)
-        out[m] = phase if best - max(second, unseen) >= _CLEAR and _fills_a_square(around, phase) else NAN
-
-
-@kernel
-def _misfit(evidence: Evidence, y: int, x: int, phase: f32) -> tuple[f32, f32]:
-    squares = pull = stiffness = noisiest = f32(0)
-    for k in range(len(evidence.ratios)):
-        a, b, c, variance = _add_frequency(
-            phase, evidence.wrapped[k][y, x], evidence.sigma[k][y, x], evidence.ratios[k], evidence.floor
+def require_most(kept: np.ndarray, measured: np.ndarray) -> None:
+    if np.count_nonzero(kept) < _LEAST_KEPT * np.count_nonzero(measured):
+        raise CaptureError(
+            "The fringe order is in doubt nearly everywhere. Check the sequence, and if it is right, "
+            "use more light, more steps or frequencies that lie closer together.",
+            Cause.ORDER_IN_DOUBT,
         )
-        if variance == variance:
-            squares, pull, stiffness, noisiest = squares + a, pull + b, stiffness + c, max(noisiest, variance)
-        else:
-            noisiest = f32(np.inf)
-    return _judge(squares, pull, stiffness, noisiest, evidence.spacing)
 
 
-@kernel
-def _fills_a_square(around: np.ndarray, phase: f32) -> bool:
-    """Whether one of the squares that hold the middle of these 5 x 5 values goes on from its phase."""
-    for top in range(3):
-        for left in range(3):
-            centre, allies = around[top + 1, left + 1], f32(0)
-            for v in range(top, top + 3):
-                for u in range(left, left + 3):
-                    allies += _support(around[v, u] - centre)
-            if allies >= 5 and abs(centre - phase) < PI:
-                return True
-    return False
+def sparse(plane: np.ndarray, most: int = 80) -> np.ndarray:
+    """At `most` this many rows and columns."""
+    return plane[:: 1 + len(plane) // most, :: 1 + plane.shape[1] // most]
+
+
+def _floor(ladder: Ladder, ratios: np.ndarray, own: np.ndarray, phases: Phases) -> f32:
+    """The variance by which the frequencies disagree beyond their noise, as gamma and stray light make them."""
+    # The median of a chi-square is about its degrees of freedom less 0.6, and sigma may be a tenth too low.
+    variances = misfits(ratios, own, np.reshape(phases.wrapped, (len(ratios), -1))) / (len(ratios) - 1.6)
+    excesses = variances - 1.2 * np.mean(np.square(phases.sigma), axis=0).ravel()
+    excesses = excesses[np.isfinite(excesses)]
+    excess = median(excesses) if len(ratios) > 1 and len(excesses) > 20 else 0.0
+    if excess > (ladder.spacing / 7) ** 2:
+        raise CaptureError(
+            f"The frequencies disagree by {np.sqrt(excess):.2g} rad, too much to count fringes. Check their order and "
+            "counts, and declare the steps if the first is not 0 or they run backward.",
+            Cause.SEQUENCE_CONTRADICTED,
+        )
+    return f32(max(excess, (ladder.spacing / 20) ** 2))
+
+
+def _slopes(own: np.ndarray) -> np.ndarray:
+    """The phase's slope down and across each cell (2, H / 4, W / 4), as a median that cliffs and wrong orders spare."""
+    slopes = np.zeros((2, *own[::CELL, ::CELL].shape), f32)
+    for slope, ahead in zip(slopes, (own[1::CELL, ::CELL], own[::CELL, 1::CELL]), strict=True):
+        rows, columns = ahead.shape
+        rises = ahead - own[::CELL, ::CELL][:rows, :columns]
+        sample = sparse(rises)[np.isfinite(sparse(rises))]
+        slope[:] = usual = median(np.append(sample, 0))
+        slope[:rows, :columns] = np.where(abs(rises) < 2 * np.pi, rises, usual)
+        slope[:] = cv2.medianBlur(slope, 5)
+    return slopes
+
+
+def _guide(
+    ladder: Ladder,
+    start: np.ndarray,
+    repeat: float,
+    sure: np.ndarray,
+    points: np.ndarray,
+    phases: tuple[np.ndarray, ...],
+) -> np.ndarray:
+    """A climb at the points that are not sure, with a median before each rung. `sure` is its scratch there."""
+    count = ladder.rungs[-1].fringes
+    guide, middle = snap(ladder.foot.phase(phases), start), np.empty(points.shape[1], f32)
+    for below, above in pairwise(ladder.rungs):
+        sure[*points] = guide * (count / below.fringes)
+        in_bands(kernels.local_medians, (len(middle), 25), sure, points, f32(repeat), middle)
+        guide = snap(above.phase(phases), middle * (above.fringes / count))
+    return guide

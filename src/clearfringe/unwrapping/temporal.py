@@ -1,167 +1,127 @@
-"""Absolute phase from several frequencies, a Gray code, or both. An order in doubt is dropped, never guessed."""
+"""The fringe order from several frequencies, a Gray code, or both. An order in doubt is dropped, never guessed.
 
-from collections.abc import Sequence
-from itertools import pairwise
+The ladder's foot is placed first: by a Gray code, by the pattern's extent, or else from pixel to pixel. Each pixel then
+climbs to the finest frequency, `Φ[n] = φ[n] + 2π · round((Φ[n-1] · f[n] / f[n-1] - φ[n]) / 2π)` (Zuo and others,
+"Temporal phase unwrapping algorithms for fringe projection profilometry"), and `orders` weighs what it finds.
+"""
 
-import cv2
+from dataclasses import replace
+
 import numpy as np
 from numpy import float32 as f32
 
-from clearfringe.numerics.kernels import in_bands
-from clearfringe.numerics.ranks import median
 from clearfringe.numerics.trig import NAN, TURN, snap, wrap
-from clearfringe.results import CaptureError, Cause, Coding, Flag, Pattern, PhaseMap, Phasor
+from clearfringe.results import CaptureError, Cause, Coding, Flag, Frequencies, Pattern, PhaseMap, Phases, Phasor
 from clearfringe.results.flags import flagged
-from clearfringe.unwrapping import orders
+from clearfringe.unwrapping.extent import overruns, repeats
 from clearfringe.unwrapping.gray_code import Window, count_fringes
 from clearfringe.unwrapping.ladder import Ladder, plan
-from clearfringe.unwrapping.spatial import unwrap
+from clearfringe.unwrapping.orders import climb, require_most, settle_orders, sparse
+from clearfringe.unwrapping.origin import misfits, signatures, untold_first_steps
+from clearfringe.unwrapping.spatial import unwrap, unwrap_phasor
 
-_SMALLEST_PATCH = 20  # pixels; a smaller one on its own is a glint, or fits by chance
-_NEVER = 1e9  # radians after which a phase repeats
-
-Maps = tuple[np.ndarray, ...]
+_SAFE_CLIMB = 0.5  # radians of noise, of which half a turn is six
 
 
 def is_absolute(coding: Coding) -> bool:
-    """Whether no two places on the pattern look alike."""
-    return bool(coding.code) or plan(coding.fringes, None).rungs[0].fringes <= 1.001
+    """Whether no two places on the pattern look alike, as it is described."""
+    return bool(coding.code) or _ladder(coding).spans_the_pattern
 
 
-def is_too_noisy(coding: Coding, raw: Sequence[Phasor]) -> bool:
+def is_too_noisy(coding: Coding, raw: list[Phasor]) -> bool:
     """Whether the frequencies must all be denoised before they can count fringes."""
-    noisiest = np.max([_sparse(group.sigma) for group in raw], axis=0)
-    return bool(np.mean(max(_ladder(coding).risk, 3) * noisiest > 0.5) > 0.003)
+    noisiest = np.max([sparse(group.sigma) for group in raw], axis=0)
+    return bool(np.mean(max(_ladder(coding).risk, 3) * noisiest > _SAFE_CLIMB) > 0.003)
+
+
+def counts_alone(coding: Coding, frequencies: Frequencies, finest: Phasor) -> bool:
+    """Whether the capture surely gives absolute phase, with no reference to cancel what was left unsaid."""
+    if coding.code:
+        return True
+    ladder = _ladder(coding)
+    if not ladder.spans_the_pattern or untold_first_steps(coding.fringes, finest):
+        return False
+    quiet = frequencies.quiet
+    return not overruns(ladder.foot, quiet) and _first_step(ladder, coding.fringes, quiet) is None
 
 
 def unwrap_coded(
-    frames: np.ndarray | None, coding: Coding, raw: Sequence[Phasor], clean: Sequence[Phasor], finest: Phasor
+    coding: Coding, frequencies: Frequencies, finest: Phasor, frames: np.ndarray | None, raw: Phasor
 ) -> PhaseMap:
-    """The denoised `finest` phase with its order. `clean` is each frequency, denoised if they are too noisy."""
-    ladder = _ladder(coding)
-    foot, count = ladder.rungs[0], max(coding.fringes)
-    phases, sigmas = _maps(clean)
-
-    window, regions = Window(2 * np.pi * foot.fringes * (coding.start + 0.5), np.inf), None
+    """The denoised `finest` phase with its order. A Gray code needs the capture's `frames`, and the `raw` finest."""
+    ladder, quiet, absolute = _ladder(coding), frequencies.quiet, is_absolute(coding)
+    foot, regions = ladder.foot, None
     if coding.code:
         assert frames is not None
-        rung = foot.fringes, foot.phase(phases), foot.sigma(sigmas)
-        footing, window = count_fringes(frames, coding.code, coding.start, *rung, raw[coding.finest])
-    elif is_absolute(coding):
+        rung = foot.fringes, foot.phase(quiet.wrapped), foot.sigma(quiet.sigma)
+        footing, window = count_fringes(frames, coding, *rung, raw)
+    elif absolute:
+        _require_as_described(ladder, coding.fringes, quiet, finest)
+        window = Window(2 * np.pi * foot.fringes * (coding.start + 0.5), np.inf)
         footing = np.broadcast_to(f32(window.centre), finest.flags.shape)
     else:
-        footing, regions = _unwrap_foot(ladder, coding.fringes, phases, sigmas)
+        footing, regions = _unwrap_foot(ladder, coding.fringes, quiet)
         window = Window(footing, np.pi)  # so that no vote carries one region's order into another
-    phase = _settle(ladder, coding, footing, window, raw, clean, finest)
-    if regions is None and not coding.code:
-        doubt = finest.sigma if ladder.periodic else foot.sigma(sigmas) * (count / foot.fringes)
+    phase = settle_orders(ladder, coding.fringes, footing, window, frequencies, finest.wrapped)
+    if absolute and not coding.code:
+        doubt = finest.sigma if ladder.periodic else foot.sigma(quiet.sigma) * ladder.gain
         _keep_between_the_ends(phase, coding, ladder, doubt)
 
     kept = np.isfinite(phase)
-    if np.count_nonzero(kept) < 0.2 * np.count_nonzero(finest.valid):
-        raise CaptureError(
-            "The fringe order is in doubt nearly everywhere. Check the sequence, and if it is right, "
-            "use more light, more steps or frequencies that lie closer together.",
-            Cause.ORDER_IN_DOUBT,
-        )
-    pattern = Pattern(coding.direction, coding.fringes, coding.pixels, is_absolute(coding), bool(coding.code))
+    require_most(kept, finest.valid)
+    pattern = Pattern(coding.direction, coding.fringes, coding.pixels, absolute, bool(coding.code))
     labels = kept.astype(np.int32) if regions is None else regions * kept
     flags = flagged(finest.flags, ~kept, Flag.ORDER_IN_DOUBT)
     return PhaseMap(phase, labels, flags, finest.budget, finest.view, pattern)
+
+
+def unwrap_for_reference(coding: Coding, finest: Phasor) -> PhaseMap:
+    """The finest phase from pixel to pixel, until the other frequencies give its orders against a reference."""
+    pattern = Pattern(coding.direction, coding.fringes, coding.pixels, absolute=False, gray_code=False)
+    return replace(unwrap_phasor(finest), pattern=pattern)
 
 
 def _ladder(coding: Coding) -> Ladder:
     return plan(coding.fringes, coding.code.cell if coding.code else None)
 
 
-def _maps(groups: Sequence[Phasor]) -> tuple[Maps, Maps]:
-    return tuple(group.wrapped for group in groups), tuple(group.sigma for group in groups)
-
-
-def _sparse(plane: np.ndarray) -> np.ndarray:
-    return plane[:: 1 + len(plane) // 80, :: 1 + plane.shape[1] // 80]
-
-
-def _settle(
-    ladder: Ladder,
-    coding: Coding,
-    footing: np.ndarray,
-    window: Window,
-    raw: Sequence[Phasor],
-    clean: Sequence[Phasor],
-    finest: Phasor,
-) -> np.ndarray:
-    """The finest phase with its order, from a `footing` near the lowest rung's phase and a window around that."""
-    (phases, sigmas), ratios = _maps(raw), np.array(coding.fringes, f32) / f32(max(coding.fringes))
-    gain = ladder.rungs[-1].fringes / ladder.rungs[0].fringes
-    # With nothing else to go by, the pattern's end is followed by its start.
-    repeat = 2 * np.pi * gain if np.isscalar(window.centre) else _NEVER
-    span = (gain * float(np.mean(window.centre)), repeat) if ladder.periodic and repeat < _NEVER else (0, _NEVER)
-    own = _climb(ladder, footing, phases, span)
-    floor = _floor(ladder, ratios, _sparse(own), list(map(_sparse, phases)), list(map(_sparse, sigmas)))
-    evidence, phase = orders.Evidence(phases, sigmas, ratios, floor, f32(ladder.spacing)), np.empty_like(own)
-    in_bands(orders.keep_sure, own.shape, evidence, own, finest.wrapped, phase)
-
-    points = np.array(np.divmod(np.flatnonzero(np.isnan(phase) & finest.valid), own.shape[1]))
-    noise = [np.max([sigma[*points] for sigma in _maps(groups)[1]], axis=0) for groups in (raw, clean)]
-    trusted = ladder.risk**2 * (np.minimum(noise[0] / 3.5, noise[1]) ** 2 + floor) < 1
-    guide = _guide(ladder, footing[*points], repeat, phase, points, [group.wrapped[*points] for group in clean])
-    phase[*points], settled = np.where(trusted, guide, NAN), np.empty_like(guide)
-    bounds = np.array([gain * np.broadcast_to(part, own.shape)[*points] for part in window], f32)
-    in_bands(orders.vote, (len(settled), 25), evidence, own, finest.wrapped, phase, points, bounds, settled)
-    phase[*points] = settled
-    if np.isnan(_sparse(phase)).mean() > 0.02:  # else there is no room for specks, and the search is slow
-        _, patches, figures, _ = cv2.connectedComponentsWithStats(np.isfinite(phase).view(np.uint8), connectivity=4)
-        phase[(figures[:, cv2.CC_STAT_AREA] < _SMALLEST_PATCH).take(patches.astype(np.int32, copy=False))] = NAN
-    return phase
-
-
-def _climb(ladder: Ladder, footing: np.ndarray, phases: Maps, span: tuple[float, float] = (0, _NEVER)) -> np.ndarray:
-    own, counts = np.array(footing, f32, order="C"), np.array([rung.fringes for rung in ladder.rungs])
-    weights, gains = np.array([rung.weights for rung in ladder.rungs], f32), np.append(1, counts[1:] / counts[:-1])
-    in_bands(orders.climb, own.shape, phases, weights, gains.astype(f32), (f32(span[0]), f32(span[1])), own)
-    return own
-
-
-def _gaps(ratios: np.ndarray, phase: np.ndarray, phases: Sequence[np.ndarray]) -> np.ndarray:
-    """The squared distance of the frequencies from the position near this phase that fits them all best."""
-    gaps = wrap(np.array(phases) - np.multiply.outer(ratios, phase)).reshape(len(ratios), -1)
-    return np.sum(gaps**2, axis=0) - (ratios @ gaps) ** 2 / (ratios @ ratios)
-
-
-def _floor(
-    ladder: Ladder, ratios: np.ndarray, own: np.ndarray, phases: list[np.ndarray], sigmas: list[np.ndarray]
-) -> f32:
-    """The variance by which the frequencies disagree beyond their noise, as gamma and stray light make them."""
-    excesses = _gaps(ratios, own, phases) / (len(ratios) - 1.6) - 1.2 * np.mean(np.square(sigmas), axis=0).ravel()
-    excesses = excesses[np.isfinite(excesses)]
-    excess = median(excesses) if len(ratios) > 1 and len(excesses) > 20 else 0.0
-    if excess > (ladder.spacing / 7) ** 2:
+def _require_as_described(ladder: Ladder, fringes: tuple[float, ...], phases: Phases, finest: Phasor) -> None:
+    count, found = repeats(ladder.foot, phases), finest.diagnosis and finest.diagnosis.steps_from == "frames"
+    if found and not count and (step := _first_step(ladder, fringes, phases)) is not None:
         raise CaptureError(
-            f"The frequencies disagree by {np.sqrt(excess):.2g} rad, too much to count fringes. Check their order and "
-            "counts, and declare the steps if the first is not 0 or they run backward.",
+            f"The frequencies disagree, as they would if the first step were {np.degrees(step):.0f} degrees and not 0. "
+            "Declare the steps, or else check the counts of fringes and their order.",
             Cause.SEQUENCE_CONTRADICTED,
         )
-    return f32(max(excess, (ladder.spacing / 20) ** 2))
+    if count or (not untold_first_steps(fringes, finest) and overruns(ladder.foot, phases)):
+        seen = f"repeats {count:.0f} times in the view" if count else "runs on from its end into its start"
+        raise CaptureError(
+            f"The coarsest pattern or beat should span the projector once, but it {seen}. Give each frequency's count "
+            "of fringes across the whole pattern, in the order of the frames, and check the first step.",
+            Cause.SEQUENCE_CONTRADICTED,
+        )
 
 
-def _guide(
-    ladder: Ladder, start: np.ndarray, repeat: float, sure: np.ndarray, points: np.ndarray, phases: list[np.ndarray]
-) -> np.ndarray:
-    """A climb at the points that are not sure, with a median before each rung. `sure` is its scratch there."""
-    foot, count = ladder.rungs[0], ladder.rungs[-1].fringes
-    guide, middle = snap(foot.phase(phases), start), np.empty(points.shape[1], f32)
-    for below, above in pairwise(ladder.rungs):
-        sure[*points] = guide * (count / below.fringes)
-        in_bands(orders.local_medians, (len(middle), 25), sure, points, f32(repeat), middle)
-        guide = snap(above.phase(phases), middle * (above.fringes / count))
-    return guide
+def _first_step(ladder: Ladder, fringes: tuple[float, ...], phases: Phases) -> float | None:
+    """The usual first step that fits clearly better than 0, if there is one. Noise adds alike to every misfit."""
+    sample, ratios = np.array([sparse(plane, 30).ravel() for plane in phases.wrapped]), np.array(fringes) / max(fringes)
+    sample, told = sample[:, np.isfinite(sample).all(axis=0)], signatures(fringes)
+    if not (sample.size and told):
+        return None
+
+    def misfit(step: float) -> float:
+        moved = np.ascontiguousarray(sample - f32(step))
+        finest = climb(ladder, np.full((1, moved.shape[1]), np.pi * ladder.foot.fringes), tuple(moved[:, None]))
+        return float(np.median(misfits(ratios, finest, moved)))
+
+    best = min(told, key=misfit)
+    return best if misfit(0) - misfit(best) > told[best] / 2 else None
 
 
 def _keep_between_the_ends(phase: np.ndarray, coding: Coding, ladder: Ladder, doubt: np.ndarray) -> None:
     """Drop the pixels that lie off the pattern, or that noise may have carried from one end to the other."""
     length = 2 * np.pi * max(coding.fringes)
-    middle, repeat = length * (coding.start + 0.5), length / ladder.rungs[0].fringes
+    middle, repeat = length * (coding.start + 0.5), length / ladder.foot.fringes
     inner = min(length / 2, repeat / 2 - 5 * float(np.fmax.reduce(doubt, axis=None)) - 0.01)
     pixels = np.flatnonzero((phase < middle - inner) | (phase > middle + inner))
     offset = phase.ravel()[pixels] - middle
@@ -170,19 +130,17 @@ def _keep_between_the_ends(phase: np.ndarray, coding: Coding, ladder: Ladder, do
     phase.ravel()[pixels] = np.where(abs(offset) < reach, snap(phase.ravel()[pixels], middle + offset), NAN)
 
 
-def _unwrap_foot(
-    ladder: Ladder, fringes: tuple[float, ...], phases: Maps, sigmas: Maps
-) -> tuple[np.ndarray, np.ndarray]:
+def _unwrap_foot(ladder: Ladder, fringes: tuple[float, ...], phases: Phases) -> tuple[np.ndarray, np.ndarray]:
     """The lowest rung unwrapped spatially, with each region on a turn that the finer frequencies agree with."""
-    foot = ladder.rungs[0]
-    found = unwrap(wrap(foot.phase(phases)), sigma=foot.sigma(sigmas))
+    foot = ladder.foot
+    found = unwrap(wrap(foot.phase(phases.wrapped)), sigma=foot.sigma(phases.sigma))
     if ladder.periodic:
         return found.phase, found.regions
     points = np.flatnonzero(found.regions)
     points = points[None, :: 1 + len(points) // 20_000]
-    sample, ratios = tuple(plane.ravel()[points] for plane in phases), np.array(fringes) / max(fringes)
-    misfits = []
+    sample, ratios = tuple(plane.ravel()[points] for plane in phases.wrapped), np.array(fringes) / max(fringes)
+    totals = []
     for turn in range(int(foot.fringes) + 2):
-        gaps = _gaps(ratios, _climb(ladder, found.phase.ravel()[points] + TURN * turn, sample), sample)
-        misfits.append(np.bincount(found.regions.ravel()[points[0]], np.nan_to_num(gaps), found.regions.max() + 1))
-    return found.phase + (TURN * np.argmin(misfits, axis=0).astype(f32))[found.regions], found.regions
+        gaps = misfits(ratios, climb(ladder, found.phase.ravel()[points] + TURN * turn, sample), np.vstack(sample))
+        totals.append(np.bincount(found.regions.ravel()[points[0]], np.nan_to_num(gaps), found.regions.max() + 1))
+    return found.phase + (TURN * np.argmin(totals, axis=0).astype(f32))[found.regions], found.regions

@@ -1,105 +1,208 @@
-"""Settling the whole turns by which a part's phase differs from a reference plane's."""
+"""Settling the whole turns in the gap between a part's phase and a reference plane's.
+
+A sharp edge or a shadow may hide any number of turns. So the view is cut there into bodies, each is unwrapped within
+itself, and its turn is taken from the first of these that gives one:
+
+1. It runs smoothly into the plane, which is flat at a whole turn and reaches the rim of the view.
+2. The stated range leaves one turn that holds all of it, and no body of the first kind has left that range.
+3. The plane is in view, and the body lies within the gap that is taken as it looks. One frequency allows none.
+
+A shadow can still disprove the turns on its two sides. The pixels on the edges go last, by the bodies around them.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 from scipy import ndimage
 
 from clearfringe.numerics.cells import blur_known
+from clearfringe.numerics.ranks import median
 from clearfringe.numerics.trig import NAN, TURN, snap, wrap
-from clearfringe.results import UNKNOWN_SIGMA, Datum, Flag, PhaseMap
-from clearfringe.results.flags import blanked, flagged
-from clearfringe.unwrapping.spatial import unwrap
+from clearfringe.unwrapping.cliffs import QUARTER_TURN, Grid, find_walls, in_cells
+from clearfringe.unwrapping.orders import sparse
+from clearfringe.unwrapping.shadows import disproved_by_shadows
+from clearfringe.unwrapping.spatial import unwrap_along_paths
 
-Limits = tuple[np.ndarray, np.ndarray]  # the least and the most that the difference can be at each pixel
+Limits = tuple[np.ndarray, np.ndarray]  # the least and the most that the gap can be at each pixel
 
-_ON_THE_PLANE = 0.1  # radians
-_LEAST_PIXELS = 100
-
-
-def count_from(datum: Datum, part: PhaseMap) -> PhaseMap:
-    """The part's phase less a reference plane's. It keeps the part's pattern only if no turns had to be settled."""
-    gap, budget, limits = part.phase - datum.phase, part.budget + datum.budget, datum.limits
-    flags = flagged(part.flags, np.isnan(gap), Flag.UNCALIBRATED)
-    sigma, absolute = budget.sigma(flags, UNKNOWN_SIGMA), datum.in_one_piece and part.absolute
-    if not absolute:
-        if datum.in_one_piece and part.pattern and len(part.pattern.fringes) > 1:
-            gap = _from_regions(gap, part.regions * np.isfinite(gap), limits)
-        else:
-            gap = _from_wrapped(gap, sigma, limits)
-        flags = flagged(flags, np.isnan(gap), Flag.TURNS_UNKNOWN)
-    if limits:
-        within = (gap > limits[0] - 4 * sigma) & (gap < limits[1] + 4 * sigma)
-        flags = flagged(flags, ~within, Flag.OUT_OF_RANGE)
-    regions = (flags == 0).astype(np.int32)
-    return PhaseMap(blanked(gap, flags), regions, flags, budget, part.view, part.pattern if absolute else None)
+SIGMAS = 4  # by which noise may carry a pixel past a limit
+_LOWEST_EDGE = 0.15  # radians: ripple and a lens's blur make lower ones on a smooth part
+_ON_THE_PLANE = 0.1  # radians, by which a projector may drift after the reference
+_BLIND = 0.15  # radians of sigma: an edge could hide in such pixels, so where most are better they join nothing
+_FLAT = 3  # the flatness that no crest or trough of a curved part reaches
+_LEVELLING_OFF = 1.2  # a flatness that settles no turn, but casts doubt on a range that wants another
+_STRAYS = 0.005  # the share of a body's pixels that has no say in whether a range holds it
+_LEAST_BODY = 100  # pixels
+_REACH = np.ones((21, 21), np.uint8)  # across a wall, to the bodies on both its sides
 
 
-def _from_wrapped(gap: np.ndarray, sigma: np.ndarray, limits: Limits | None) -> np.ndarray:
-    """The true difference, from one that is known up to whole turns at each pixel. NaN where that stays open."""
-    if limits and np.nanmax(limits[1] - limits[0]) < TURN:
-        middle, reach = (limits[0] + limits[1]) / 2, (limits[1] - limits[0]) / 2
-        gap = snap(gap, middle)
-        return np.where(TURN - abs(gap - middle) > reach + 3 * sigma, gap, NAN)
-    # The cliffs are cut only afterwards: hidden, they could not show the unwrapper where two ways round disagree.
-    found, cliffs = unwrap(wrap(gap), sigma=sigma), _cliffs(gap, sigma)
-    regions = found.regions
-    if cliffs.any():
-        count, pieces = cv2.connectedComponents(((regions > 0) & ~cliffs).view(np.uint8), connectivity=4)
-        pairs = np.where(pieces, regions.astype(np.int64) * count + pieces, 0)
-        regions = np.searchsorted(np.unique(pairs), pairs)
-    return _without_torn(_from_regions(found.phase, regions, limits))
+class Clues(NamedTuple):
+    """What bears on the turns, beside the gap itself."""
+
+    limits: Limits | None
+    carrier: np.ndarray  # the slope of the plane's phase across and down, in radians a pixel
+    brightness: np.ndarray  # the part's
+    unlit: np.ndarray  # where the part shows no fringes, or only those of a shadow's rim
+    in_view: np.ndarray  # where the plane is known, and nothing is masked
+    as_it_looks: float = 0.0  # radians of gap
 
 
-def _from_regions(gap: np.ndarray, regions: np.ndarray, limits: Limits | None) -> np.ndarray:
-    """As `_from_wrapped`, where each region is unwrapped within itself."""
-    smooth, lifts = blur_known(gap, 2), np.full(regions.max() + 1, NAN)
-    sizes = np.bincount(regions.ravel())
-    for label, box in enumerate(ndimage.find_objects(np.where((sizes >= _LEAST_PIXELS)[regions], regions, 0)), 1):
-        if box is None:
-            continue
+class Flat(NamedTuple):
+    """The pixels of a body that lie at one whole turn, and reach the rim of the view."""
+
+    turn: int  # that puts them at zero
+    level: float  # then
+    flatness: float  # their count, over that in a band as wide beside them. A slope through zero has 1.
+
+
+class Body(NamedTuple):
+    label: int
+    flats: list[Flat]
+    fitting: range | None  # the turns with which the limits hold it
+    low: range  # the turns that bring it within the gap that is taken as it looks
+
+
+def settle_turns(gap: np.ndarray, sigma: np.ndarray, clues: Clues) -> np.ndarray:
+    """The true gap, from one that is known up to whole turns at each pixel. NaN where they stay open."""
+    gap, doubt = wrap(gap), SIGMAS * sigma + _shift_by_print(clues)
+    usual = median(np.append(sparse(sigma)[np.isfinite(sparse(sigma))], 0))
+    ways = np.where(sigma > max(_BLIND, 3 * usual), NAN, gap)
+    if (walls := find_walls(_grids(ways), gap.shape, _LOWEST_EDGE, doubt)) is not None:
+        ways[walls] = NAN
+    phase, regions = unwrap_along_paths(ways, sigma)
+    large = np.count_nonzero(np.bincount(regions.ravel())[1:] >= _LEAST_BODY)  # the labels go by falling size
+    regions[regions > large] = 0
+
+    lifts, limits = _choose_turns(list(_bodies(phase, regions, sigma, clues)), clues.limits)
+    settled = _without_torn(phase + lifts[regions])
+    if not (limits and np.nanmax(limits[1] - limits[0]) < TURN):
+        doubted = regions[disproved_by_shadows(settled, clues.unlit, clues.brightness, clues.carrier)]
+        settled[np.isin(regions, doubted)] = NAN
+    return _with_edges(settled, regions > 0, gap, doubt, limits)
+
+
+def _grids(gap: np.ndarray) -> Iterator[Grid]:
+    """The mean phasor's angle in cells of two pixels a side, and in case noise demands it, of four."""
+    cosine, sine = np.nan_to_num(np.cos(gap), copy=False), np.nan_to_num(np.sin(gap), copy=False)
+    for size in (2, 4):
+        real, imag = in_cells(cosine, size), in_cells(sine, size)
+        yield Grid(np.where((real != 0) | (imag != 0), np.arctan2(imag, real), NAN), size)
+
+
+def _shift_by_print(clues: Clues) -> np.ndarray:
+    """Where brightness changes, a lens lends each pixel the phase of its brighter side, from up to a pixel away."""
+    logarithm = np.log(np.fmax(clues.brightness, np.float32(1e-30)))
+    pixels = np.minimum(cv2.morphologyEx(logarithm, cv2.MORPH_GRADIENT, np.ones((5, 5))) / 2, 1)
+    return pixels * np.float32(np.hypot(*clues.carrier))
+
+
+def _bodies(phase: np.ndarray, regions: np.ndarray, sigma: np.ndarray, clues: Clues) -> Iterator[Body]:
+    smooth, rim = blur_known(phase, 2), _rim(clues.in_view)
+    for label, box in enumerate(ndimage.find_objects(regions), 1):
         inside = regions[box] == label
-        values = smooth[box][inside]
-        choices = _flats(values)
-        if limits:
-            least, most = ((limit[box][inside] - values) / TURN for limit in limits)
-            allowed = range(
-                int(np.ceil(np.quantile(least, 0.995) - 0.02)), int(np.floor(np.quantile(most, 0.005) + 0.02)) + 1
-            )
-            choices = list(allowed) if len(allowed) == 1 else [turn for turn in choices if turn in allowed]
-        if len(choices) == 1:
-            lifts[label] = TURN * choices[0]
-    return gap + lifts[regions]
+        values, slack = phase[box][inside], SIGMAS * sigma[box][inside]
+        fitting = None
+        if clues.limits:
+            least, most = (limit[box][inside] for limit in clues.limits)
+            fitting = _turns_between(least - values, most - values, slack)
+        low = range(0)
+        if clues.as_it_looks:
+            low = _turns_between(-clues.as_it_looks - values, clues.as_it_looks - values, slack)
+        yield Body(label, list(_flats(smooth[box][inside], rim[box][inside])), fitting, low)
+
+
+def _rim(in_view: np.ndarray) -> np.ndarray:
+    """The pixels near the outline of the view. A speck in it has no outline."""
+    whole = cv2.morphologyEx(in_view.view(np.uint8), cv2.MORPH_CLOSE, np.ones((5, 5)))
+    return cv2.erode(whole, _REACH, borderValue=(0,)) == 0
+
+
+def _turns_between(least: np.ndarray, most: np.ndarray, slack: np.ndarray) -> range:
+    first, last = np.quantile(least - slack, 1 - _STRAYS) / TURN, np.quantile(most + slack, _STRAYS) / TURN
+    return range(int(np.ceil(first)), int(np.floor(last)) + 1)
+
+
+def _flats(values: np.ndarray, on_rim: np.ndarray) -> Iterator[Flat]:
+    turns = np.rint(values / TURN)
+    rest = values - TURN * turns
+    bands = np.rint(rest / (2 * _ON_THE_PLANE))
+    for turn in np.unique(turns[on_rim & (bands == 0)]):
+        below, flat, above = ((turns == turn) & (bands == band) for band in (-1, 0, 1))
+        if flat.sum() > max(_LEAST_BODY, _STRAYS * len(values)):
+            yield Flat(-int(turn), float(np.median(rest[flat])), flat.sum() / max(below.sum(), above.sum(), 1))
+
+
+def _choose_turns(bodies: list[Body], limits: Limits | None) -> tuple[np.ndarray, Limits | None]:
+    """What to add to each label's phase, and the limits unless they proved false."""
+    on_plane: dict[int, int] = {}
+    if limits is None or np.nanmedian(limits[0] * limits[1]) <= 0:  # or else they say that the plane is not in view
+        on_plane = _on_the_plane(bodies)
+        if any(_leaves_the_range(body) for body in bodies if body.label in on_plane or not on_plane):
+            limits = None
+    lifts = np.full(len(bodies) + 1, NAN)
+    for body in bodies:
+        choices = body.fitting if limits else body.low if on_plane else None
+        if body.label in on_plane:
+            lifts[body.label] = on_plane[body.label]
+        elif choices and len(choices) == 1:
+            lifts[body.label] = choices[0]
+    return TURN * lifts, limits
+
+
+def _on_the_plane(bodies: list[Body]) -> dict[int, int]:
+    """The turn of each label that runs into it. There is one plane, so a flat at another level is something else."""
+    found: dict[int, Flat] = {}
+    for body in bodies:
+        flats = [flat for flat in body.flats if flat.flatness > _FLAT]
+        if len(flats) == 1 and all(abs(flats[0].level - other.level) < _ON_THE_PLANE / 2 for other in found.values()):
+            found[body.label] = flats[0]
+    return {label: flat.turn for label, flat in found.items()}
+
+
+def _leaves_the_range(body: Body) -> bool:
+    """Whether it levels off toward the plane, on a turn with which the limits do not hold it."""
+    turns = {flat.turn for flat in body.flats if flat.flatness > _LEVELLING_OFF}
+    return bool(turns) and turns.isdisjoint(body.fitting or ())
 
 
 def _without_torn(gap: np.ndarray) -> np.ndarray:
     """An edge that grows through a whole turn looks smooth there, and gives a second way up that leaves a tear."""
-    smooth = blur_known(gap, 1.5)
-    torn = (abs(np.diff(smooth, axis=0))[:, 1:] > 1) | (abs(np.diff(smooth, axis=1))[1:] > 1)
-    if not torn.any():
+    torn = (abs(np.diff(gap, axis=0))[:, 1:] > 1.5 * np.pi) | (abs(np.diff(gap, axis=1))[1:] > 1.5 * np.pi)
+    if np.count_nonzero(torn) < 4:
         return gap
-    astray = np.isfinite(gap) & ~(abs(smooth) < 2 * _ON_THE_PLANE)
-    astray = cv2.morphologyEx(astray.view(np.uint8), cv2.MORPH_CLOSE, np.ones((15, 15)))  # and slopes through zero
-    _, bodies = cv2.connectedComponents(astray)
+    astray = (abs(blur_known(gap, 1.5)) > 2 * _ON_THE_PLANE).view(np.uint8)
+    _, bodies = cv2.connectedComponents(cv2.morphologyEx(astray, cv2.MORPH_CLOSE, _REACH))  # and slopes through zero
     return np.where(np.isin(bodies, np.setdiff1d(bodies[1:, 1:][torn], 0)), NAN, gap)
 
 
-def _flats(values: np.ndarray) -> list[int]:
-    """The turns that would put a flat part of these values at zero. A slope that merely passes there is no flat."""
-    turns = np.rint(values / TURN)
-    bands = np.rint((values - TURN * turns) / (2 * _ON_THE_PLANE))
-    near, found = abs(bands) <= 1, []
-    turns, bands = turns[near], bands[near]
-    for turn, count in zip(*np.unique(turns[bands == 0], return_counts=True), strict=True):
-        flanks = max(np.count_nonzero((turns == turn) & (bands == side)) for side in (-1, 1))
-        if count > max(3 * flanks, _LEAST_PIXELS, len(values) / 200):
-            found.append(-int(turn))
-    return found
+def _with_edges(
+    settled: np.ndarray, in_a_body: np.ndarray, gap: np.ndarray, doubt: np.ndarray, limits: Limits | None
+) -> np.ndarray:
+    """With the pixels that belong to no body, where one turn puts them between the heights around them.
+
+    On a cliff of over half a turn the lens's mix of both sides goes the short way round, and so lies outside.
+    """
+    loose = np.isfinite(gap) & ~in_a_body
+    if not loose.any():
+        return settled
+    known = np.isfinite(settled)
+    lowest = cv2.erode(np.where(known, settled, np.float32(np.inf)), _REACH)[loose]
+    highest = cv2.dilate(np.where(known, settled, np.float32(-np.inf)), _REACH)[loose]
+    beside_unknown = cv2.dilate((in_a_body & ~known).view(np.uint8), _REACH)[loose] > 0
+    gap, doubt, span = gap[loose], doubt[loose], highest - lowest
+    between = _only_turn(gap, lowest - doubt, highest + doubt)
+    found = np.where(span < np.pi, between, NAN)
+    if limits:  # which also settle a pin or a scratch, that stands out of even surroundings
+        alone = _only_turn(gap, limits[0][loose] - doubt, limits[1][loose] + doubt)
+        found = np.where(np.isnan(found) & ((span < QUARTER_TURN) | (abs(alone - between) < np.pi)), alone, found)
+    settled[loose] = np.where(beside_unknown, NAN, found)
+    return settled
 
 
-def _cliffs(gap: np.ndarray, sigma: np.ndarray) -> np.ndarray:
-    """Edges of over a quarter turn, which could as well be a turn higher or lower. A lens spreads one over pixels."""
-    found = np.zeros(gap.shape, bool)
-    for values, spread, marks in ((gap, sigma, found), (gap.T, sigma.T, found.T)):
-        bar = np.clip(5 * np.hypot(spread[3:], spread[:-3]), np.pi / 2, None)
-        marks[1:-2] |= abs(wrap(values[3:] - values[:-3])) > bar
-    return cv2.dilate(found.view(np.uint8), np.ones((3, 3), np.uint8)) > 0
+def _only_turn(gap: np.ndarray, least: np.ndarray, most: np.ndarray) -> np.ndarray:
+    """The gap moved to lie between these, or NaN unless exactly one turn does that."""
+    with np.errstate(invalid="ignore"):
+        moved = snap(gap, (least + most) / 2)
+        return np.where((moved >= least) & (moved <= most) & (moved - TURN < least) & (moved + TURN > most), moved, NAN)

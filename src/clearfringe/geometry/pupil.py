@@ -1,0 +1,63 @@
+"""Finding a round optic in its interferograms. Its radius sets the scale of X and Y, and so of a null."""
+
+import cv2
+import numpy as np
+
+from clearfringe.results import Flag, Measurement, Phasor, Pupil
+
+_LEAST_POINTS, _LEAST_RIM = 30, 1 / 3  # of the outline, that must be the optic's own
+_ON_THE_CIRCLE = 0.6  # the share of those points that is fitted, for clips and specks may bend the rest
+_EDGE_PX = 3  # how far a lens's blur reaches on each side of an edge
+_AS_BRIGHT, _DARK = 0.85, 0.6  # shares of the brightness within an edge
+
+
+def find_pupil(result: Measurement) -> Pupil | None:
+    """From all the fringes, so that a mask changes nothing. Where stray ones spoil that, from what the mask leaves."""
+    for phasor in (result.unmasked, result.phasor):
+        if phasor and (pupil := _outline(phasor)):
+            return _with_plain_rim(pupil, phasor)
+    return None
+
+
+def _outline(phasor: Phasor) -> Pupil | None:
+    """The circle that the fringes' outline follows, except where it runs along a mask or the frame."""
+    contours = cv2.findContours(phasor.valid.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]
+    outline = max(contours, key=cv2.contourArea)[:, 0].astype(int)
+    cut_off = cv2.dilate((phasor.flags == Flag.MASKED).view(np.uint8), np.ones((3, 3)), borderValue=(1,))
+    points = outline[cut_off[outline[:, 1], outline[:, 0]] == 0].astype(float)
+    if len(points) < max(_LEAST_POINTS, _LEAST_RIM * len(outline)):
+        return None
+    near = np.ones(len(points), bool)
+    for _ in range(8):  # |p|² = 2 c·p + r² - |c|² is linear in the centre c and in the rest
+        design = np.column_stack([2 * points[near], np.ones(near.sum())])
+        *centre, rest = np.linalg.lstsq(design, np.sum(points[near] ** 2, axis=1))[0].tolist()
+        radius = float(np.sqrt(rest + np.sum(np.square(centre))))
+        stray = abs(np.hypot(*(points - centre).T) - radius)
+        near = stray <= np.quantile(stray, _ON_THE_CIRCLE)
+    if stray[near].max() > 0.6 + 0.01 * radius or radius > max(cut_off.shape):
+        return None
+    left, top, *_ = phasor.view.region
+    return Pupil(centre[0] + left, centre[1] + top, radius + 0.5)
+
+
+def _with_plain_rim(fringes: Pupil, phasor: Phasor) -> Pupil:
+    """A rim that is too steep to show fringes is as bright as the rest, and ends in a round edge of its own.
+
+    A beam that is wider than the optic is no such rim, for the brightness falls where the optic's light ends.
+    """
+    x, y = phasor.view.pixels
+    seen = (phasor.flags != Flag.MASKED) & np.isfinite(phasor.background)
+    rings = np.rint(np.hypot(x - fringes.x, y - fringes.y)).astype(int)[seen]
+    counts = np.bincount(rings)
+    with np.errstate(invalid="ignore"):
+        brightness = np.bincount(rings, phasor.background[seen]) / counts
+    first = round(fringes.radius) - _EDGE_PX
+    last = np.flatnonzero(counts >= _LEAST_RIM * 2 * np.pi * np.arange(len(counts)))[-1]
+    within, beyond = brightness[first : last + 1][: -2 * _EDGE_PX], brightness[first + 2 * _EDGE_PX : last + 1]
+    falls = np.flatnonzero(beyond < _DARK * within)
+    if first < 0 or not len(falls) or not beyond[0] > _AS_BRIGHT * within[0]:
+        return fringes
+    start = falls[np.argmin((beyond - within)[falls])]
+    edge = brightness[first + start :][: 2 * _EDGE_PX + 1]
+    lit_rings = float(np.sum((edge - edge[-1]) / (edge[0] - edge[-1])))
+    return fringes._replace(radius=float(first + start) + lit_rings - 0.5)

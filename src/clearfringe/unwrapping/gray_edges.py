@@ -1,0 +1,82 @@
+"""Checking a Gray code against the fringes, at its edges.
+
+The edge before cell n belongs at the phase `n · width`. The edges show three mistakes in a sequence, which are named in
+this order because each would also look like the next: a wrong direction, a wrong width, and a wrong offset.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from clearfringe.numerics.ranks import median
+from clearfringe.numerics.trig import wrap
+from clearfringe.results import CaptureError, Cause
+
+_LINES = 100  # rows, and as many columns, that are looked at
+_LEAST_EDGES = 30
+_UNCHECKED = 0.6  # radians of misalignment that are assumed where there are fewer
+_LARGEST_OFFSET, _LARGEST_SCATTER = 0.7, 0.9  # radians, beyond which an edge would be nearer another order
+_OTHER_COUNT = 0.15  # a width that is off by this share is no matter of rounding
+
+
+class Edges(NamedTuple):
+    cell: np.ndarray  # the higher of the two that meet
+    phase: np.ndarray  # there, up to whole turns
+    rise: np.ndarray  # of the phase, toward the higher cell
+    widths: np.ndarray  # the phase from one edge to the next, where a line runs smoothly between them
+
+
+def misalignment(cells: np.ndarray, width: float, phase: np.ndarray) -> float:
+    """How far in phase the code's edges stray from where they belong. Refuses a code that is not the one described."""
+    edges = Edges(*map(np.concatenate, zip(_edges(cells, phase), _edges(cells.T, phase.T), strict=True)))
+    if len(edges.cell) < _LEAST_EDGES:
+        return _UNCHECKED
+    if np.mean(edges.rise < 0) > 0.7:
+        raise _contradiction("The phase falls where the Gray code rises, so the steps run the other way. Negate them.")
+    seen = _typical(edges.widths) if len(edges.widths) >= _LEAST_EDGES else width
+    if abs(seen / width - 1) > _OTHER_COUNT:
+        raise _contradiction(
+            f"Against the fringes, the Gray code's cells are {seen / width:.2g} times as wide as described. "
+            "Correct the count of fringes, or the code's bits, cell_px or complementary."
+        )
+    strays = edges.phase - width * edges.cell
+    offset = float(np.angle(np.exp(1j * strays).sum()))
+    scatter = median(abs(wrap(strays - offset)))
+    if abs(offset) <= _LARGEST_OFFSET and scatter <= _LARGEST_SCATTER:
+        return min(abs(offset) + 4 * scatter + 0.1, 1.2)
+    if abs(seen - width) * np.mean(edges.cell) > _LARGEST_OFFSET / 2:
+        raise _contradiction(
+            f"The Gray code drifts against the fringes: its cells are {seen / width:.3f} times as wide as described. "
+            "If they were rounded to whole pixels, give their size as cell_px."
+        )
+    if scatter > _LARGEST_SCATTER:
+        raise _contradiction(
+            "The Gray code's edges do not follow the fringes. Check the sequence's cell_px and periods."
+        )
+    raise _contradiction(
+        f"At the Gray code's edges the phase is off by {np.degrees(offset):.0f} degrees. "
+        "Correct the steps or offset_deg in the sequence."
+    )
+
+
+def _edges(cells: np.ndarray, phase: np.ndarray) -> Edges:
+    """Those that some of the rows cross."""
+    cells, phase = cells[:: 1 + len(cells) // _LINES], phase[:: 1 + len(cells) // _LINES]
+    changes, slopes = np.diff(cells), wrap(np.diff(phase))
+    y, x = np.nonzero((abs(changes[:, :-1]) == 1) & np.isfinite(slopes[:, :-1] + slopes[:, 1:]))
+    way, cell = changes[y, x], np.maximum(cells[y, x], cells[y, x + 1])
+    along = np.nancumsum(slopes, axis=1)[y, x] - slopes[y, x] / 2
+    breaks = np.cumsum(~(abs(changes) <= 1) | np.isnan(slopes), axis=1)[y, x]
+    onward = (np.diff(y) == 0) & (np.diff(breaks) == 0) & (np.diff(way) == 0) & (np.diff(cell) == way[1:])
+    rise = way * (slopes[y, x] + slopes[y, x + 1])
+    return Edges(cell, phase[y, x] + slopes[y, x] / 2, rise, (way[1:] * np.diff(along))[onward])
+
+
+def _typical(widths: np.ndarray) -> float:
+    """The mean of those near the median, which alone would be rounded to the camera's pixels."""
+    middle = median(widths)
+    return float(widths[abs(widths - middle) <= abs(middle) / 2].mean())
+
+
+def _contradiction(message: str) -> CaptureError:
+    return CaptureError(message, Cause.SEQUENCE_CONTRADICTED)

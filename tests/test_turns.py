@@ -1,0 +1,144 @@
+"""Whole turns, the phase's origin and an optic's scale are right, or the length is not given."""
+
+import numpy as np
+import pytest
+from optics import record
+from scipy import ndimage
+
+import clearfringe as cf
+from clearfringe.geometry import CrossedAxes, Interferometer
+from clearfringe.results import Cause, Sequence
+from clearfringe.results.sequence import Fringes
+from clearfringe.simulation.rigs import CrossedScanner, Fizeau, scan
+from clearfringe.unwrapping.origin import USUAL_FIRST_STEPS, signatures
+
+SHAPE = (96, 128)
+Y, X = np.indices(SHAPE)
+SCANNER = CrossedScanner(SHAPE, 650.0, 180.0, 0.5)  # 32 fringes have a period of 8 mm
+TURN_MM = 650 * 8 / 188
+DISC, DOME = np.hypot(X - 50, Y - 48) < 24, np.exp(-((X - 64) ** 2 + (Y - 48) ** 2) / 400)
+
+
+def captured(height, fringes=(32,), seed=0, steps=4, first_deg=0, reflectance=0.9):
+    sequence = Sequence((Fringes(fringes=fringes, steps=steps, offset_deg=first_deg),), SCANNER.projector_px)
+    return record(scan(SCANNER, sequence, height + 0.0 * X, reflectance + 0 * X, 0.7), 1, seed)
+
+
+def measured(part, plane=None, limits=None, **options):
+    rig = CrossedAxes(**SCANNER.keys(32), height_range_mm=limits)
+    return cf.measure(
+        part, reference=captured(0, seed=1) if plane is None else plane, rig=rig, denoise=False, **options
+    )
+
+
+def refusal(call, *arguments, **options):
+    with pytest.raises(cf.CaptureError) as caught:
+        call(*arguments, **options)
+    return caught.value
+
+
+def right_share(result, height):
+    """Of the view. No height may lie over a millimetre from what the lens mixes."""
+    z, lowest, highest = result.surface.z_mm, ndimage.minimum_filter(height, 5), ndimage.maximum_filter(height, 5)
+    assert np.count_nonzero(abs(z - np.clip(z, lowest, highest)) > 1) < 0.004 * z.size
+    return result.valid.mean()
+
+
+@pytest.mark.parametrize("height", [2.0, 22.0, 31.0, -26.0])
+def test_a_body_behind_a_sharp_edge_has_no_height_and_the_finding_gives_the_line_to_add(height):
+    result = measured(captured(height * DISC))
+    assert right_share(result, height * DISC) > 0.6 and result.flags[48, 50] & cf.Flag.TURNS_UNKNOWN
+    assert any("height_range_mm = [-2.9, 20]" in str(finding) for finding in result.findings)
+
+
+@pytest.mark.parametrize("height", [2.0, 17.0])
+def test_that_line_settles_it(height):
+    assert right_share(measured(captured(height * DISC), limits=(-2.9, 20)), height * DISC) > 0.9
+
+
+def test_a_block_of_a_whole_turn_shows_no_edge_but_is_given_away_by_its_shadow():
+    assert refusal(measured, captured(TURN_MM * DISC)).cause is Cause.TURNS_UNKNOWN
+    assert right_share(measured(captured(0, reflectance=0.9 * ~DISC)), 0.0 * X) > 0.75  # black paint is no shadow
+
+
+def test_print_and_steep_smooth_slopes_are_no_edges():
+    ink = np.where(np.sin(X / 5) * np.sin(Y / 7) > 0.3, 0.3, 0.9)
+    assert right_share(measured(captured(18 * DOME, reflectance=ink)), 18 * DOME) > 0.99
+
+
+@pytest.mark.parametrize(("height", "limits"), [(30, (-2, 20)), (-15, (-2, 20)), (-15, (-2, 32))])
+def test_a_smooth_part_is_not_folded_into_a_range_that_it_leaves(height, limits):
+    result = measured(captured(height * DOME), limits=limits)
+    assert right_share(result, height * DOME) > 0.5 and result.flags[48, 64] & cf.Flag.OUT_OF_RANGE
+
+
+def test_nor_is_one_that_only_begins_to_level_off():
+    assert refusal(measured, captured(-15 * DOME**0.55), limits=(-2, 32)).cause is Cause.TURNS_UNKNOWN
+
+
+@pytest.mark.parametrize(("declared", "first_deg"), [((4, 32), 0), ((4, 32), 90), ((1, 8), 0), ((1, 8), -120)])
+def test_against_a_reference_the_frequencies_ratio_is_enough(declared, first_deg):
+    terrace = TURN_MM * (Y > 50)  # whose edge shows in the coarse fringes alone
+    part, plane = (captured(z, (4, 32), seed, first_deg=first_deg) for seed, z in enumerate((terrace, 0)))
+    result = measured(part, plane, fringes=declared)
+    assert right_share(result, terrace) > 0.9 and not result.absolute
+    assert np.nanmedian(result.phase[60] - result.phase[40]) == pytest.approx(2 * np.pi, abs=0.1)
+
+
+def test_without_one_a_pattern_of_one_fringe_that_repeats_is_refused():
+    assert "repeats 2 times" in str(refusal(cf.measure, captured(0, (8, 32)), fringes=(1, 4), denoise=False))
+    assert "from its end" in str(refusal(cf.measure, captured(0, (4, 32)), fringes=(1, 8), denoise=False))
+
+
+def test_a_first_frame_that_is_blank_lost_or_late_shifts_no_height():
+    frames, plane = captured(8 * DOME, steps=12), captured(0, seed=1, steps=12)
+    blank = np.concatenate([0 * frames[:1], frames[1:]])
+    for part in (blank, frames[1:], frames[[1, 0, *range(2, 12)]]):
+        assert refusal(measured, part, plane, (-2, 20)).cause is Cause.ORIGIN_UNKNOWN
+    assert right_share(measured(blank, plane, (-2, 20), steps="equal"), 8 * DOME) > 0.99
+    assert right_share(measured(frames[::3], plane, (-2, 20)), 8 * DOME) > 0.99
+
+
+@pytest.mark.parametrize(
+    ("fringes", "untold"),
+    [((1, 8, 64), []), ((1, 4, 16, 64), [-120, 120]), ((1, 5, 25), [-90, 90, 180]), ((13, 7), [-120, 120, 180])],
+)
+def test_which_first_steps_the_counts_cannot_tell_from_zero(fringes, untold):
+    assert [round(np.degrees(step)) for step in USUAL_FIRST_STEPS if step not in signatures(fringes)] == untold
+
+
+def test_a_first_step_is_named_where_it_shows_and_called_doubtful_where_it_cannot():
+    error = refusal(cf.measure, captured(0, (1, 8, 40), first_deg=-90), fringes=(1, 8, 40), denoise=False)
+    assert "first step were -90 degrees" in str(error)
+    result = cf.measure(captured(0, (1, 4, 16)), fringes=(1, 4, 16), denoise=False)
+    assert Cause.ORIGIN_UNKNOWN in {finding.cause for finding in result.findings}
+
+
+def test_planes_whose_heights_are_given_backward_are_refused():
+    heights, lens = [0, 5, 10, 15], {"pixel_mm": 0.5, "distance_mm": 650}
+    planes = [cf.measure(captured(z, (1, 6, 32), z), fringes=(1, 6, 32), denoise=False) for z in heights]
+    assert cf.calibrate_planes(planes[::-1], heights[::-1], **lens)[0].maps[1].mean() > 0
+    for backward in (heights[::-1], np.negative(heights)):
+        assert "reverse their order" in str(refusal(cf.calibrate_planes, planes, backward, **lens))
+
+
+OPTIC = Fizeau(SHAPE, (62.3, 47.6, 44), 632.8, 100.0, 900.0)
+
+
+def interferograms():
+    return OPTIC.light(1e-5 * X, np.ones(SHAPE), np.arange(5) * 2 * np.pi / 5)
+
+
+def test_a_mask_chooses_a_mirrors_pixels_and_changes_no_scale():
+    frames, rig = record(interferograms(), 1), Interferometer(**OPTIC.keys())
+    whole, clear = (cf.measure(frames, rig=rig, mask=mask, denoise=False).surface for mask in (None, OPTIC.radii < 0.9))
+    assert clear.pupil == whole.pupil and clear.valid.sum() == np.sum(OPTIC.radii < 0.9)
+    assert cf.statistics(clear).rms_mm < 2e-6
+
+
+@pytest.mark.parametrize(("brightness", "radius"), [(1.0, 44), (0.5, 0.8 * 44)])
+def test_a_rim_without_fringes_is_part_of_the_pupil_unless_it_is_a_wider_beam(brightness, radius):
+    light, rim = interferograms(), (OPTIC.radii > 0.8) & (OPTIC.radii <= 1)
+    frames = record(np.where(rim, brightness * light.mean(axis=0), light), 1)
+    surface = cf.measure(frames, rig=Interferometer(632.8, diameter_mm=100), denoise=False).surface
+    assert surface.pupil[:3] == pytest.approx((62.3, 47.6, radius), abs=0.4)

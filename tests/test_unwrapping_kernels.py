@@ -1,0 +1,104 @@
+"""Each compiled loop of unwrapping equals a few lines of NumPy."""
+
+import numpy as np
+import pytest
+from numpy import float32 as f32
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy import ndimage
+
+from clearfringe.numerics.trig import wrap
+from clearfringe.unwrapping._kernels import orders
+from clearfringe.unwrapping._kernels.basins import grow_basins
+from clearfringe.unwrapping._kernels.cliffs import extend_labels, jumps
+from clearfringe.unwrapping._kernels.runs import unwrap_consistent
+from clearfringe.unwrapping._kernels.steering import steered_mean
+
+Y, X = np.indices((21, 30))
+SLOPE = f32(0.9 * X - 0.4 * Y + 0.01 * X * Y)
+
+
+def windows(values, size, fill=np.nan):
+    return sliding_window_view(np.pad(values, size // 2, constant_values=fill), (size, size))
+
+
+def test_runs_unwrap_each_connected_piece(rng):
+    wrapped = np.where(rng.random(X.shape) < 0.35, f32(np.nan), wrap(SLOPE))
+    phase, regions = unwrap_consistent(wrapped, wrapped)
+    pieces, count = ndimage.label(np.isfinite(wrapped))
+    assert regions.max() == count and (np.diff(np.bincount(regions.ravel())[1:]) <= 0).all()
+    for piece in (pieces == label for label in range(1, count + 1)):
+        assert np.ptp(regions[piece]) == 0 and np.ptp((phase - SLOPE)[piece]) < 1e-4
+
+
+def test_basins_unwrap_in_any_order(rng):
+    rank = rng.integers(1, 256, X.size).astype(np.uint8)
+    phase, basins, meetings = grow_basins(wrap(SLOPE).ravel(), rank, np.argsort(~rank), X.shape[1], 30)
+    np.testing.assert_allclose(phase - phase[0], np.unwrap(np.unwrap(wrap(SLOPE), axis=0)).ravel(), atol=1e-4)
+    assert len(meetings) == basins.max() - 1
+
+
+def test_the_steered_mean_turns_each_neighbour_back(rng):
+    wrapped, weight = f32(wrap(SLOPE + rng.normal(0, 0.5, X.shape))), rng.random(X.shape, f32)
+    angle, length = steered_mean(wrapped, weight, np.full((6, 8), f32(-0.3)), np.full((6, 8), f32(1.0)))
+    turned = np.exp(-1j * np.add.outer(-0.3 * np.arange(-2, 3), 1.0 * np.arange(-2, 3)))
+    total = (windows(weight * np.exp(1j * wrapped), 5, 0) * turned).sum(axis=(2, 3))
+    np.testing.assert_allclose(length * np.exp(1j * angle), total / windows(weight, 5, 0).sum(axis=(2, 3)), atol=1e-4)
+
+
+def test_a_jump_is_the_rise_beyond_the_rises_beside_it(rng):
+    phase = f32(0.1 * X + rng.normal(0, 0.1, X.shape))
+    around, beyond = windows(phase, 7), []
+    for line in (around[..., 3, ::2], around[..., ::2, 3]):
+        before, rise, after = np.moveaxis(np.diff(line), -1, 0)
+        beyond.append(abs(rise - np.clip(rise, np.fmin(before, after), np.fmax(before, after))))
+    np.testing.assert_allclose(jumps(phase), np.nan_to_num(np.fmax(*beyond)), atol=1e-5)
+
+
+def test_labels_spread_up_to_a_step_and_not_over_it():
+    high = np.hypot(X - 15, Y - 10) < 7
+    labels = np.int32((np.hypot(X - 15, Y - 10) > 9) + 2 * (np.hypot(X - 15, Y - 10) < 3))
+    extend_labels(SLOPE + f32(2) * high, labels, np.argwhere(labels == 0), 0.4)
+    np.testing.assert_array_equal(labels, 1 + high)
+
+
+def test_a_climb_snaps_each_rung_to_the_last(rng):
+    phases, own = tuple(f32(rng.uniform(-np.pi, np.pi, (2, *X.shape)))), np.full(X.shape, f32(3))
+    orders.climb(0, len(own), phases, f32([[1, -1], [1, 0]]), f32([1, 7]), (f32(0), f32(1e9)), own)
+    beat = 3 + wrap(phases[0] - phases[1] - 3)
+    np.testing.assert_allclose(own, 7 * beat + wrap(phases[0] - 7 * beat), atol=1e-4)
+
+
+def test_local_medians_skip_what_is_missing(rng):
+    values, points = np.where(rng.random(X.shape) < 0.3, f32(np.nan), SLOPE), np.indices(X.shape).reshape(2, -1)
+    found, around = np.empty(X.size, f32), windows(values, 5).reshape(-1, 25)
+    orders.local_medians(0, X.size, values, points, f32(1e9), found)
+    expected = np.nanquantile(around, 0.5, axis=1, method="higher")
+    np.testing.assert_array_equal(found, np.where(np.isfinite(around).sum(axis=1) > 8, expected, np.nan))
+
+
+@pytest.fixture
+def evidence(rng):
+    """Of 1 and 6 fringes, with the least chi-square of each pixel's true order."""
+    ratios, sigma = f32([1 / 6, 1]), np.full(X.shape, f32(0.12))
+    errors = rng.normal(0, 0.12, (2, *X.shape))
+    wrapped, slopes = tuple(f32(wrap(np.multiply.outer(ratios, SLOPE) + errors))), np.zeros((2, 6, 8), f32)
+    weights = orders.Weights(decisive=f32(12), clear=f32(6), vote=f32(0.8), plausible=f32(24))
+    chi = (np.sum(errors**2, axis=0) - np.tensordot(ratios, errors, 1) ** 2 / (ratios @ ratios)) / 0.12**2
+    return orders.Evidence(wrapped, (sigma, sigma), ratios, f32(0), f32(0.8), slopes, weights), chi
+
+
+def test_a_pixel_is_sure_where_no_other_order_could_fit_nearly_as_well(evidence):
+    (evidence, chi), sure = evidence, np.empty(X.shape, f32)
+    orders.keep_sure(0, len(sure), evidence, SLOPE, wrap(SLOPE), sure)
+    leads = (0.8 / 0.12 - np.sqrt(chi)) ** 2 - chi > 24
+    assert 0.5 < leads.mean() < 0.95
+    np.testing.assert_allclose(sure[:, 1:-1], np.where(leads, SLOPE, np.nan)[:, 1:-1], atol=1e-4)
+
+
+def test_votes_outweigh_a_pixels_own_wrong_order(evidence):
+    (evidence, chi), points, found = evidence, np.indices(X.shape).reshape(2, -1), np.empty(X.size, f32)
+    bounds, own = f32([np.zeros(X.size), np.full(X.size, np.inf)]), SLOPE + f32(2 * np.pi)
+    orders.vote(0, X.size, evidence, own, wrap(SLOPE), SLOPE, points, bounds, found)
+    votes = 0.8 * (abs(windows(SLOPE, 5) - SLOPE[..., None, None]) < np.pi).sum(axis=(2, 3))
+    leads = votes - chi / 2 + (0.8 / 0.12 - np.sqrt(chi)) ** 2 / 2 >= 6
+    np.testing.assert_allclose(found.reshape(X.shape), np.where(leads, SLOPE, np.nan), atol=1e-4)
