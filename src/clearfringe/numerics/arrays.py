@@ -3,25 +3,32 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from clearfringe.results import CaptureError
+from clearfringe.results import CaptureError, Cause
 
 SMALLEST_SIDE = 8
 MAX_PIXELS = 250_000_000  # a frame
 MAX_FRAMES = 500
 MAX_SAMPLES = 4_000_000_000  # frames times pixels
+_NO_DATA = 1e15  # no level is so large, and its square would near float32's end. Programs mark gaps with ±3.4e38
 
 
 def check_size(count: int, shape: tuple[int, ...], name: str) -> None:
     """Refuse a capture past the limits. Readers call this with a file's header, before they take memory."""
     height, width = shape
     if height * width > MAX_PIXELS:
-        raise CaptureError(f"{name}: {width} x {height} pixels is past the limit of {MAX_PIXELS:,} a frame. Crop it.")
+        raise CaptureError(
+            f"{name}: {width} x {height} pixels is past the limit of {MAX_PIXELS:,} a frame. Crop it.",
+            Cause.PAST_A_LIMIT,
+        )
     if count > MAX_FRAMES:
-        raise CaptureError(f"{name}: {count} frames is past the limit of {MAX_FRAMES}. Choose a range of them.")
+        raise CaptureError(
+            f"{name}: {count} frames is past the limit of {MAX_FRAMES}. Choose a range of them.", Cause.PAST_A_LIMIT
+        )
     if count * height * width > MAX_SAMPLES:
         raise CaptureError(
             f"{name}: {count} frames of {width} x {height} pixels is past the limit of {MAX_SAMPLES:,} samples. "
-            "Use fewer frames."
+            "Use fewer frames.",
+            Cause.PAST_A_LIMIT,
         )
 
 
@@ -37,18 +44,47 @@ def as_real(values: ArrayLike, name: str, axes: str, first_optional: bool = Fals
     if first_optional and array.ndim == axes.count(","):
         array = array[None]
     if array.ndim != len(axes.split(",")):
-        raise CaptureError(f"The {name} must have the shape ({axes}), not {array.shape}.")
+        raise CaptureError(
+            f"The {name} must have the shape ({axes}), not {array.shape}.{_colour_advice(array.shape, axes)}"
+        )
     return np.ma.filled(array.astype(np.float32), np.nan) if np.ma.is_masked(array) else np.asarray(array)
 
 
+<<<<<<< HEAD
 def as_levels(values: ArrayLike, name: str, axes: str, first_optional: bool = False) -> np.ndarray:
     """One image or a stack within the limits, in one of the three types for which kernels are compiled."""
     array = as_real(values, name, axes, first_optional)
+=======
+def as_levels(values: ArrayLike, name: str, axes: str) -> np.ndarray:
+    """One image or a stack within the limits, in one of the three types for which kernels are compiled.
+
+    Infinity and the like mark a missing sample, and become NaN.
+    """
+    array = as_real(values, name, axes)
+>>>>>>> 7ee839c (Treat no-data marks as missing samples, and advise on colour arrays)
     if min(array.shape[-2:]) < SMALLEST_SIDE:
         order = f"The shape of the {name}, ({axes}), is {array.shape}"
-        raise CaptureError(f"{order}, but an image needs at least {SMALLEST_SIDE} pixels a side.")
+        raise CaptureError(
+            f"{order}, but an image needs at least {SMALLEST_SIDE} pixels a side.{_colour_advice(array.shape, axes)}"
+        )
     check_size(len(array) if array.ndim == 3 else 1, array.shape[-2:], f"The {name}")
+    if array.dtype.kind == "f" and max(np.fmax.reduce(array, None), -np.fmin.reduce(array, None)) > np.float32(
+        _NO_DATA
+    ):
+        array = np.where(abs(array) > np.float32(_NO_DATA), np.nan, array)
     return for_kernels(array, array.dtype.type if array.dtype.type in (np.uint8, np.uint16) else np.float32)
+
+
+def _colour_advice(shape: tuple[int, ...], axes: str) -> str:
+    """What to do with an array whose last axis looks like colours."""
+    if len(shape) < 3 or shape[-1] not in (3, 4) or min(shape[-3:-1]) < SMALLEST_SIDE:
+        return ""
+    advice = " The last axis looks like colours: take the one with the best fringes, such as array[..., 1]."
+    if len(shape) == 3 and axes.startswith("N"):
+        return (
+            f"{advice} If it holds the phase steps, as in one colour picture of three, use np.moveaxis(array, -1, 0)."
+        )
+    return advice
 
 
 def as_image(values: ArrayLike, name: str) -> np.ndarray:

@@ -26,6 +26,7 @@ _MOST_CORRELATED = 0.9
 _ALL_BUT = 0.3  # of the variance, left once a stray frame is taken out
 _IMPULSE = 3.6  # standard deviations of the cube root of a chi-square: 1 in 6,000, by Wilson and Hilferty
 _USUAL_SHOT = 0.7  # shot noise's share of the variance at a usual exposure
+_BEYOND_CHANCE = 4  # standard errors: a false share of 1 % would outweigh all that denoising leaves
 _SURE_SLOPE = 3  # standard errors
 
 
@@ -124,7 +125,7 @@ def _residual(pixels: _Draw, count: int) -> np.ndarray:
 def _likeness(first: np.ndarray, second: np.ndarray) -> float:
     """The correlation of two residuals, shrunk to nothing where chance would give it."""
     products = np.einsum("nm,nm->m", first, second)
-    total, chance = float(products.sum()), 2.5 * float(np.linalg.norm(products))
+    total, chance = float(products.sum()), _BEYOND_CHANCE * float(np.linalg.norm(products))
     if total <= chance:
         return 0.0
     return min((total - chance**2 / total) / float(np.linalg.norm(first) * np.linalg.norm(second)), _MOST_ALIKE)
