@@ -9,7 +9,7 @@ SMALLEST_SIDE = 8
 MAX_PIXELS = 250_000_000  # a frame
 MAX_FRAMES = 500
 MAX_SAMPLES = 4_000_000_000  # frames times pixels
-_NO_DATA = 1e15  # no level is so large, and its square would near float32's end. Programs mark gaps with ±3.4e38
+_NO_DATA = np.float32(1e15)  # no level is so large, and sums of its square would overflow. Gaps are often ±3.4e38
 
 
 def check_size(count: int, shape: tuple[int, ...], name: str) -> None:
@@ -50,29 +50,23 @@ def as_real(values: ArrayLike, name: str, axes: str, first_optional: bool = Fals
     return np.ma.filled(array.astype(np.float32), np.nan) if np.ma.is_masked(array) else np.asarray(array)
 
 
-<<<<<<< HEAD
 def as_levels(values: ArrayLike, name: str, axes: str, first_optional: bool = False) -> np.ndarray:
     """One image or a stack within the limits, in one of the three types for which kernels are compiled."""
     array = as_real(values, name, axes, first_optional)
-=======
-def as_levels(values: ArrayLike, name: str, axes: str) -> np.ndarray:
-    """One image or a stack within the limits, in one of the three types for which kernels are compiled.
-
-    Infinity and the like mark a missing sample, and become NaN.
-    """
-    array = as_real(values, name, axes)
->>>>>>> 7ee839c (Treat no-data marks as missing samples, and advise on colour arrays)
     if min(array.shape[-2:]) < SMALLEST_SIDE:
         order = f"The shape of the {name}, ({axes}), is {array.shape}"
         raise CaptureError(
             f"{order}, but an image needs at least {SMALLEST_SIDE} pixels a side.{_colour_advice(array.shape, axes)}"
         )
     check_size(len(array) if array.ndim == 3 else 1, array.shape[-2:], f"The {name}")
-    if array.dtype.kind == "f" and max(np.fmax.reduce(array, None), -np.fmin.reduce(array, None)) > np.float32(
-        _NO_DATA
-    ):
-        array = np.where(abs(array) > np.float32(_NO_DATA), np.nan, array)
+    array = _without_marks(array) if array.dtype.kind == "f" else array
     return for_kernels(array, array.dtype.type if array.dtype.type in (np.uint8, np.uint16) else np.float32)
+
+
+def _without_marks(array: np.ndarray) -> np.ndarray:
+    """With NaN for infinity and for the huge numbers that mark a missing sample."""
+    largest = max(np.fmax.reduce(array, axis=None, initial=0), -np.fmin.reduce(array, axis=None, initial=0))
+    return np.where(abs(array) > _NO_DATA, np.nan, array) if largest > _NO_DATA else array
 
 
 def _colour_advice(shape: tuple[int, ...], axes: str) -> str:
