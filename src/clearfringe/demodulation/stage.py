@@ -17,7 +17,7 @@ from numpy.typing import ArrayLike
 
 from clearfringe.demodulation import validity
 from clearfringe.demodulation.fitting import checks, screening
-from clearfringe.demodulation.fitting.fit import Fit, fit_bench
+from clearfringe.demodulation.fitting.fit import Fit, fit_bench, screening_sample
 from clearfringe.demodulation.fitting.noise import Noise, measure_noise
 from clearfringe.demodulation.fitting.sampling import Sampler
 from clearfringe.demodulation.fitting.steps import equal_steps, noise_gain
@@ -117,17 +117,30 @@ def _examine(
         expected = None if declared is None else declared[used]
         screening.check_fringes(sampler, expected is not None)
         rails = find_rails(sampler.frames, sampler.probed, saturation)
+        may_drop = np.count_nonzero(~used) <= len(used) // _MOST_DROPPED
         if harmonics is not None and expected is not None and not screening.shows_a_whole_fringe(sampler, expected):
             fit = Fit(replace(Bench.ideal(expected), harmonics=profile), doubt=0, disorder=0)
         else:
-            fit = fit_bench(sampler, rails, expected, profile)
+            sample = screening_sample(sampler, rails)
+            if may_drop and (plain := screening.plain_frame(sample)) is not None:
+                sampler = _without(plain, stack, used, keep)
+                continue
+            fit = fit_bench(sampler, sample, rails, expected, profile)
         noise = measure_noise(sampler, fit.bench, rails, fit.nulled)
-        stray = checks.stray_frame(fit.bench, noise)
-        if stray is None or np.count_nonzero(~used) > len(used) // _MOST_DROPPED:
-            checks.check_fit(sampler, fit, noise, expected)
-            return _Capture(sampler, used, rails, fit, noise)
-        used[np.flatnonzero(used)[stray]] = False
-        sampler = Sampler(stack[used], keep)
+        if may_drop and (stray := checks.stray_frame(fit.bench, noise)) is not None:
+            sampler = _without(stray, stack, used, keep)
+            continue
+        checks.check_fit(sampler, fit, noise, expected)
+        return _Capture(sampler, used, rails, fit, noise)
+
+
+def _without(frame: int, stack: np.ndarray, used: np.ndarray, keep: np.ndarray | None) -> Sampler:
+    """Strike this one of the `used` frames from them, and sample the rest."""
+    number = np.flatnonzero(used)[frame]
+    used[number] = False
+    if used.sum() < 3:
+        raise screening.without_fringes(str(number + 1))
+    return Sampler(stack[used], keep)
 
 
 def _origin(steps: np.ndarray, declared: np.ndarray | None) -> Literal["frames", "declared", "corrected"]:

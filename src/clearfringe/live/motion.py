@@ -3,7 +3,9 @@
 import numpy as np
 
 _LAGS = np.array([[0, 0], [0, 5], [5, 0], [4, 4], [4, -4], [0, 8], [8, 0]])
-_POINTS = 1500
+_POINTS = 4000
+_SIZEABLE = 0.005  # of the frame's variance: a step of about 0.07 rad
+_ALIKE = 0.06  # RMS correlation over the lags. Noise gives 0.016, and fringes under speckle 0.09
 
 
 class Motion:
@@ -21,7 +23,8 @@ class Motion:
             return True
         change = self._sample(frame) - self._kept
         power = change[0] @ change[0]
-        return bool(power > 0.005 * _POINTS * self._kept[0].var() and abs(change[1:] @ change[0]).max() > 0.2 * power)
+        shared = np.sqrt(np.mean((change[1:] @ change[0]) ** 2))
+        return bool(power > _SIZEABLE * _POINTS * self._kept[0].var() and shared > _ALIKE * power)
 
     def keep(self, frame: np.ndarray) -> None:
         self._kept = self._sample(frame)

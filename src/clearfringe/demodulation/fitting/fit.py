@@ -43,11 +43,20 @@ class Fit(NamedTuple):
     nulled: bool = False  # the view holds only a short arc of the fringe
 
 
-def fit_bench(sampler: Sampler, rails: Rails, declared: np.ndarray | None, profile: np.ndarray) -> Fit:
+def screening_sample(sampler: Sampler, rails: Rails) -> Triplets:
+    return sampler.triplets(_screened(len(sampler.frames)), rails)
+
+
+def _screened(frames: int) -> int:
+    return max(_SCREENING_SAMPLES // frames, _FEWEST_TO_SCREEN)
+
+
+def fit_bench(
+    sampler: Sampler, sample: Triplets, rails: Rails, declared: np.ndarray | None, profile: np.ndarray
+) -> Fit:
     """The simplest bench that explains the frames, starting from the `declared` steps and a `profile`'s harmonics."""
     frames = len(sampler.frames)
-    count = max(_SCREENING_SAMPLES // frames, _FEWEST_TO_SCREEN)
-    sample = sampler.triplets(count, rails)
+    count = _screened(frames)
     floor = min(0.0, quantile(sample.levels, 0.01))  # the links take logarithms of brightness
     unit = float(np.sqrt(2 * median(sample.levels.var(axis=0))))
 

@@ -8,12 +8,14 @@ from contextlib import suppress
 
 import numpy as np
 
-from clearfringe.demodulation.fitting.sampling import Sampler, centred
+from clearfringe.demodulation.fitting.sampling import Sampler, Triplets, centred
 from clearfringe.demodulation.pixels.linear import design_matrix
 from clearfringe.numerics.ranks import median, quantile
 from clearfringe.results import Bench, CaptureError, Cause
 
 BLANK = 0.25  # of the other frames' spread over the view, below which a frame holds no pattern
+_PLAIN = 0.35  # likewise of their bends
+_MANY_STRETCHES = 30  # of two radians a side: about two fringes across the view
 _LIT = 0.1  # of the other frames' mean level, above which a frame without a pattern did get light
 _NEIGHBOURS = np.array([[0, 0, 1, 1, 1], [0, 1, 0, 1, -1]])  # down and across, the pixel itself first
 _FEWEST_POINTS = 20
@@ -61,6 +63,17 @@ def usable_frames(stack: np.ndarray, keep: np.ndarray | None) -> tuple[Sampler, 
         if check_fringes(sampler, steps_known=True):
             return sampler, np.ones_like(used)
     raise without_fringes(blank)
+
+
+def plain_frame(sample: Triplets) -> int | None:
+    """A frame that shows the part under even light. Across a triplet, fringes bend the level far more than print does.
+
+    With few fringes in view, a frame at their crest is as flat, and no fault.
+    """
+    first, middle, last = np.split(sample.levels, 3, axis=1)
+    bends = np.quantile(abs(first - 2 * middle + last), 0.75, axis=1)
+    many_fringes = middle.shape[1] / sample.crowding > _MANY_STRETCHES
+    return int(bends.argmin()) if many_fringes and bends.min() < _PLAIN * median(bends) else None
 
 
 def without_fringes(frame: str) -> CaptureError:

@@ -25,6 +25,7 @@ _FAINT = 0.36  # this is plenty, however noisy
 # Shares of the typical modulation.
 _BLACK = 0.06  # rounding and clipping fake up to this much near black, but no more than twice a sample's noise
 _UNLIT = 0.1
+_GLINT = 2.0  # a cell beyond this may owe it to one pixel, which says nothing against the others
 _WELL_LIT = 0.25  # of the strongest
 # Multiples of the phasor's noise.
 _DROWNED = 2.0  # below this a cell's own power decides nothing
@@ -64,7 +65,7 @@ def least_modulation(cells: Survey, maps: Maps, flags: np.ndarray, found: Diagno
     if drowned.any() and typical < 4 * found.noise:  # in noise this strong, a few cells can seem empty by chance
         weak = cv2.morphologyEx(weak.view(np.uint8), cv2.MORPH_OPEN, AROUND) > 0
 
-    least = _DEAD * modulation - _POSSIBLE * noise
+    least = _DEAD * np.minimum(modulation, _GLINT * typical) - _POSSIBLE * noise
     if weak.any():
         weak = ~_anchored(~weak & seen, strong & ~weak) & seen
         # A shadow's rim is settled pixel by pixel, on the raw modulation.
