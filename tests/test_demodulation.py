@@ -5,16 +5,9 @@ import pytest
 from optics import SHAPE, X, Y, equal, error, largest_gap, least_squares, mirror, part, record, rms
 
 import clearfringe as cf
-from clearfringe.numerics.trig import arctan2, cos_sin
 from clearfringe.simulation import Camera, Scene
 
 UNEVEN = np.array([0, 0.9, 2.1, 2.8, 4.2, 5.1])
-
-
-def test_fast_trigonometry_matches_numpy():
-    for angle in np.linspace(-3.14, 3.14, 401, dtype=np.float32):
-        assert cos_sin(angle) == pytest.approx((np.cos(angle), np.sin(angle)), abs=3e-6)
-        assert arctan2(np.sin(angle), np.cos(angle)) == pytest.approx(angle, abs=4e-6)
 
 
 @pytest.mark.parametrize("steps", [equal(3), equal(4), equal(7), UNEVEN, 0.4 - equal(5)])
@@ -86,19 +79,13 @@ def test_sigma_matches_the_scatter_of_repeated_captures(steps, rng):
         assert np.sqrt(np.nanmean(scatter[share]) / predicted[share].mean()) == pytest.approx(1, abs=0.12)
 
 
-def test_doubt_about_few_steps_in_one_fringe_reaches_sigma(rng):
-    covered = []
-    for seed in range(8):
-        plain = mirror(1)
-        scene = Scene(
-            plain.phase, plain.background, plain.modulation * (1 + 0.1 * np.sin(X / 30 + seed) * np.cos(Y / 40))
-        )
-        try:
-            found = cf.measure(record(scene.light(np.cumsum(rng.uniform(1, 2.2, 3))), seed=seed))
-        except cf.CaptureError:
-            continue
-        covered.append(np.mean(abs(error(found.wrapped, scene)) < 2 * found.sigma))
-    assert len(covered) >= 3 and np.mean(covered) > 0.9
+@pytest.mark.parametrize("seed", range(4))
+def test_doubt_about_three_steps_in_one_fringe_reaches_sigma(seed):
+    """Mottled contrast misleads the steps here, and the error that this leaves far exceeds the noise's."""
+    plain, gaps = mirror(1), np.random.default_rng(seed).uniform(1.9, 2.4, 3)
+    scene = Scene(plain.phase, plain.background, plain.modulation * (1 + 0.1 * np.sin(X / 30 + seed) * np.cos(Y / 40)))
+    found = cf.demodulate(record(scene.light(np.cumsum(gaps)), 0.5, seed))
+    assert np.mean(abs(error(found.wrapped, scene)) < 2 * found.sigma) > 0.9
 
 
 @pytest.mark.parametrize(

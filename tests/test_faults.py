@@ -18,21 +18,22 @@ def per_frame(*values):
     return np.array(values)[:, None, None]
 
 
-TILTS = per_frame(0.3, -0.4, -0.1, 0.35, -0.25, 0.1) * (X / 99.5 - 1)
+TILTS = np.outer([0.3, -0.4, -0.1, 0.35, -0.25, 0.1], [0, 1])
 FAULTS = {
     "gamma": (THREE**2.2, "not pure cosines"),
     "an S-shaped response": (0.5 + 0.45 * np.tanh(5 * (FOUR - 0.46)), "not pure cosines"),
     "overexposure": (1.6 * FOUR, r"\d+ % of samples are clipped at 255.*shorten the exposure"),
     "underexposure": (FOUR - 0.28, "clipped to black"),
-    "flicker": (FOUR * per_frame(1, 0.88, 1.1, 0.95), "Brightness varies by 22 %"),
-    "room light": (SIX + per_frame(0, 0.1, 0.14, 0.02, 0, 0.05), "Background light varies"),
-    "fading": (0.46 + (SIX - 0.46) * per_frame(1, 0.7, 1, 1, 0.8, 1), "Contrast varies"),
-    "vibration": (SCENE.light(per_frame(*equal(6)) + TILTS), "tilted"),
+    "flicker": (SCENE.light(equal(4), gains=[1, 0.88, 1.1, 0.95]), "Brightness varies by 22 %"),
+    "room light": (SCENE.light(equal(6), offsets=[0, 0.1, 0.14, 0.02, 0, 0.05]), "Background light varies"),
+    "fading": (SCENE.light(equal(6), contrasts=[1, 0.7, 1, 1, 0.8, 1]), "Contrast varies"),
+    "vibration": (SCENE.light(equal(6), tilts=TILTS), "tilted"),
     "impulses": (np.where(np.random.default_rng(0).random(SIX.shape) < 0.001, 0.9, SIX), "outliers"),
     "a stale frame": (SIX[[0, 1, 1, 3, 4, 5]], "Frame 3 repeats frame 2"),
     "a missing frame": (SIX[[0, 1, 2, 4, 5]], "missing between frames 3 and 4"),
     "swapped frames": (SIX[[0, 1, 3, 2, 4, 5]], "Frames 3 and 4 are out of order"),
     "a black frame": (SIX * per_frame(1, 1, 0, 1, 1, 1), "Frame 3 is blank"),
+    "a white frame": (np.where(per_frame(0, 0, 1, 0), 0.8 - 0.4 * (X > 90), FOUR), "Frame 3 is blank or unlike"),
     "a frame of something else": (
         np.where(per_frame(0, 0, 0, 0, 1, 0), SIX[:, ::-1], SIX),
         "Frame 5 is blank or unlike",
@@ -67,7 +68,7 @@ def test_a_dropped_frame_keeps_its_place_in_the_steps():
 
 def test_tilts_are_found_and_average_to_zero():
     tilts = cf.demodulate(record(FAULTS["vibration"][0])).diagnosis.bench.tilts
-    np.testing.assert_allclose(tilts, np.stack([np.zeros(6), TILTS[:, 0, -1]], axis=1), atol=0.01)
+    np.testing.assert_allclose(tilts, TILTS, atol=0.01)
 
 
 def test_slightly_wrong_declared_steps_are_corrected():
@@ -106,9 +107,10 @@ def test_dead_and_hot_pixels_are_dropped():
     assert np.argwhere(~cf.demodulate(frames).valid).tolist() == [[50, 60], [90, 30]]
 
 
-def test_a_nan_is_a_missing_sample():
+@pytest.mark.parametrize("mark", [np.nan, np.inf, -3.4e38, 1e300])
+def test_a_mark_for_no_data_is_a_missing_sample(mark):
     frames = record(SIX).astype(float)
-    frames[2, 40:60, 40:90] = frames[:5, 100, 100] = np.nan
+    frames[2, 40:60, 40:90] = frames[:5, 100, 100] = mark
     found = cf.demodulate(frames)
     assert np.argwhere(found.flags == cf.Flag.MISSING).tolist() == [[100, 100]] and found.valid.sum() == X.size - 1
     assert rms(error(found.wrapped, SCENE)[40:60, 40:90]) < 0.025
@@ -140,6 +142,13 @@ REFUSED = {
     "all white": (np.full((4, *SHAPE), 255), {}, "saturated"),
     "all NaN": (np.full((4, *SHAPE), np.nan), {}, "NaN"),
     "one black frame of three": (record(THREE * per_frame(1, 0, 1)), {}, "Frame 2 is blank"),
+    "two frames of fringes and a plain one": (
+        record(np.where(per_frame(0, 0, 1), 0.8 - 0.4 * (X > 90), THREE)),
+        {},
+        "Frame 3 is lit but shows no fringes",
+    ),
+    "colour frames": (np.stack([shot(0, 2, 4)] * 3, axis=-1), {}, r"colours.*array\[..., 1\]"),
+    "three steps in the colours of one picture": (np.dstack(shot(0, 2, 4)), {}, "moveaxis"),
     "unrelated pictures": (record(CLOUDS), {}, "there are none|one fringe pattern"),
     "two patterns": (record(np.concatenate([FOUR, part(period=70).light(equal(4))])), {}, "one fringe pattern"),
     "square fringes": (record(0.5 + 0.3 * np.sign(SCENE.light(equal(8)) - 0.46)), {}, "square"),

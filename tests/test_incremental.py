@@ -6,6 +6,7 @@ from optics import X, error, largest_gap, least_squares, mirror, record, rms
 
 import clearfringe as cf
 from clearfringe.demodulation.streaming.subspace import Subspace
+from clearfringe.simulation import Scene
 
 STEPS = np.cumsum(np.random.default_rng(0).uniform(0.3, 1.6, 20))
 
@@ -25,8 +26,20 @@ def test_the_update_is_the_batch_decomposition_about_the_temporal_mean():
     power = np.linalg.svd((frames - frames.mean(0)).reshape(20, -1), compute_uv=False)[:3] ** 2
     np.testing.assert_allclose(space.power, power, rtol=1e-3)
     np.testing.assert_allclose(space.planes[0] + np.tensordot(space.places, space.planes[1:], 1), frames, atol=1e-4)
-    gamma = np.hypot((power[0] / power[1] - 1) / 10, power[2] / (power[0] + power[1] - 2 * power[2]))
-    assert fed(frames).gamma == pytest.approx(gamma, rel=1e-3)
+
+
+def test_gamma_falls_as_the_steps_spread_and_rises_with_the_noise():
+    even, bunched = (mirror(8).light(np.arange(8) * gap) for gap in (np.pi / 4, 0.4))
+    quiet = fed(record(even)).gamma
+    assert quiet < 0.05 and fed(record(bunched)).gamma > 3 * quiet and fed(record(even, 40)).gamma > 2 * quiet
+
+
+def test_speckle_counts_as_noise_as_it_does_in_demodulate(rng):
+    plain, grain = mirror(5), rng.gamma(2, 0.2, X.shape)
+    scene = Scene(plain.phase + rng.normal(0, 0.3, X.shape), plain.background * grain, plain.modulation * grain)
+    frames = record(scene.light(STEPS[:8]))
+    streamed, whole = fed(frames).result(), cf.demodulate(frames)
+    assert streamed.diagnosis.speckled and streamed.rms_sigma == pytest.approx(whole.rms_sigma, rel=0.2)
 
 
 @pytest.mark.parametrize(("fringes", "count"), [(5, 3), (5, 4), (5, 5), (1, 8), (1, 20)])
@@ -40,8 +53,8 @@ def test_it_has_no_ripple_and_knows_its_own_error(fringes, count):
     np.testing.assert_allclose(pca.result().steps, steps - steps[0], atol=0.05)
 
 
-@pytest.mark.parametrize("steps", [[], [0, 1], [0] * 10, [0] * 5 + [1.2] * 5])
-def test_fewer_than_three_positions_determine_nothing(steps):
+@pytest.mark.parametrize("steps", [[], [0, 1], [0] * 10, [0] * 5 + [1.2] * 5, np.linspace(0, 0.5, 12).tolist()])
+def test_fewer_than_three_positions_or_a_short_arc_determine_nothing(steps):
     pca = fed(record(mirror(5).light(np.array(steps, float))) if steps else [])
     assert pca.error == np.inf
     with pytest.raises(cf.CaptureError):

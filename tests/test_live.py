@@ -43,8 +43,7 @@ def by_hand(seed, tilted_share, stride):
         step += rng.normal(0, stride)
         down, across = rng.uniform(-1.1, 1.1, 2) * (rng.random() < tilted_share)
         contrast = 0.7 if tilted_share and rng.random() < 0.3 else 1
-        shift = step + down * (Y / 80 - 1) + across * (X / 100 - 1)
-        yield record((SCENE.background + contrast * SCENE.modulation * np.cos(SCENE.phase + shift))[None], 6, number)[0]
+        yield record(SCENE.light([step], tilts=[[down, across]], contrasts=[contrast]), 6, number)[0]
 
 
 @pytest.mark.parametrize(
@@ -69,6 +68,12 @@ def test_tilt_in_every_frame_leaves_only_a_plane():
 def test_a_resting_shifter_is_never_convergence(stop):
     watch, ending = watched(record(SCENE.light(np.repeat([0.0, 1.5], 40)), 3), Rule(stop, tolerance=1, gamma=1))
     assert ending and len(watch.names) == 2 and watch.left_out["had not moved"] == 78
+
+
+def test_fringes_under_speckle_are_seen_to_move(real_data):
+    frames = cf.read_frames(real_data / "espi-6")[:, 100:356, 100:356]
+    watch, _ = watched(frames, Rule(tolerance=0))
+    assert len(watch.names) == 6 and watch.result()[0].diagnosis.speckled
 
 
 def test_a_mask_that_keeps_nothing_is_refused():

@@ -24,6 +24,8 @@ from threadpoolctl import ThreadpoolController
 # Every fast-math flag but `nnan` and `ninf`: NaN and infinity carry meaning here.
 _compile = partial(numba.njit, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "arcp", "nsz", "afn"})
 
+_BLAS_SETTING = Lock()
+
 
 class _SharedCache(FunctionCache):
     """Numba's cache, made safe for upgrades and for processes that compile at the same time."""
@@ -72,29 +74,17 @@ def _libraries() -> ThreadpoolController:
     return ThreadpoolController()
 
 
-class _QuietBlas:
-    """The setting is global, so the first thread to come makes it and the last to leave restores it."""
+@contextmanager
+def quiet_blas() -> Iterator[None]:
+    """Keep small matrix products on one thread. BLAS's others would spin afterwards, on the cores that kernels need.
 
-    def __init__(self) -> None:
-        self._lock, self._users, self._setting = Lock(), 0, ExitStack()
-
-    @contextmanager
-    def __call__(self) -> Iterator[None]:
-        with self._lock:
-            if not self._users:
-                self._setting.enter_context(_libraries().limit(limits=1, user_api="blas"))
-            self._users += 1
-        try:
-            yield
-        finally:
-            with self._lock:
-                self._users -= 1
-                if not self._users:
-                    self._setting.close()
-
-
-# Keeps small matrix products on one thread. BLAS's others would spin afterwards, on the cores that kernels need.
-quiet_blas = _QuietBlas()
+    The setting is global, so the first thread to come makes and restores it, and the others go ahead under it.
+    """
+    with ExitStack() as stack:
+        if _BLAS_SETTING.acquire(blocking=False):
+            stack.callback(_BLAS_SETTING.release)
+            stack.enter_context(_libraries().limit(limits=1, user_api="blas"))
+        yield
 
 
 @cache

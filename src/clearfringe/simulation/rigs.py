@@ -6,7 +6,7 @@ from typing import Any, Protocol
 import numpy as np
 from scipy import ndimage
 
-from clearfringe.results import Sequence
+from clearfringe.results import Bench, Sequence
 from clearfringe.simulation.patterns import pattern_light
 from clearfringe.simulation.shapes import Shape
 
@@ -125,7 +125,7 @@ class Fizeau:
         """The interferograms (N, H, W) of an optic that is this far from its due shape."""
         departure_mm = -((self.radii * self.diameter_mm / 2) ** 4) / (8 * self.radius_mm**3) if self.radius_mm else 0
         phase = 4 * np.pi * 1e6 * (error_mm + departure_mm) / self.wavelength_nm
-        fringes = 0.5 + 0.45 * np.cos(phase + steps[:, None, None])
+        fringes = Bench.ideal(steps).render(phase, background=0.5, modulation=0.45)
         return _ROOM_LIGHT + _BEAM * (self.radii <= 1) * reflectance * fringes
 
     def keys(self) -> dict[str, Any]:

@@ -1,11 +1,13 @@
 """Surfaces under fringes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import ArrayLike
 
+from clearfringe.results import Bench
 from clearfringe.simulation.shapes import Shape, axes, log_uniform, outline
 from clearfringe.simulation.surfaces import random_surface
 
@@ -18,11 +20,10 @@ class Scene:
     background: np.ndarray
     modulation: np.ndarray
 
-    def light(self, steps: np.ndarray) -> np.ndarray:
-        """Noise-free frames (N, H, W). `steps` is (N,), or (N, H, W) where the shift varies across the view."""
-        steps = np.asarray(steps, self.phase.dtype)
-        shifts = steps[:, None, None] if steps.ndim == 1 else steps
-        return self.background + self.modulation * np.cos(self.phase + shifts)
+    def light(self, steps: ArrayLike, **faults: ArrayLike) -> np.ndarray:
+        """Noise-free frames (N, H, W) at N steps, on an ideal bench but for the `faults`, fields of `Bench`."""
+        bench = replace(Bench.ideal(np.asarray(steps)), **{name: np.asarray(values) for name, values in faults.items()})
+        return bench.render(self.phase, self.background, self.modulation)
 
     def blurred(self, width: float) -> "Scene":
         """As a lens with a Gaussian spot sees it. Light is blurred, not phase, so fringes fade on a cliff."""

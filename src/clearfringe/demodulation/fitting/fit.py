@@ -1,9 +1,6 @@
 """Finding the bench: start from an ideal one, and switch on each kind of fault only on evidence.
 
 A small sample of pixels screens for faults from each distinct guess at the steps, and a large one measures them.
-
-A nulled fringe shows only a short arc of the cycle, over which one fault passes for another, and several together can
-bend the phase into any shape. There each fault is also tried alone, and what the rivals disagree on counts as doubt.
 """
 
 from dataclasses import replace
@@ -12,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from clearfringe.demodulation.fitting.adjustment import Adjustment
-from clearfringe.demodulation.fitting.faults import AMBIENT, FLICKER, RESPONSE, STEPS
+from clearfringe.demodulation.fitting.faults import STEPS
+from clearfringe.demodulation.fitting.nulled import among_rivals, is_nulled
 from clearfringe.demodulation.fitting.resection import resect
 from clearfringe.demodulation.fitting.sampling import Sampler, Triplets
 from clearfringe.demodulation.fitting.search import Search
@@ -21,7 +19,6 @@ from clearfringe.demodulation.pixels.rails import Rails
 from clearfringe.demodulation.pixels.solver import is_nearly_linear
 from clearfringe.demodulation.pixels.waveform import HIGHEST_ORDER
 from clearfringe.numerics.ranks import median, quantile
-from clearfringe.numerics.trig import wrap
 from clearfringe.results import Bench
 
 _SCREENING_SAMPLES = 780  # triplets times frames: the evidence for a fault grows with both
@@ -30,10 +27,6 @@ _MOST_ADJUSTED = 40  # frames; the rest are resected
 _NEARLY_EXPECTED = 0.25  # radians, within which a guess leads to the same fit as the equal or declared steps
 _SAME_STEPS = 0.1  # radians
 _COST_OF_A_FAULT = 0.1  # in log-likelihood a triplet, so that of two fits that are alike the simpler wins
-
-_RIVALS = [[], RESPONSE[:1], RESPONSE, [STEPS], [FLICKER], [AMBIENT]]  # the commonest first
-_AS_GOOD = 1.3  # times the least variance that any rival leaves: three standard errors of that, for four frames
-_UNHEARD = 1e8  # a crowding at which the links weigh nothing
 
 
 class Fit(NamedTuple):
@@ -67,9 +60,9 @@ def fit_bench(
     anchors = np.sort(np.random.default_rng(0).permutation(frames)[:_MOST_ADJUSTED])
     sample = scaled(sample)
     expected = None if declared is None else declared[anchors]
-    if expected is not None and _is_nulled(Adjustment(sample.of_frames(anchors), Bench.ideal(expected))):
+    if expected is not None and is_nulled(Adjustment(sample.of_frames(anchors), Bench.ideal(expected))):
         sample = scaled(sampler.triplets(max(2 * count, _FEWEST_TO_MEASURE // 2), rails))
-        search, doubt = _among_rivals(sample.of_frames(anchors), _faultless(expected, profile))
+        search, doubt = among_rivals(sample.of_frames(anchors), _faultless(expected, profile))
     else:
         search = _best_search(sample.of_frames(anchors), expected, profile)
         # Faint harmonics that the small sample can show at all, it has measured well enough.
@@ -88,42 +81,11 @@ def fit_bench(
         bench = replace(bench, steps=from_zero(bench.steps))
     orders = np.flatnonzero(bench.harmonics.any(axis=1)).max(initial=-1) + 1
     bench = replace(bench, offsets=bench.offsets * unit + floor * (1 - bench.gains), harmonics=bench.harmonics[:orders])
-    return Fit(bench, doubt, search.adjustment.disorder, _is_nulled(search.adjustment))
+    return Fit(bench, doubt, search.adjustment.disorder, is_nulled(search.adjustment))
 
 
 def _faultless(steps: np.ndarray, profile: np.ndarray) -> Bench:
     return replace(Bench.ideal(steps), harmonics=np.pad(profile, ((0, HIGHEST_ORDER - 1 - len(profile)), (0, 0))))
-
-
-def _is_nulled(adjustment: Adjustment) -> bool:
-    """Whether the phases crowd to one side of the cycle, and leave over a third of it all but empty."""
-    phase = adjustment.phase
-    sectors = np.histogram(wrap(phase), 12, (-np.pi, np.pi))[0]
-    return bool(abs(np.exp(1j * phase).mean()) > 0.5 and np.mean(sectors < 0.01 * len(phase)) > 1 / 3)
-
-
-def _among_rivals(sample: Triplets, faultless: Bench) -> tuple[Search, float]:
-    """The likeliest explanation that a real bench could have, and its doubt, in which those as good have a say."""
-    exact = len(faultless.steps) == 3  # no residual, so only the links can tell, and only of the response
-    if not exact:  # the links favour any fault that lengthens the phasor, so they are given no say
-        sample = replace(sample, crowding=_UNHEARD)
-    rivals = [Search(sample, faultless.steps, faultless, list(faults)) for faults in _RIVALS[: 2 if exact else None]]
-    for rival in rivals:
-        rival.converge()
-    if not exact:
-        rivals.append(Search(sample, faultless.steps, faultless, []))
-        rivals[-1].select_faults()
-
-    def unexplained(rival: Search) -> float:
-        return rival.adjustment.variance + (rival.adjustment.disorder**2 if exact else 0)
-
-    rivals = [rival for rival in rivals if rival.is_plausible()]
-    least = min(map(unexplained, rivals))
-    best, *others = (rival for rival in rivals if unexplained(rival) < _AS_GOOD * least)
-    gaps = [np.std(wrap(other.adjustment.phase - best.adjustment.phase)) for other in others if best.faults]
-    # The part of a fault that the residual cannot see is about as large as the part that it can.
-    unseen = best.doubt(steps_known=True) * best.severity()
-    return best, float(np.sqrt(unseen**2 + np.mean(np.square([0, *gaps]))))
 
 
 def _best_search(sample: Triplets, declared: np.ndarray | None, profile: np.ndarray) -> Search:

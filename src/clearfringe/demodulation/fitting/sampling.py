@@ -11,7 +11,15 @@ from clearfringe.numerics.ranks import median, quantile
 from clearfringe.results import CaptureError, Cause
 
 _LAGS = np.array([1, 2, 3, 5, 8, 13, 22, 40, 75, 140, 260, 500, 1000])
-_WIDEST_BIN = 6
+_WIDEST_BIN = 6  # pixels
+_FEWEST_ACTIVE = 60  # probes
+_FEWEST_TRIPLETS = 15
+_ACTIVE = 0.04  # of the liveliest probes' variance: a fifth of their modulation
+_WELL_MODULATED = 0.2  # likewise, for all three pixels of a triplet
+_MOSTLY_GOOD = 0.35  # share of a bin's samples that may be clipped
+_BIN_RADIANS = 0.2, 0.65  # of phase across a bin: with no noise, and at most
+_ARMS = 0.6, 1.9  # radians. They vary, so that no harmonic's ripple is the same at all three pixels
+_UNRELATED = 0.1  # likeness of adjacent pixels, below which there are no fringes to follow
 
 
 @dataclass(frozen=True)
@@ -37,7 +45,7 @@ class Sampler:
         self._rng = np.random.default_rng(0)
         self._area = frames[0].size if mask is None else np.count_nonzero(mask)
         self._probe(int(np.clip(6000 / len(frames), 400, 2000)))
-        if self.active.shape[1] < 60:  # a small part in a large view
+        if self.active.shape[1] < _FEWEST_ACTIVE:  # a small part in a large view
             self._probe(min(30_000, 1_000_000 // len(frames)))
 
     def _probe(self, count: int) -> None:
@@ -52,8 +60,8 @@ class Sampler:
         activity = np.minimum(own, 2 * beside) if beside.any() else own
         top = quantile(activity, 1 - 3 / count)
         # Where little stands out from the rest, it is all that there is to go by.
-        lively = activity > min(max(0.04 * top, 4 * median(activity)), 0.3 * top)
-        self.active = self.probes[:, lively if lively.mean() < 0.15 else activity > 0.04 * top]
+        lively = activity > min(max(_ACTIVE * top, 4 * median(activity)), 0.3 * top)
+        self.active = self.probes[:, lively if lively.mean() < 0.15 else activity > _ACTIVE * top]
 
     def at(self, points: np.ndarray, down: int = 0, across: int = 0) -> np.ndarray:
         """Levels (N, ...) at these points (2, ...) displaced, and NaN off the image or the mask."""
@@ -93,7 +101,7 @@ class Sampler:
             sample = self._triplets(count * 5 // 4 if widest > 1 else 4 * count, rails, widest)
             if sample.usable.any(axis=0).sum() > count // 2 and sample.usable.mean() > 0.5:
                 break
-        if sample.levels.shape[1] < 45:
+        if sample.levels.shape[1] < 3 * _FEWEST_TRIPLETS:
             raise CaptureError(
                 "Too few pixels show fringes to find the steps. Widen the mask or the region.", Cause.TOO_FEW_PIXELS
             )
@@ -105,21 +113,22 @@ class Sampler:
         lags = np.array([self._radian_length(few, axis) for axis in (0, 1)])
         noise, swing = self._roughness(few)
         # Binning quietens the sample but softens the harmonics, so it goes only as far as the noise calls for.
-        size = np.clip(np.rint(lags * min(0.2 + 1.5 * noise / swing, 0.65)), 1, widest).astype(int)
+        radians = min(_BIN_RADIANS[0] + 1.5 * noise / swing, _BIN_RADIANS[1])
+        size = np.clip(np.rint(lags * radians), 1, widest).astype(int)
         size = np.minimum(size, np.maximum(np.array(self.shape) // 16, 1))
         lit_area = self._area * self.active.shape[1] / self.probes.shape[1]
-        lags = np.minimum(lags, np.sqrt(lit_area) / 6)
+        lags = np.minimum(lags, np.sqrt(lit_area) / 6)  # a whole triplet must fit on the part, with room to move
         lags = np.minimum(lags, np.array(self.shape) / 5)
 
         axis = (self._rng.random(centres.shape[1]) < lags[0] ** 2 / np.sum(lags**2)).astype(int)
-        length = np.maximum(np.rint(lags[axis] * self._rng.uniform(0.6, 1.9, len(axis))), size[axis]).astype(int)
+        length = np.maximum(np.rint(lags[axis] * self._rng.uniform(*_ARMS, len(axis))), size[axis]).astype(int)
         arm = np.eye(2, dtype=int)[:, axis] * length
         points = np.concatenate([centres - arm, centres, centres + arm], axis=1)
         levels, clipped = bin_means(self.frames, self._mask, points - size[:, None] // 2, *size, *rails)
 
-        usable = np.isfinite(levels) & (clipped < 0.35)
+        usable = np.isfinite(levels) & (clipped < _MOSTLY_GOOD)
         spread = np.where(usable.sum(axis=0) >= 2, centred(levels).std(axis=0), 0).reshape(3, -1).min(axis=0)
-        kept = np.tile(spread > 0.2 * quantile(spread, 0.95), 3)
+        kept = np.tile(spread > _WELL_MODULATED * quantile(spread, 0.95), 3)
         stretches = lit_area / np.mean((2 * length) ** 2)
         return Triplets(
             levels=np.where(
@@ -140,7 +149,7 @@ class Sampler:
         cosines = np.einsum("nm,nlm->lm", here, there)
         likeness = cosines.sum(axis=1) / np.maximum(np.count_nonzero(cosines, axis=1), 1)
         bar = np.cos(1) * likeness[0]
-        if likeness[0] < 0.1:
+        if likeness[0] < _UNRELATED:
             return 1.0
         if (likeness > bar).all():
             return float(lags[-1])

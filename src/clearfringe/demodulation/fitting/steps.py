@@ -92,9 +92,9 @@ def aligned(steps: np.ndarray, target: np.ndarray) -> np.ndarray:
 
 
 def direction(steps: np.ndarray) -> int:
-    """+1 if most steps increase, and -1 if most decrease. A repeated frame hardly votes, and a tie goes by size."""
+    """+1 if most steps increase, and -1 if most decrease. Gaps near 0 or π hardly vote, and a tie goes by size."""
     gaps = wrap(np.diff(steps))
-    return 1 if np.clip(gaps / _REPEATED, -1, 1).sum() + 1e-3 * gaps.sum() >= 0 else -1
+    return 1 if np.clip(np.sin(gaps) / _REPEATED, -1, 1).sum() + 1e-3 * gaps.sum() >= 0 else -1
 
 
 def from_zero(steps: np.ndarray) -> np.ndarray:

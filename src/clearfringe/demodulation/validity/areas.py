@@ -8,6 +8,8 @@ A weak pixel among good ones stays, with a large sigma. An area goes only on evi
 Noise of variance v in each direction adds 2v to the squared modulation, so a cell's own is √(power - 2v).
 """
 
+from collections.abc import Iterable
+
 import cv2
 import numpy as np
 from numpy import float32 as f32
@@ -43,7 +45,8 @@ _DEAD = 0.15  # a pixel with less than this of its cell's modulation, beyond cha
 def least_modulation(cells: Survey, maps: Maps, flags: np.ndarray, found: Diagnosis) -> np.ndarray:
     """For each cell, the modulation below which a pixel is dropped."""
     bench = found.bench.of_frames(np.isfinite(found.bench.steps))
-    variance, seen = cells.variance * f32(_elongation(bench)), cells.pixels > 0
+    elongation, seen = f32(_elongation(bench)), cells.pixels > 0
+    variance = cells.variance * elongation
     noise, modulation = np.sqrt(variance), np.sqrt(np.maximum(cells.power - 2 * variance, 0))
     drowned = (modulation < _DROWNED * noise) & seen
     typical, contrast = _typical(cells, modulation, ~drowned & seen)
@@ -55,13 +58,14 @@ def least_modulation(cells: Survey, maps: Maps, flags: np.ndarray, found: Diagno
         limit[expected < _UNLIT * typical] += np.ptp(bench.offsets)
 
     faint, strong = (modulation < limit) & ~drowned & seen, (modulation > _STRONG * limit) & ~drowned
-    if (own := continues_fringes(maps, flags, faint & (modulation > _PRECISE * noise), strong)) is not None:
-        own &= faint
-        faint, strong, limit = faint & ~own, strong | own, np.where(own, modulation / _STRONG, limit)
+    if (own := continues_fringes(maps, flags, ~strong & seen & (modulation > _PRECISE * noise), strong)) is not None:
+        own &= ~drowned
+        faint, strong, limit = faint & ~own, strong | own, np.where(own, np.minimum(limit, modulation / _STRONG), limit)
     weak = faint | (drowned & (_DROWNED * noise < limit))
     if (undecided := drowned & ~weak).any():
-        absent, present = _judge_together(maps, flags, undecided, variance, limit, typical, found.noise_correlation)
-        weak, strong = weak | absent, strong | present
+        pools = shared_power(maps, flags, undecided, found.noise_correlation, elongation)
+        absent, present = _judge_together(pools, variance, limit, typical, found.noise_correlation)
+        weak, strong = weak | (undecided & absent), strong | (undecided & present)
     if drowned.any() and typical < 4 * found.noise:  # in noise this strong, a few cells can seem empty by chance
         weak = cv2.morphologyEx(weak.view(np.uint8), cv2.MORPH_OPEN, AROUND) > 0
 
@@ -78,13 +82,13 @@ def least_modulation(cells: Survey, maps: Maps, flags: np.ndarray, found: Diagno
 
 
 def _elongation(bench: Bench) -> float:
-    """The mean of the phasor's two principal variances over their harmonic mean, which is 1 for equal steps.
+    """The larger of the phasor's two principal variances over their harmonic mean, which is 1 for equal steps.
 
     Noise alone points along the larger one, so the variance across it is only that harmonic mean.
     """
     solver = np.linalg.pinv(design_matrix(bench))[1:]
-    covariance = solver @ solver.T
-    return float(np.trace(covariance) ** 2 / (4 * np.linalg.det(covariance)))
+    smaller, larger = np.linalg.eigvalsh(solver @ solver.T)
+    return float((smaller + larger) / (2 * smaller))
 
 
 def _typical(cells: Survey, modulation: np.ndarray, lit: np.ndarray) -> tuple[float, float]:
@@ -100,22 +104,20 @@ def _typical(cells: Survey, modulation: np.ndarray, lit: np.ndarray) -> tuple[fl
 
 
 def _judge_together(
-    maps: Maps,
-    flags: np.ndarray,
-    among: np.ndarray,
+    pools: Iterable[tuple[np.ndarray, np.ndarray]],
     variance: np.ndarray,
     limit: np.ndarray,
     typical: float,
     correlation: float,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Of cells that drown in noise, those that surely have no fringes, and those that may have strong ones."""
-    absent, present = np.zeros_like(among), np.zeros_like(among)
-    for shared, error in shared_power(maps, flags, among, correlation):
+    absent, present = np.zeros((2, *limit.shape), bool)
+    for shared, error in pools:
         at_most = (shared + _POSSIBLE * error) * variance
         fringed = (shared > _SURE * error + _LEAST_SHARED + correlation) & (at_most > limit**2)
         absent |= ~fringed & (at_most < np.maximum(limit, 0.9 * _UNLIT * typical) ** 2)
         present |= at_most > (_STRONG * limit) ** 2
-    return absent & among, present & among
+    return absent, present
 
 
 def _anchored(passable: np.ndarray, strong: np.ndarray) -> np.ndarray:

@@ -22,20 +22,20 @@ _COHERENT = 0.5  # length of the mean turn from pixel to pixel: 1 for clean frin
 
 
 def shared_power(
-    maps: Maps, flags: np.ndarray, among: np.ndarray, correlation: float
+    maps: Maps, flags: np.ndarray, among: np.ndarray, correlation: float, elongation: f32
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """The squared signal-to-noise ratio that these cells share, near and far, with its standard error.
 
     Noise drops out of the mean product of one cell's phasor with the next one's conjugate, and fringes do not.
     """
-    usable = np.where((flags == 0) & (maps.modulation < _OUTSIZE * maps.noise), maps.wrapped, NAN)
+    usable = np.where((flags == 0) & (maps.modulation < _OUTSIZE * elongation * maps.noise), maps.wrapped, NAN)
     phasor = among * sum_cells(usable, maps.modulation, maps.noise, np.zeros_like(usable)).phasor / CELL**2
     members = among.astype(f32)
     pairs = lag_products(members, 0) + lag_products(members, 1)
     products = [lag_products(phasor, axis) for axis in (0, 1)]
     for width in _POOLS:
         support = blur(pairs, width) + f32(1e-6)
-        level = sum(abs(blur(product, width)) for product in products) / support
+        level = sum(abs(blur(product, width)) for product in products) / (support * elongation)
         # Under a dim surface's own modulation the products scatter more than under noise alone.
         scatter = (1 + 8 * correlation) * np.sqrt(2 / CELL**4 + 2 * level / CELL**2)
         yield level, scatter / np.sqrt(4 * np.pi * width**2 * support)

@@ -1,0 +1,219 @@
+"""Each of demodulation's kernels equals a few lines of NumPy, and their threads and cache are safe to share."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import numba
+import numpy as np
+import pytest
+from optics import SHAPE, equal, part, record
+from scipy import ndimage
+from threadpoolctl import threadpool_info
+
+import clearfringe as cf
+from clearfringe.demodulation import validity
+from clearfringe.demodulation.fitting import screening
+from clearfringe.demodulation.fitting._kernels import bin_means, centred, inverse_roots
+from clearfringe.demodulation.fitting.adjustment import Adjustment
+from clearfringe.demodulation.fitting.faults import Term
+from clearfringe.demodulation.fitting.sampling import Sampler
+from clearfringe.demodulation.pixels._neighbours import look_around
+from clearfringe.demodulation.pixels.linear import design_matrix, remove_ripple, solve_linear
+from clearfringe.demodulation.pixels.maps import Maps, NoiseLaw
+from clearfringe.demodulation.pixels.rails import Rails, clipped_samples
+from clearfringe.demodulation.pixels.solver import PixelSolver
+from clearfringe.demodulation.pixels.waveform import waveform
+from clearfringe.numerics import kernels
+from clearfringe.numerics.cells import sum_cells
+from clearfringe.numerics.trig import arctan2, cos_sin, wrap
+from clearfringe.results import Bench
+from clearfringe.results.flags import FLAGS
+
+SCENE = part()
+UNEVEN = replace(Bench.ideal(np.array([0, 0.9, 2.1, 2.8, 4.2, 5.1])), gains=np.linspace(0.9, 1.1, 6))
+IMPURE = replace(UNEVEN, harmonics=np.array([[0.25, 0.03], [-0.04, 0.01]]))
+LAW = NoiseLaw(*np.float32([1e-5, 1e-4, 0]))
+
+
+def rendered(bench):
+    return np.float32(bench.render(SCENE.phase, SCENE.background, SCENE.modulation))
+
+
+def by_cell(plane):
+    return plane.reshape(len(plane) // 4, 4, -1, 4).sum(axis=(1, 3))
+
+
+def random_maps(rng):
+    return Maps(*rng.uniform(1, 2, (5, 8, 12)).astype(np.float32)), FLAGS(rng.random((8, 12)) < 0.2)
+
+
+def test_trigonometry():
+    for angle in np.linspace(-3.14, 3.14, 401, dtype=np.float32):
+        assert cos_sin(angle) == pytest.approx((np.cos(angle), np.sin(angle)), abs=3e-6)
+        assert arctan2(np.sin(angle), np.cos(angle)) == pytest.approx(angle, abs=4e-6)
+
+
+def test_the_waveform_and_its_slope_are_the_benchs(rng):
+    bench = replace(Bench.ideal(np.zeros(1)), harmonics=rng.normal(0, 0.03, (8, 2)))
+    angle = np.linspace(-7, 7, 4000)
+    value, slope = waveform(angle, bench.harmonics)
+    expected = bench.render(angle[None], 0, 1)[0, 0]
+    np.testing.assert_allclose(value, expected, atol=3e-5)
+    np.testing.assert_allclose(slope[1:-1], np.gradient(expected, angle)[1:-1], atol=5e-4)
+
+
+def test_the_linear_solver_is_least_squares(rng):
+    frames, design = rendered(UNEVEN) + np.float32(rng.normal(0, 0.01, (6, *SHAPE))), design_matrix(UNEVEN)
+    solver = np.linalg.pinv(design)
+    background, real, imag = unknowns = np.tensordot(solver, frames, 1)
+    phase, fitted = np.arctan2(imag, real), np.tensordot(design, unknowns, 1)
+    pull = np.multiply.outer(solver[2], np.cos(phase)) - np.multiply.outer(solver[1], np.sin(phase))
+    maps = solve_linear(frames, UNEVEN, LAW, Rails())
+    np.testing.assert_allclose(maps[:2], [background, np.hypot(real, imag)], atol=1e-5)
+    assert abs(wrap(maps.wrapped - phase)).max() < 1e-5
+    np.testing.assert_allclose(maps.noise, np.sqrt(np.sum(pull**2 * (LAW.read + LAW.shot * fitted), axis=0)), rtol=0.03)
+    squares = np.sum((frames - fitted) ** 2, axis=0)
+    np.testing.assert_allclose(maps.misfit, squares / (LAW.read + LAW.shot * background), atol=0.1)
+
+
+def test_the_table_undoes_the_ripple_of_harmonics():
+    wrapped = solve_linear(rendered(IMPURE), IMPURE, LAW, Rails()).wrapped
+    before = abs(wrap(wrapped - SCENE.phase)).max()
+    remove_ripple(wrapped, IMPURE)
+    assert abs(wrap(wrapped - SCENE.phase)).max() < 1e-3 < 0.05 < before
+
+
+@pytest.mark.parametrize(("tilt", "offset"), [(0, 0), (0.05, 0), (1, 0), (0, 0.1)])
+def test_gauss_newton_inverts_the_bench(tilt, offset, rng):
+    bench = replace(IMPURE, tilts=tilt * rng.uniform(-1, 1, (6, 2)), offsets=offset * rng.random(6))
+    maps = PixelSolver(rendered(bench), bench, LAW, Rails()).solve_all()
+    assert np.quantile(abs(wrap(maps.wrapped - SCENE.phase)), 0.99) < 1e-3
+    assert np.quantile(abs(maps.modulation - SCENE.modulation), 0.99) < 1e-3
+
+
+def test_gauss_newton_on_some_samples_is_least_squares_on_those(rng):
+    frames, used = rendered(UNEVEN) + np.float32(rng.normal(0, 0.01, (6, *SHAPE))), np.arange(6) != 2
+    solver = PixelSolver(frames, UNEVEN, NoiseLaw(*np.float32([1, 0, 0])), Rails())
+    points, levels = solver.gather(np.arange(300))
+    found, design = solver.solve(levels, np.tile(used[:, None], 300), points), design_matrix(UNEVEN)
+    hat = design @ np.linalg.pinv(design[used])
+    np.testing.assert_allclose(found.expected, hat @ levels[used], atol=1e-5)
+    np.testing.assert_allclose(found.leverage[:, 0], np.sum(hat**2, axis=1), rtol=1e-3)
+    np.testing.assert_allclose(found.maps.misfit, np.sum((levels - found.expected)[used] ** 2, axis=0), atol=1e-7)
+
+
+def test_eliminating_the_pixels_solves_the_whole_problem():
+    """One round from a bench that is slightly wrong comes ten times nearer the true one."""
+    sample = Sampler(rendered(IMPURE), None).triplets(100, Rails())
+    truth = Adjustment(sample, IMPURE)
+    terms, wrong = [Term("steps"), Term("harmonics", 0, 2)], 0.003 * np.array([1, -1, 2, 0, -2, 0, 3])
+
+    def settle(adjustment):
+        equations = adjustment.linearise(terms)
+        change = np.linalg.lstsq(equations.normal, equations.gradient, rcond=1e-7)[0]
+        adjustment.apply(equations, change)
+
+    for _ in range(5):
+        settle(truth)
+    bench = truth.bench
+    truth.apply(truth.linearise(terms), wrong)
+    settle(truth)
+    np.testing.assert_allclose(truth.bench.steps, bench.steps, atol=5e-4)
+    np.testing.assert_allclose(truth.bench.harmonics, bench.harmonics, atol=5e-4)
+
+
+def test_inverse_roots(rng):
+    tall = rng.normal(size=(20, 5, 3))
+    matrices = tall.swapaxes(1, 2) @ tall
+    roots = np.moveaxis(inverse_roots(np.moveaxis(matrices, 0, -1).copy()), -1, 0)
+    np.testing.assert_allclose(roots @ roots.swapaxes(1, 2), np.linalg.inv(matrices), rtol=1e-5)
+
+
+def test_centring_and_binning(rng):
+    levels = np.where(rng.random((5, 9)) < 0.2, np.nan, rng.random((5, 9)))
+    np.testing.assert_allclose(centred(levels), np.nan_to_num(levels - np.nanmean(levels, axis=0)), atol=1e-12)
+    frames = record(SCENE.light(equal(3)))
+    means, clipped = bin_means(frames, np.ones((0, 0), bool), np.array([[7, -1], [20, 5]]), 2, 3, 0.0, 150.0)
+    np.testing.assert_allclose(means[:, 0], frames[:, 7:9, 20:23].mean(axis=(1, 2)))
+    np.testing.assert_allclose(clipped[:, 0], np.mean(frames[:, 7:9, 20:23] >= 150, axis=(1, 2)))
+    assert np.isnan(means[:, 1]).all()
+
+
+def test_clipping_among_neighbours(rng):
+    frames = np.uint8(255 * (rng.random((2, 12, 12)) < 0.7))
+    crowded = (frames == 255) & (ndimage.uniform_filter(frames / 255, (1, 3, 3)) > 0.6)
+    found = clipped_samples(frames, np.indices((10, 10)).reshape(2, -1) + 1, Rails(-1.0, 255.0))
+    np.testing.assert_array_equal(found.reshape(2, 10, 10), crowded[:, 1:-1, 1:-1])
+
+
+def test_the_borrowed_background_is_the_neighbours_mean(rng):
+    maps, flags = random_maps(rng)
+    found, others = np.zeros((2, 1), np.float32), flags == 0
+    look_around(0, 1, maps.background, flags, np.array([3 * 12 + 5]), np.array([True]), found)
+    others[3, 5] = False
+    around = maps.background[1:6, 3:8][others[1:6, 3:8]]
+    np.testing.assert_allclose(found[:, 0], [around.mean(), around.var()], rtol=1e-4)
+
+
+def test_the_survey_and_the_sums_of_cells(rng):
+    maps, flags = random_maps(rng)
+    weight, cells = (flags == 0) / maps.noise**2, validity.survey(maps, flags, largest_misfit=1.5)
+    np.testing.assert_allclose(cells.power, by_cell(weight * maps.modulation**2) / by_cell(weight), rtol=1e-5)
+    np.testing.assert_allclose(cells.variance, by_cell(flags == 0) / by_cell(weight), rtol=1e-5)
+    np.testing.assert_allclose(cells.misfit * cells.whole, by_cell((flags == 0) * maps.misfit.clip(0, 1.5)), rtol=1e-5)
+    summed = sum_cells(maps.wrapped, maps.modulation, maps.noise, maps.background).phasor
+    turned = maps.modulation / maps.noise * np.exp(1j * (maps.wrapped - maps.background))
+    np.testing.assert_allclose(summed, by_cell(turned), rtol=1e-4)
+
+
+def test_dropping_below_each_cells_bar(rng):
+    maps, flags = random_maps(rng)
+    least, excess = rng.uniform(1, 2, (2, 2, 3)).astype(np.float32)
+    bar, factor = (np.kron(cells, np.ones((4, 4))) for cells in (least, np.sqrt(excess - 1)))
+    sigma = np.where((flags == 0) & (maps.modulation >= bar), maps.noise / maps.modulation, np.nan)
+    validity.drop_below(maps, flags, least, excess)
+    np.testing.assert_allclose([maps.noise, maps.misfit], [sigma, factor * sigma], rtol=1e-5)
+    np.testing.assert_array_equal(flags > 0, np.isnan(maps.wrapped))
+
+
+def test_threads_demodulate_side_by_side_and_leave_blas_as_it_was(monkeypatch):
+    together, before = threading.Barrier(2), threadpool_info()
+
+    def meeting(*arguments):
+        together.wait(20)
+        return Sampler(*arguments)
+
+    monkeypatch.setattr(screening, "Sampler", meeting)
+    with ThreadPoolExecutor(2) as pool:
+        first, second = pool.map(cf.demodulate, [record(SCENE.light(equal(4)))] * 2)
+    np.testing.assert_array_equal(first.wrapped, second.wrapped)
+    assert all(library in threadpool_info() for library in before)
+
+
+def test_a_containers_quota_limits_the_threads(monkeypatch):
+    monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", 64)
+    monkeypatch.setattr(kernels, "_usable_cores", lambda: 3)
+    assert kernels.thread_count() == 3
+
+
+def doubled(value):
+    return 2 * value
+
+
+def test_the_cache_is_written_under_a_lock_and_survives_an_index_of_another_version(tmp_path, monkeypatch):
+    from filelock import FileLock
+
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    first = kernels.kernel(doubled)
+    with ThreadPoolExecutor(1) as pool:
+        with FileLock(f"{first.stats.cache_path}/kernels.lock"):
+            compiling = pool.submit(first, 2)
+            with pytest.raises(TimeoutError):
+                compiling.result(0.5)
+        assert compiling.result() == 4
+    (index,) = tmp_path.rglob("*.nbi")
+    index.write_bytes(index.read_bytes().replace(b"numba.core", b"numba.gone"))
+    assert kernels.kernel(doubled)(3) == 6
+    again = kernels.kernel(doubled)
+    assert again(4) == 8 and again.stats.cache_hits
