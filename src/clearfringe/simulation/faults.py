@@ -18,7 +18,7 @@ Fault = Callable[[Scene, np.ndarray, Generator], np.ndarray]
 def rolling_shutter(scene: Scene, steps: np.ndarray, rng: Generator) -> np.ndarray:
     """The bench vibrates while the rows are exposed one after the other."""
     shake = rng.uniform(0.04, 0.2) * _waves_down_the_rows(scene, len(steps), rng.uniform(80, 300), rng)
-    return scene.light(steps[:, None, None] + shake - shake.mean(axis=0))
+    return _displaced(scene, steps, shake - shake.mean(axis=0))
 
 
 def mains_bands(scene: Scene, steps: np.ndarray, rng: Generator) -> np.ndarray:
@@ -33,7 +33,7 @@ def moving_part(scene: Scene, steps: np.ndarray, rng: Generator) -> np.ndarray:
     radius = np.hypot(y / len(y) - rng.uniform(0.4, 0.6), x / x.shape[1] - rng.uniform(0.4, 0.6))
     piece = 1 / (1 + np.exp((radius - 0.3) / 0.025))
     travel = rng.uniform(0.25, 0.8) * np.linspace(-0.5, 0.5, len(steps))
-    return scene.light(steps[:, None, None] + travel[:, None, None] * piece)
+    return _displaced(scene, steps, travel[:, None, None] * piece)
 
 
 def stale_rows(scene: Scene, steps: np.ndarray, rng: Generator) -> np.ndarray:
@@ -68,6 +68,12 @@ def stray_light(scene: Scene, steps: np.ndarray, rng: Generator) -> np.ndarray:
         scene.phase + np.angle(beam), scene.background * (1 + abs(beam) ** 2) / 2, scene.modulation * abs(beam)
     )
     return mottled.light(steps)
+
+
+def _displaced(scene: Scene, steps: np.ndarray, shifts: np.ndarray) -> np.ndarray:
+    """The frames of a scene whose phase has moved by one of these maps in each."""
+    moments = (replace(scene, phase=scene.phase + shift.astype(scene.phase.dtype)) for shift in shifts)
+    return np.concatenate([moment.light([step]) for moment, step in zip(moments, steps, strict=True)])
 
 
 def _waves_down_the_rows(scene: Scene, count: int, period: float, rng: Generator) -> np.ndarray:
