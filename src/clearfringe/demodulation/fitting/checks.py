@@ -93,7 +93,7 @@ def _is_settled(fit: Fit, declared: np.ndarray | None) -> bool:
         return False
     if not spans_the_cycle(bench.steps) and uneven_light > 1:
         return False
-    untouched = np.array_equal(bench.steps, declared) and not uneven_light
+    untouched = declared is not None and (bench.steps == declared).all() and not uneven_light
     largest_gain = _LARGEST_GAIN if untouched else LARGEST_FITTED_GAIN
     return fit.doubt < LARGEST_DOUBT and noise_gain(bench.steps) < largest_gain
 

@@ -15,7 +15,7 @@ from clearfringe.demodulation.pixels import _waveform
 HIGHEST_ORDER = 9
 _ORDERS = np.arange(1, HIGHEST_ORDER + 1)
 # Row k - 1 has the coefficients of cos kt, and of sin kt / sin t, in rising powers of cos t.
-_COSINES = np.array([np.pad(chebyshev.cheb2poly([0] * k + [1]), (0, HIGHEST_ORDER - k)) for k in _ORDERS])
+_COSINES = np.array([np.pad(chebyshev.cheb2poly([0] * k + [1]), (0, HIGHEST_ORDER - k)) for k in _ORDERS.tolist()])
 _SINES = np.pad(_COSINES[:, 1:] * _ORDERS / _ORDERS[:, None], ((0, 0), (0, 1)))
 
 

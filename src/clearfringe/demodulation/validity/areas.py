@@ -17,7 +17,7 @@ from numpy import float32 as f32
 from clearfringe.demodulation.pixels.linear import design_matrix
 from clearfringe.demodulation.pixels.maps import Maps
 from clearfringe.demodulation.validity.cells import Survey
-from clearfringe.demodulation.validity.neighbours import AROUND, continues_fringes, shared_power
+from clearfringe.demodulation.validity.neighbours import AROUND, continues_fringes, labelled, shared_power
 from clearfringe.numerics.ranks import median, quantile
 from clearfringe.results import Bench, Diagnosis
 
@@ -123,7 +123,7 @@ def _judge_together(
 def _anchored(passable: np.ndarray, strong: np.ndarray) -> np.ndarray:
     """The passable cells in or beside a solid patch that holds a strong one. Others passed by chance."""
     solid = cv2.morphologyEx(passable.view(np.uint8), cv2.MORPH_OPEN, AROUND) | strong
-    count, patches = cv2.connectedComponents(solid, connectivity=4)
+    count, patches = labelled(solid)
     anchored = np.zeros(count, np.uint8)
     anchored[patches[strong]] = 1
-    return passable & (cv2.dilate(anchored.take(patches), AROUND) > 0)
+    return passable & (cv2.dilate(anchored[patches], AROUND) > 0)

@@ -21,6 +21,11 @@ _AGREEING = 0.5  # share of an area's cells that must have the same slope
 _COHERENT = 0.5  # length of the mean turn from pixel to pixel: 1 for clean fringes, and 0 for noise
 
 
+def labelled(cells: np.ndarray) -> tuple[int, np.ndarray]:
+    """The count of patches in a map of 0 and 1, with the background as the first, and each cell's patch."""
+    return cv2.connectedComponents(cells, connectivity=4)
+
+
 def shared_power(
     maps: Maps, flags: np.ndarray, among: np.ndarray, correlation: float, elongation: f32
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -53,8 +58,7 @@ def continues_fringes(maps: Maps, flags: np.ndarray, faint: np.ndarray, strong: 
     slope, coherence = _slopes(maps, flags)
     nearby = _spread(slope, strong & (coherence > _COHERENT))
     fringed = areas & (coherence > _COHERENT) & (abs(slope) > _OWN_SLOPE * abs(nearby))
-    fringed = cv2.morphologyEx(fringed.view(np.uint8), cv2.MORPH_OPEN, AROUND)
-    count, patches = cv2.connectedComponents(fringed, connectivity=4)
+    count, patches = labelled(cv2.morphologyEx(fringed.view(np.uint8), cv2.MORPH_OPEN, AROUND))
     agreeing = np.bincount(patches[abs(slope - nearby) < _SAME_SLOPE * abs(nearby)], minlength=count)
     size = np.bincount(patches.ravel())
     kept = (agreeing > _AGREEING * size) & (size >= _SMALLEST_AREA**2)
@@ -73,7 +77,7 @@ def _slopes(maps: Maps, flags: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _spread(values: np.ndarray, known: np.ndarray) -> np.ndarray:
     """Complex values everywhere, from the known ones nearby, and from ever further where there are none."""
     planes = np.dstack([values.real * known, values.imag * known, known]).astype(f32)
-    pyramid = [planes]
+    pyramid: list[np.ndarray] = [planes]
     while min(pyramid[-1].shape[:2]) > 1:
         pyramid.append(cv2.pyrDown(pyramid[-1]))
     total = pyramid.pop()
