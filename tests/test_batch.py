@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 import time
+from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -16,10 +17,13 @@ from benches import BLOCK, CROSSED, scanned
 from shell import command, save, summary, write
 
 import clearfringe as cf
+from clearfringe.io.folder import SIGNATURE
+from clearfringe.io.many import list_captures, survey
+from clearfringe.jobs import batch
 from clearfringe.jobs.settings import Settings
 from clearfringe.jobs.single import Job
-from clearfringe.jobs.tasks import perform, plan
-from clearfringe.jobs.workers import on_this_machine
+from clearfringe.jobs.tasks import Recipe, Task, perform, plan
+from clearfringe.jobs.workers import _in_order, on_this_machine
 
 pytestmark = pytest.mark.usefixtures("here")
 
@@ -85,7 +89,7 @@ def test_each_capture_gets_its_verdict_and_a_bad_one_stops_no_other(here):
 def test_only_what_is_outdated_is_redone(here):
     def runs(**settings):
         settings = Settings(**{"rig": Path("rig.toml"), "reference": Path("plane"), "report": False} | settings)
-        return [perform(task)["run"] for task in plan(sorted(here.glob("in/*")), Path("out"), Job(settings))]
+        return [perform(task)["run"] for task in plan(sorted(here.glob("in/*")), Path("out"), Recipe.of(Job(settings)))]
 
     stacks(3), save("plane", scanned(0.0, seed=9)), write("rig.toml", CROSSED)
     assert runs() == ["new"] * 3 and runs() == ["kept"] * 3
@@ -106,6 +110,75 @@ def test_captures_of_one_name_keep_their_own_results_from_batch_to_batch():
         assert command(f"batch {inputs} -o out --no-report --no-denoise").exit_code == 0
         assert "monday" in summary("out/scan")["inputs"][0] and "monday" in table()["scan"]["source"]
     assert [row["run"] for row in table().values()] == ["kept", "kept"]
+
+
+@pytest.fixture
+def in_process(monkeypatch):
+    monkeypatch.setattr(batch, "on_this_machine", lambda tasks, workers: (perform(task) for task in tasks))
+
+
+TINY = np.zeros((4, 16, 16), np.uint8)
+
+
+def names(paths):
+    return sorted(path.name for path in paths)
+
+
+def test_every_stack_and_part_folder_is_a_capture_and_the_rest_is_named():
+    save("in/whole", TINY), save("in/short", TINY[:1]), Path("in/result").mkdir(), save("in", TINY)
+    write("in/result/phase.tif", SIGNATURE), write("in/notes.txt", "hello"), write("in/broken.h5", "")
+    for number, count in enumerate((4, 2, 1, 1, 1)):
+        np.save(f"in/part{number}", TINY[:count])
+    captures, left_out = survey(["in"], [])
+    assert names(captures) == ["broken.h5", "in", *(f"part{n}.npy" for n in range(5)), "short", "whole"]
+    assert names(left_out) == ["notes.txt", "result"] and names(list_captures(["in"])) == ["in"]
+
+
+def test_frames_in_a_format_for_stacks_stay_one_capture_even_if_one_is_damaged():
+    Path("in/notes").mkdir(parents=True)
+    for number, frame in enumerate(TINY):
+        np.save(f"in/{number}", frame)
+    write("in/2.npy", "")
+    assert survey(["in"], []) == ([Path("in").absolute()], [])
+
+
+def test_a_later_batch_keeps_each_earlier_row_as_it_last_ended(in_process):
+    def run(inputs, limits=STEP):
+        write("limits.toml", limits)
+        command(
+            f"batch {inputs} -o out --rig rig.toml --reference plane --tolerances limits.toml --no-denoise --no-report"
+        )
+        return {name: row["verdict"] for name, row in table().items()}
+
+    for name in ("a/spoilt", "a/good", "b/never"):
+        save(name, scanned(2.0 * BLOCK))
+    save("a/never", TINY), save("plane", scanned(0.0, seed=9)), write("rig.toml", CROSSED)
+    assert run("a")["spoilt"] == "pass"
+    write("a/spoilt/1.png", ""), run("a/spoilt")
+    verdicts = run("b", STEP.replace("0.3", "0.2"))
+    assert list(verdicts.values()) == ["pass", "pass", "could not measure", "could not measure"]
+    new, good, _, spoilt = table().values()
+    assert (new["'=boss: limit"], good["'=boss: limit"], spoilt["cause"]) == ("0.2", "0.3", "damaged_file")
+    assert "other settings or tolerances" in good["message"] and 'verdict "pass"' in spoilt["message"]
+    assert Path.cwd().name not in Path("out/index.html").read_text("utf-8")
+    save("a/spoilt", scanned(2.0 * BLOCK)), run("a/spoilt")
+    assert run("b")["spoilt"] == "pass"
+
+
+def test_a_batch_never_replaces_its_golden_part(in_process):
+    save("in/first", scanned(0.0)), save("plane", scanned(0.0, seed=9)), write("rig.toml", CROSSED)
+    words = "batch in -o out --rig rig.toml --reference plane --no-denoise --no-report"
+    command(words)
+    before = finished()
+    assert command(f"{words} --subtract out/first").exit_code == 1
+    assert "is an input" in table()["first"]["message"] and finished() == before
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows allows no such names")
+def test_control_characters_are_spelt_out_in_the_table(in_process):
+    save("in/a\x1b[2J\x07\u202eb", TINY), write("in/notes.txt", "")
+    assert "Left out, as no capture: in/notes.txt" in command("batch in -o out").stdout
+    assert list(table()) == [r"a\x1b[2J\x07\u202eb"]
 
 
 def test_settings_that_cannot_work_stop_the_batch_before_it_starts(here):
@@ -137,10 +210,36 @@ class Fatal:
 
 def test_a_capture_that_kills_its_worker_fails_alone(here):
     stacks(3)
-    tasks = list(plan(sorted(here.glob("in/*")), Path("out"), Job(Settings(denoise=False, report=False))))
+    tasks = list(plan(sorted(here.glob("in/*")), Path("out"), Recipe.of(Job(Settings(denoise=False, report=False)))))
     tasks[0] = tasks[0]._replace(recipe=Fatal())
     rows = list(on_this_machine(tasks, 1))
     assert [row["verdict"] for row in rows] == ["could not measure", "measured", "measured"]
+
+
+def test_tasks_that_are_blamed_for_anothers_death_are_tried_again_alone():
+    running = []
+
+    class Blaming(Future):
+        """As Dask does, fails all that were on the worker with the task "fatal"."""
+
+        def exception(self):
+            dead = any(future.task.folder.name == "fatal" for future in running)
+            while running:
+                future = running.pop()
+                future.set_exception(EOFError()) if dead else future.set_result({"verdict": "measured"})
+
+        def result(self):
+            self.done() or self.exception()
+            return super().result()
+
+    def submit(task):
+        running.append(future := Blaming())
+        future.task = task
+        return future
+
+    tasks = [Task(Path(name), Path(name), None) for name in ("a", "fatal", "b", "c", "d", "fatal", "e")]
+    verdicts = [row["verdict"] for row in _in_order(tasks, submit, lambda: 1, EOFError)]
+    assert [verdict == "measured" for verdict in verdicts] == [task.folder.name != "fatal" for task in tasks]
 
 
 def test_a_cluster_finishes_the_batch_when_a_worker_is_killed(here):

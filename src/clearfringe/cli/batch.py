@@ -26,9 +26,11 @@ def batch(
     from clearfringe.jobs.batch import run_batch
 
     with terminal.working() as progress:
-        verdicts, runs = run_batch(inputs, out, settings, workers, scheduler, progress)
+        verdicts, runs, left_out = run_batch(inputs, out, settings, workers, scheduler, progress)
     listed = ", ".join(f"{count} {verdict}" for verdict, count in verdicts.most_common())
     terminal.say(f"Captures: {listed}. Already up to date: {runs['kept']} of {runs.total()}.")
+    for path in left_out:
+        terminal.say(f"Left out, as no capture: {path}")
     if runs["failed"]:
         terminal.say("The table and the page give the cause for each capture that could not be measured.")
     terminal.say(f"Wrote {' and '.join(str(out / name) for name in table.FILES)}")

@@ -110,7 +110,7 @@ def _series(stem: str) -> str:
     return _NUMBER.sub("#", stem)
 
 
-def _family(file: Path) -> tuple[str, str]:
+def family(file: Path) -> tuple[str, str]:
     """The file's series and extension."""
     return _series(_stem(file)), file.name.casefold().removeprefix(_stem(file))
 
@@ -121,9 +121,9 @@ def _readable(paths: Iterable[Path], source: Path) -> list[Path]:
     kinds = {file: kind for file in files if file.is_file() and (kind := recognise(file))}
     tables = {file for file, kind in kinds.items() if kind == "text"}
     known = set(kinds) if 2 * len(tables) > len(kinds) else set(kinds) - tables  # a few beside the frames are notes
-    families = set(map(_family, known))
+    families = set(map(family, known))
     found = [
-        file for file in files if file in known or file.suffix.lower() in IMAGE_SUFFIXES or _family(file) in families
+        file for file in files if file in known or file.suffix.lower() in IMAGE_SUFFIXES or family(file) in families
     ]
     if found:
         return found

@@ -1,12 +1,15 @@
 """Which captures, or which results, the inputs of a command name."""
 
+import os
+from collections import Counter
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
+from clearfringe.io.descriptions import SEQUENCE_NAME
 from clearfringe.io.folder import is_ours
-from clearfringe.io.formats import is_image, open_file
+from clearfringe.io.formats import IMAGE_SUFFIXES, open_file
 from clearfringe.io.inputs import note_inputs
-from clearfringe.io.listing import matching, natural_order
+from clearfringe.io.listing import every_file, family, matching, natural_order
 from clearfringe.io.loading import read_summary
 from clearfringe.results import CaptureError, Cause
 
@@ -14,15 +17,26 @@ _LEAST_FRAMES = 3
 _STACK_SUFFIXES = {".avi", ".h5", ".hdf5", ".mat", ".mkv", ".mov", ".mp4", ".npy", ".npz", ".tif", ".tiff"}
 
 
-def list_captures(sources: Iterable[str], *others: Path | None) -> list[Path]:
-    """The folders and stacks that these paths and patterns name, as absolute paths and without the `others`."""
-    found = _each_once(sources, _captures_in)
-    for other in filter(None, others):
-        found.pop(other.resolve(), None)
-    captures = [path.absolute() for path in found.values() if path.suffix != ".toml"]
-    if not captures:
-        raise CaptureError("The inputs hold no capture. Name folders of frames, or stacks.", Cause.NOT_FOUND)
-    return captures
+def list_captures(sources: Iterable[str]) -> list[Path]:
+    """The poses or planes that these paths and patterns name. A folder with frames of its own is one of them."""
+
+    def inside(folder: Path) -> list[Path]:
+        captures, _ = _contents(folder, set())
+        return [] if folder in captures else captures
+
+    return _some(_each_once(sources, inside).values())
+
+
+def survey(sources: Iterable[str], others: Iterable[Path]) -> tuple[list[Path], list[Path]]:
+    """Every capture that these paths and patterns name or hold, and what else lies among them, but for the `others`."""
+    known, left_out = {other.resolve() for other in others}, []
+
+    def inside(folder: Path) -> list[Path]:
+        captures, rest = _contents(folder, known)
+        left_out.extend(natural_order(rest))
+        return captures
+
+    return _some(path for real, path in _each_once(sources, inside).items() if real not in known), left_out
 
 
 def list_results(sources: Iterable[str], out: Path) -> list[Path]:
@@ -46,20 +60,53 @@ def _results_in(folder: Path) -> list[Path]:
     return [] if is_ours(folder / "summary.json") else [file.parent for file in folder.glob("*/summary.json")]
 
 
-def _captures_in(folder: Path) -> list[Path]:
-    """None, if the folder has frames of its own."""
-    try:
-        entries = {entry for entry in folder.iterdir() if not entry.name.startswith(".")}
-        inner = {entry for entry in entries if entry.is_dir() or _is_stack(entry)}
-        frames = sum(entry.is_file() and is_image(entry) for entry in entries - inner)
-    except (OSError, CaptureError):  # a file, or a capture whose fault belongs in its own row
-        return []
-    return list(inner) if frames < _LEAST_FRAMES else []
+def _some(paths: Iterable[Path]) -> list[Path]:
+    if captures := [path.absolute() for path in paths if path.suffix != ".toml"]:
+        return captures
+    raise CaptureError("The inputs hold no capture. Name folders of frames, or stacks.", Cause.NOT_FOUND)
 
 
-def _is_stack(file: Path) -> bool:
-    """Whether the file is a capture by itself. One that cannot be opened is, if it is named like one."""
+def _contents(folder: Path, known: set[Path]) -> tuple[list[Path], list[Path]]:
+    """The captures in a folder, with itself if loose frames lie beside them, and its other entries.
+
+    Both are empty for a file or for a folder that is just one capture, whose faults belong in its own row.
+    """
+    if not (folder.is_dir() and os.access(folder, os.R_OK | os.X_OK)):
+        return [], []
+    entries = {entry for entry in folder.iterdir() if not entry.name.startswith(".") and entry.resolve() not in known}
+    entries.discard(folder / SEQUENCE_NAME)
+    folders = {entry for entry in entries if entry.is_dir()}
+    counts = {file: _count(file) for file in entries - folders}
+    stacks = {file for file, count in counts.items() if count > 1}
+    if not (stacks or folders):
+        return [], []
+
+    # A file with one frame or none is a loose frame, or else a stack that was cut short.
+    named_so = {file for file in counts if file.suffix.lower() in _STACK_SUFFIXES}
+    pictures = {file for file, count in counts.items() if count == 1 or file.suffix.lower() in IMAGE_SUFFIXES}
+    rest = (pictures | named_so) - stacks
+    stack_families, sizes = set(map(family, stacks)), Counter(map(family, rest))
+    series = {file for file in rest if sizes[family(file)] >= _LEAST_FRAMES and family(file) not in stack_families}
+    cut_short = (rest - series) & named_so
+    frames = series or rest - cut_short
+    if len(frames) < _LEAST_FRAMES:
+        captures = folders | stacks | cut_short
+        return list(captures), list(entries - captures)
+    captures = set(filter(_holds_frames, folders)) | stacks | cut_short
+    return ([folder, *captures], list(entries - captures - frames)) if captures else ([], [])
+
+
+def _count(file: Path) -> int:
+    """The frames in a file, and 0 if it cannot be opened."""
     try:
-        return file.is_file() and open_file(file, alone=True).count >= _LEAST_FRAMES
-    except CaptureError:
-        return file.suffix.lower() in _STACK_SUFFIXES
+        return open_file(file, alone=True).count if file.is_file() else 0
+    except CaptureError as error:  # an array that --dataset or --frame-axis must choose is a stack all the same
+        return _LEAST_FRAMES if error.cause is Cause.AMBIGUOUS_FILE else 0
+
+
+def _holds_frames(folder: Path) -> bool:
+    """A result's maps are no frames."""
+    try:
+        return not all(map(is_ours, every_file([str(folder)])))
+    except (CaptureError, OSError):
+        return False

@@ -5,17 +5,24 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from clearfringe.io.folder import check_free, sole_writer
 from clearfringe.io.loading import read_summary
-from clearfringe.io.many import list_captures
-from clearfringe.jobs import table
+from clearfringe.io.many import survey
+from clearfringe.jobs import failures, table
 from clearfringe.jobs.settings import Settings
 from clearfringe.jobs.single import Job
-from clearfringe.jobs.tasks import plan
+from clearfringe.jobs.tasks import Recipe, plan
 from clearfringe.jobs.workers import on_cluster, on_this_machine
 from clearfringe.numerics.kernels import thread_count
 from clearfringe.results import CaptureError
+
+
+class Tally(NamedTuple):
+    verdicts: Counter[str]  # how many captures got each
+    runs: Counter[str]  # how many were new, kept or failed
+    left_out: list[Path]  # what lay among the captures and is none
 
 
 def run_batch(
@@ -25,24 +32,25 @@ def run_batch(
     workers: int | None,
     scheduler: str | None,
     progress: Callable[..., None],
-) -> tuple[Counter[str], Counter[str]]:
-    """Returns how many captures got each verdict, and how many were new, kept or failed."""
+) -> Tally:
     check_free(out, table.FILES)
-    job, sources = Job(settings), list_captures(inputs, out, settings.reference)
-    tasks = plan(sources, out, job)
+    job = Job(settings)
+    recipe = Recipe.of(job)
+    sources, left_out = survey(inputs, [out, *recipe.inputs, *filter(None, [settings.reference])])
+    tasks = plan(sources, out, recipe)
     workers = min(workers or (thread_count() if settings.device == "cpu" else 2), len(sources))
-    verdicts: Counter[str] = Counter()
-    runs: Counter[str] = Counter()
+    tally = Tally(Counter(), Counter(), left_out)
 
     def counted(rows: Iterator[table.Row]) -> Iterator[table.Row]:
         done = set()
         for row in rows:
+            failures.remember(out, row)
             done.add(row["capture"])
-            verdicts[row["verdict"]] += 1
-            runs[row["run"]] += 1
+            tally.verdicts[row["verdict"]] += 1
+            tally.runs[row["run"]] += 1
             progress("Measuring", len(done), len(sources))
             yield row
-        yield from _earlier_rows(out, done)
+        yield from _earlier_rows(out, done, recipe)
 
     progress("Measuring", 0, len(sources))
     rows = on_cluster(tasks, scheduler, progress) if scheduler else on_this_machine(tasks, workers)
@@ -50,12 +58,16 @@ def run_batch(
         table.write_table(
             out, counted(rows), [check.title for check in job.tolerances.checks] if job.tolerances else []
         )
-    return verdicts, runs
+    return tally
 
 
-def _earlier_rows(out: Path, done: set[str]) -> Iterator[table.Row]:
-    """Of the results that other batches left in the same folder, so that the table loses none."""
-    for name in sorted(entry.name for entry in os.scandir(out) if entry.is_dir() and entry.name not in done):
+def _earlier_rows(out: Path, done: set[str], recipe: Recipe) -> Iterator[table.Row]:
+    """Of the captures that other batches brought to the same folder, each as it last ended."""
+    names = {entry.name for entry in os.scandir(out) if entry.is_dir()} | failures.failed_names(out)
+    for name in sorted(names - done):
+        if row := failures.failure(out, name):
+            yield row | {"run": "earlier batch"}
+            continue
         with suppress(CaptureError):
             if (summary := read_summary(out / name)).batch:
-                yield table.row_of(name, summary, "earlier batch")
+                yield table.earlier_row(name, summary, alike=recipe.made(summary.batch))

@@ -1,6 +1,7 @@
 """A batch's table and index page, written row by row."""
 
 import csv
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -8,14 +9,17 @@ from typing import Any
 from clearfringe.io.folder import SIGNATURE, drafting, write_whole
 from clearfringe.report.headlines import reading
 from clearfringe.report.index import Entry, Index
-from clearfringe.results import Summary, Verdict
+from clearfringe.report.privacy import shortened
+from clearfringe.results import Cause, Summary, Verdict
 
 Row = dict[str, Any]
 
 FILES = ("results.csv", "index.html")
 
 _COLUMNS = ("capture", "verdict", "run", "valid_share", "median_sigma_rad", "rms_mm", "trimmed_pv_mm", "sigma_mm")
-_OF_A_CHECK = ("verdict", "value", "uncertainty", "unit")
+_OF_A_CHECK = ("verdict", "value", "uncertainty", "unit", "limit")
+_FORMULA = ("=", "+", "-", "@")
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")  # with those that reverse the text
 
 
 def row_of(name: str, summary: Summary, run: str) -> Row:
@@ -29,13 +33,23 @@ def row_of(name: str, summary: Summary, run: str) -> Row:
     return row | {"message": "; ".join(missed), "checks": summary.checks, "has_report": "report.html" in summary.files}
 
 
-def failed_row(name: str, source: str, cause: str) -> Row:
-    return {"capture": name, "verdict": str(Verdict.UNMEASURED), "run": "failed", "source": source, "message": cause}
+def earlier_row(name: str, summary: Summary, alike: bool) -> Row:
+    """Unless it was made `alike`, its checks may have no columns, or mean something else under the same names."""
+    row = row_of(name, summary, "earlier batch")
+    if not alike:
+        readings = "; ".join(f"{check.name}: {reading(check)}" for check in summary.checks)
+        row["message"] = f"Made with other settings or tolerances. {readings}".strip()
+    return row
+
+
+def failed_row(name: str, source: str, message: str, cause: Cause | None) -> Row:
+    row = {"capture": name, "verdict": str(Verdict.UNMEASURED), "run": "failed", "source": source}
+    return row | {"message": message, "cause": cause}
 
 
 def write_table(out: Path, rows: Iterable[Row], checks: Iterable[str]) -> None:
     """Both files take their places only once the last row is in."""
-    columns = [*_COLUMNS, *(f"{name}: {key}" for name in checks for key in _OF_A_CHECK), "message", "source"]
+    columns = [*_COLUMNS, *(f"{name}: {key}" for name in checks for key in _OF_A_CHECK), "message", "source", "cause"]
     index = Index()
     with drafting(out / FILES[0]) as draft:
         # The byte order mark tells Excel the encoding.
@@ -44,7 +58,7 @@ def write_table(out: Path, rows: Iterable[Row], checks: Iterable[str]) -> None:
             writer.writerow(map(_as_text, [f"capture ({SIGNATURE})", *columns[1:]]))
             for row in rows:
                 writer.writerow(_as_text(row.get(column)) for column in columns)
-                index.add(_entry(row))
+                index.add(_entry(row, out))
         write_whole(out / FILES[1], f"<!-- {SIGNATURE} -->\n{index.render(out.absolute().name, FILES[0])}".encode())
 
 
@@ -52,10 +66,12 @@ def _as_text(cell: Any) -> Any:
     """A spreadsheet would run text that starts like a formula, also after a semicolon where that separates cells."""
     if not isinstance(cell, str):
         return f"{cell:.6g}" if isinstance(cell, float) else cell
-    parts = " ".join(cell.replace("\t", " ").splitlines()).split(";")
-    return ";".join("'" * part.lstrip(' "').startswith(("=", "+", "-", "@")) + part for part in parts)
+    line = " ".join(cell.replace("\t", " ").splitlines())
+    plain = _CONTROLS.sub(lambda control: ascii(control[0])[1:-1], line)
+    return ";".join(f"'{part}" if part.lstrip(' "').startswith(_FORMULA) else part for part in plain.split(";"))
 
 
-def _entry(row: Row) -> Entry:
-    told = {name: row[name] for name in ("message", "checks", "valid_share", "has_report") if name in row}
+def _entry(row: Row, out: Path) -> Entry:
+    told = {name: row[name] for name in ("checks", "valid_share", "has_report") if name in row}
+    told["message"] = shortened(row["message"], [row["source"], str(out.absolute())])
     return Entry(row["capture"], row["verdict"], row["run"], **told)
