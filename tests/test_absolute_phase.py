@@ -166,6 +166,13 @@ def test_a_faulty_group_is_named():
         cf.measure(frames, fringes=(1, 8, 64))
 
 
+def test_a_blank_frame_is_no_trough_of_a_coarse_pattern():
+    frames = captured([Fringes(fringes=(16, 1), steps=3)], 300 + X)
+    frames[5] = 0
+    with pytest.raises(cf.CaptureError, match=r"Frame \d is blank"):
+        cf.measure(frames, fringes=(16, 1), denoise=False)
+
+
 def test_the_ladder_starts_within_one_fringe_and_ends_at_the_finest():
     assert [rung.fringes for rung in plan((8.0, 64.0, 1.0), None).rungs] == [1, 8, 64]
     beats = plan((70.0, 64.0, 59.0), None)

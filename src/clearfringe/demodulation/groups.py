@@ -9,6 +9,9 @@ from clearfringe.results import CaptureError, Cause, Coding, Phasor
 from clearfringe.results.errors import located
 from clearfringe.results.sequence import Group
 
+_AS_BRIGHT = 0.93  # of the finest frequency's background: gamma and flicker take less
+_FLAT = 0.1  # of its modulation
+
 
 def demodulate_groups(frames: np.ndarray, coding: Coding, options: DemodulationOptions) -> list[Phasor]:
     """A phasor for each group. Unknown steps and harmonics show best in the finest, and hold for the rest."""
@@ -31,7 +34,20 @@ def demodulate_groups(frames: np.ndarray, coding: Coding, options: DemodulationO
             borrowed = demodulate_beside(frames[group.frames.start : group.frames.stop], finest)
             group = group._replace(steps=bench.steps) if unknown else group
         phasors[n] = borrowed or _demodulate(frames, group, options, bench.harmonics)
+        _require_lit(frames, group, phasors[n], finest)
     return [phasors[n] for n in range(len(groups))]
+
+
+def _require_lit(frames: np.ndarray, group: Group, phasor: Phasor, finest: Phasor) -> None:
+    """With under a fringe in view a blank frame looks like a trough, but it takes its light from the background."""
+    sparse = np.s_[:: 1 + frames.shape[1] // 64, :: 1 + frames.shape[2] // 64]
+    lit = (phasor.flags[sparse] | finest.flags[sparse]) == 0
+    if not lit.any() or phasor.background[sparse][lit].sum() > _AS_BRIGHT * abs(finest.background[sparse][lit].sum()):
+        return
+    assert phasor.steps is not None
+    for n in np.compress(np.isfinite(phasor.steps), group.frames):
+        if np.std(frames[n][sparse][lit]) < _FLAT * np.mean(finest.modulation[sparse][lit]):
+            raise CaptureError(f"Frame {n + 1} is blank. Check the trigger and the light.", Cause.TOO_FEW_FRAMES)
 
 
 def _demodulate(
