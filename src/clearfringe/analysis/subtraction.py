@@ -33,7 +33,10 @@ def subtract_error(result: Measurement, error: Measurement) -> Measurement:
     def corrected(phasor: Phasor) -> Phasor:
         return replace(phasor, wrapped=wrap(phasor.wrapped - known), budget=phasor.budget + budget)
 
-    phasor, flags = corrected(result.phasor), flagged(result.flags, np.isnan(known), Flag.MISSING)
+    phasor, flags = (
+        corrected(result.phasor_for("Subtracting phase")),
+        flagged(result.flags, np.isnan(known), Flag.MISSING),
+    )
     phase_map = replace(result.phase_map, phase=result.phase - known, flags=flags, budget=phasor.budget)
     return replace(result, phasor=phasor, raw=result.raw and corrected(result.raw), phase_map=phase_map).noting(done)
 
@@ -69,6 +72,8 @@ def _is_rough(result: Measurement) -> bool:
     """Judged before denoising, which makes smooth nonsense of speckle, and by the pixels that noise does not drown."""
     if result.diagnosis and result.diagnosis.speckled:
         return True
+    if not isinstance(result.phasor, Phasor):
+        return False
     phasor, rows = result.raw or result.phasor, np.s_[:: 1 + len(result.flags) // 100]
     bends = abs(wrap(np.diff(np.where(result.valid, phasor.wrapped, NAN)[rows], 2, axis=1)))
     quiet = np.isfinite(bends) & (phasor.sigma[rows, 1:-1] < np.pi / 16)

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from clearfringe.results import Flag, Phasor
+from clearfringe.results.stripes import Stripes
 
 _RIM_PX = 3  # how far a lens's blur reaches from a shadow
 _FULLY_LIT = 0.9  # of the strongest modulation within two pixels
@@ -11,7 +12,7 @@ _NARROW_PX = 11  # a narrower shadow may be filled with its banks' light
 _BORROWED = 0.2  # of the banks' modulation
 
 
-def shadow_rim(phasor: Phasor) -> np.ndarray:
+def shadow_rim(phasor: Phasor | Stripes) -> np.ndarray:
     """The dim pixels beside a shadow, or in a narrow one. The lens lends them a neighbour's phase."""
     modulation = np.nan_to_num(phasor.modulation)
     shadow = cv2.morphologyEx((phasor.flags == Flag.NO_FRINGES).view(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3))) > 0

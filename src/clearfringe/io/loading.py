@@ -28,6 +28,7 @@ from clearfringe.results import (
 )
 from clearfringe.results.budget import WHOLE_VIEW
 from clearfringe.results.flags import FLAGS
+from clearfringe.results.stripes import Stripes
 from clearfringe.results.summary import FORMAT, PhaseRecord, SurfaceRecord, TermRecord
 
 
@@ -80,18 +81,20 @@ class _Folder:
         self._path, self._budget_name = path, migration.budget_name(format)
 
     def phase(self, prefix: str, record: PhaseRecord) -> Measurement:
-        maps = {name: self._map(prefix + name) for name in PHASE_MAPS if name != "sigma"}
+        maps = {name: self._map(prefix + name) for name in PHASE_MAPS if name not in ("wrapped", "sigma")}
         flags, budget = maps["flags"].astype(FLAGS), self._budget(prefix, record.budget, maps["flags"].shape)
         sensor, region = record.sensor, record.region
         view = View((sensor.width, sensor.height), (region.x, region.y, region.width, region.height))
-        polar = maps["wrapped"], maps["modulation"], maps["background"]
+        phase_map = PhaseMap(maps["phase"], maps["regions"], flags, budget, view, record.coding)
+        if record.coding and not record.coding.fringes:
+            return Measurement(Stripes(maps["modulation"], maps["background"], flags, view), phase_map)
+        polar = self._map(f"{prefix}wrapped"), maps["modulation"], maps["background"]
         phasor = Phasor(*polar, flags, budget, record.sign, view, record.diagnosis, record.model)
         raw = None if record.model else phasor
         if record.model and record.raw_budget is not None:
             raw_budget = self._budget(f"{prefix}raw-", record.raw_budget, flags.shape)
             wrapped, modulation = (self._map(f"{prefix}raw-{name}") for name in ("wrapped", "modulation"))
             raw = replace(phasor, wrapped=wrapped, modulation=modulation, budget=raw_budget, model=None)
-        phase_map = PhaseMap(maps["phase"], maps["regions"], flags, budget, view, record.coding)
         return Measurement(phasor, phase_map, raw=raw)
 
     def surface(self, record: SurfaceRecord, result: Measurement) -> Surface:

@@ -16,7 +16,7 @@ PHASE_MAPS = ("wrapped", "phase", "sigma", "modulation", "background", "flags", 
 SURFACE_MAPS = {"x": "x_mm", "y": "y_mm", "height": "z_mm", "height-sigma": "sigma_mm"}
 _ALWAYS = [*(f"{name}.tif" for name in PHASE_MAPS), "summary.json"]
 _SOMETIMES = [
-    *(f"{name}.tif" for name in (*SURFACE_MAPS, "projector-columns", "projector-rows")),
+    *(f"{name}.tif" for name in (*SURFACE_MAPS, "projector-columns", "projector-rows", "wrapped")),
     *(f"{prefix}budget.tif" for prefix in ("", "rows-", "height-")),
     *(f"{prefix}raw-{name}.tif" for prefix in ("", "rows-") for name in ("wrapped", "modulation", "budget")),
     "height-a-radian.tif",
@@ -55,7 +55,7 @@ def write_result(folder: Path, result: Measurement, summary: Summary, page: str 
 
 
 def _phase_maps(prefix: str, result: Measurement) -> dict[str, np.ndarray]:
-    maps = {prefix + name: getattr(result, name) for name in PHASE_MAPS}
+    maps = {prefix + name: getattr(result, name) for name in PHASE_MAPS if getattr(result, name) is not None}
     pattern, pixels = result.phase_map.pattern, result.projector_px
     if pattern and pixels is not None:
         maps[f"projector-{pattern.direction}"] = pixels

@@ -91,7 +91,9 @@ class Job:
         return io.write_result(out, result, summary, page)
 
     def _finest_frame(self, capture: Capture, result: Measurement) -> np.ndarray:
-        """The first that was used of the finest fringes."""
+        """The first that was used of the finest fringes, or else a Gray pattern of middling width."""
         codings = self.options.patterns.codings(capture)
+        if codings and (code := codings[0].code) and not codings[0].groups:
+            return capture.frames[code.frames[len(code.frames) // 2]]
         first = codings[0].groups[codings[0].finest].frames.start if codings else 0
         return capture.frames[first if result.steps is None else first + np.isfinite(result.steps).argmax()]

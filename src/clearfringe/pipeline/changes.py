@@ -27,7 +27,8 @@ def between_coded(after: Measurement, before: Measurement) -> Measurement:
     pattern, earlier = after.phase_map.pattern, before.phase_map.pattern
     if not (pattern and earlier) or (pattern.direction, pattern.fringes) != (earlier.direction, earlier.fringes):
         raise CaptureError("The reference shows other patterns. Capture both alike.", Cause.UNLIKE_CAPTURES)
-    phasor, start = difference(after.phasor, before.phasor), before.view.window_for(after.view, "reference")
+    phasor = difference(after.phasor_for("A change"), before.phasor_for("A change"))
+    start = before.view.window_for(after.view, "reference")
     rows = after.rows and before.rows and between_coded(after.rows, before.rows)
     change = replace(after, phasor=phasor, raw=None, rows=rows)
     if not (after.absolute and before.absolute):

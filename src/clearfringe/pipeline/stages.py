@@ -18,6 +18,7 @@ from clearfringe.demodulation import DemodulationOptions
 from clearfringe.demodulation.differences import difference
 from clearfringe.denoising import Kind, denoise_phasor
 from clearfringe.geometry import Rig
+from clearfringe.numerics.arrays import as_view
 from clearfringe.pipeline import changes, findings
 from clearfringe.pipeline.one_frame import OneFrame, is_refined
 from clearfringe.pipeline.options import Options
@@ -38,6 +39,7 @@ from clearfringe.results import (
     View,
 )
 from clearfringe.results.errors import located
+from clearfringe.unwrapping.stripes import clearest, read_stripes
 
 Progress = Callable[[str], object]
 
@@ -99,7 +101,12 @@ class Pipeline:
         return result.noting(*findings.of_average(mean.parts, names), *findings.of_maps(result))
 
     def phases_of(self, capture: Capture, before: Phasor | None = None) -> Measurement:
-        result = replace(self.phases(self.phasors(capture), before), provenance=Provenance(tuple(capture.names)))
+        codings = self.options.patterns.codings(capture)
+        if codings and not codings[0].groups:
+            result = self._of_stripes(capture, codings)
+        else:
+            result = self.phases(self.phasors(capture), before)
+        result = replace(result, provenance=Provenance(tuple(capture.names)))
         if capture.passed_over:
             result = result.noting(Finding(Cause.FILES_PASSED_OVER, {"files": capture.passed_over}))
         return result
@@ -107,6 +114,8 @@ class Pipeline:
     def phasors(self, capture: Capture) -> list[Phasors]:
         """Those of each coded direction, columns first."""
         codings, exposures = self.options.patterns.codings(capture), self.options.patterns.exposures
+        if codings and not codings[0].groups:
+            raise CaptureError("A Gray code alone has no phasor. Give it to `measure`.", Cause.NO_FRINGES)
         self._check_view(capture.view)
         self.progress("Demodulating")
         demodulated = partial(self._demodulated, codings=codings, view=capture.view)
@@ -149,6 +158,15 @@ class Pipeline:
             result = analysis.subtract_error(result, error)
         return result.noting(*findings.of_maps(result))
 
+    def _of_stripes(self, capture: Capture, codings: list[Coding]) -> Measurement:
+        """A Gray code with no fringes, which needs none of the stages for phase."""
+        self._check_view(capture.view)
+        self.progress("Decoding")
+        keep = as_view(self.options.demodulation.within(capture.view).mask, capture.frames.shape[1:])
+        frames = clearest(np.split(capture.frames, self.options.patterns.exposures))
+        first, *rows = (Measurement(*read_stripes(frames, coding, capture.view, keep)) for coding in codings)
+        return replace(first, rows=rows[0] if rows else None)
+
     def _with_second(self, part: Measurement, capture: Capture) -> Measurement:
         assert self.options.priors.second_frame_px
         View.whole(self.options.priors.second_frame_px[::-1]).window_for(capture.view, "rig")
@@ -159,7 +177,7 @@ class Pipeline:
         """One frame is read as its reference was, and so gets the same sign."""
         if reference is None:
             return self
-        phasor = reference if isinstance(reference, Phasor) else reference.phasor
+        phasor = reference if isinstance(reference, Phasor) else reference.phasor_for("A reference")
         single = phasor.steps is None and (isinstance(reference, Phasor) or not reference.phase_map.pattern)
         if single != (len(part.frames) == 1):
             raise CaptureError(
@@ -259,7 +277,7 @@ class Pipeline:
 
 def _raw_of(state: Measurement | Phasor) -> Phasor:
     """A stored result may have kept only its denoised phasor."""
-    return state if isinstance(state, Phasor) else state.raw or state.phasor
+    return state if isinstance(state, Phasor) else state.raw or state.phasor_for("A reference")
 
 
 def _with_surface(rig: Rig, result: Measurement, reference: Measurement | None) -> Measurement:

@@ -58,7 +58,8 @@ def _patterns(summary: Summary) -> dict[str, str]:
     patterns, lines = [record.coding for record in (summary.phase, summary.rows) if record and record.coding], {}
     for pattern in patterns:
         counts = ", ".join(f"{count:.4g}" for count in pattern.fringes)
-        shown = f"{counts} fringes and a Gray code" if pattern.gray_code else f"{counts} fringes"
+        parts = {f"{counts} fringes": pattern.fringes, "a Gray code": pattern.gray_code}
+        shown = " and ".join(words for words, present in parts.items() if present)
         name = pattern.direction.title() if len(patterns) > 1 else "Patterns"
         lines[name] = f"{shown}, {'absolute' if pattern.absolute else 'not absolute'}"
     return lines

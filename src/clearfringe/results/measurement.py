@@ -11,11 +11,13 @@ from clearfringe.results.bench import Diagnosis
 from clearfringe.results.capture import Capture, View
 from clearfringe.results.causes import Cause
 from clearfringe.results.display import Displayed, Map
+from clearfringe.results.errors import CaptureError
 from clearfringe.results.findings import Finding
 from clearfringe.results.flags import blanked
 from clearfringe.results.phase_map import PhaseMap
 from clearfringe.results.phasor import Phasor
 from clearfringe.results.provenance import Part, Provenance
+from clearfringe.results.stripes import Stripes
 from clearfringe.results.summary import Summary
 from clearfringe.results.surface import Surface
 
@@ -27,7 +29,7 @@ class Measurement(Displayed):
     With several frequencies, the phasors are those of the finest.
     """
 
-    phasor: Phasor  # denoised
+    phasor: Phasor | Stripes  # denoised
     phase_map: PhaseMap
     surface: Surface | None = None
     raw: Phasor | None = None  # before denoising
@@ -55,8 +57,9 @@ class Measurement(Displayed):
         return self.flags == 0
 
     @cached_property
-    def wrapped(self) -> np.ndarray:
-        return blanked(self.phasor.wrapped, self.flags)
+    def wrapped(self) -> np.ndarray | None:
+        """None for a Gray code alone."""
+        return None if self.phasor.wrapped is None else blanked(self.phasor.wrapped, self.flags)
 
     @cached_property
     def phase(self) -> np.ndarray:
@@ -119,6 +122,12 @@ class Measurement(Displayed):
         of_surface = self.surface.finding(cause) if self.surface else None
         return of_surface or next((finding for finding in self.findings if finding.cause is cause), None)
 
+    def phasor_for(self, purpose: str) -> Phasor:
+        """The phasor, where a Gray code alone will not do."""
+        if isinstance(self.phasor, Stripes):
+            raise CaptureError(f"{purpose} needs fringes, and this is a Gray code alone.", Cause.NO_FRINGES)
+        return self.phasor
+
     def noting(self, *findings: Finding) -> "Measurement":
         return replace(self, findings=self.findings + findings)
 
@@ -127,7 +136,7 @@ class Measurement(Displayed):
             *(self.surface.maps() if self.surface else []),
             Map("Unwrapped phase", self.phase, "rad"),
             Map("Sigma of the phase", self.sigma, "rad", "spread"),
-            Map("Wrapped phase", self.wrapped, "rad", "cyclic"),
+            *([] if self.wrapped is None else [Map("Wrapped phase", self.wrapped, "rad", "cyclic")]),
             Map("Modulation", self.modulation, "levels", "light"),
         ]
 

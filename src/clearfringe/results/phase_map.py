@@ -30,7 +30,8 @@ class Pattern:
 
     @property
     def finest(self) -> float:
-        return max(self.fringes)
+        """A Gray code alone has no fringes, and its phase goes through one turn."""
+        return max(self.fringes, default=1.0)
 
 
 class Phases(NamedTuple):

@@ -43,10 +43,20 @@ class Coding:
     pixels: int | None = None  # of the projector along this direction
 
     def __post_init__(self) -> None:
-        if not (0 < len(self.groups) <= MAX_GROUPS and all(0.01 <= count <= MAX_FRINGES for count in self.fringes)):
+        if self.code and not self.groups:
+            self._check_code_alone(self.code)
+        elif not (0 < len(self.groups) <= MAX_GROUPS and all(0.01 <= count <= MAX_FRINGES for count in self.fringes)):
             raise CaptureError(
                 f"The {self.direction} need 1 to {MAX_GROUPS} frequencies of 0.01 to {MAX_FRINGES} fringes each, "
                 f"not {self.fringes}."
+            )
+
+    def _check_code_alone(self, code: Code) -> None:
+        if len(code.frames) < 4 * (1 + code.inverse) or not (code.inverse or code.white_and_black):
+            raise CaptureError(
+                f"With no fringes, the {self.direction} need a Gray code of 4 bits or more, with either `inverse` or a "
+                "white and a black frame",
+                Cause.BAD_DESCRIPTION,
             )
 
     @classmethod
@@ -132,8 +142,10 @@ class Sequence(Table, frozen=True):
     projector_px: tuple[Pixels, Pixels] | None = None  # width and height
 
     def check(self) -> None:
-        if not self.codings():
-            raise CaptureError("no block shows fringes")
+        if not (codings := self.codings()):
+            raise CaptureError("no block shows fringes or a Gray code")
+        if len({bool(coding.groups) for coding in codings}) > 1:
+            raise CaptureError("either both directions have fringes, or neither has")
 
     @property
     def frames(self) -> int:

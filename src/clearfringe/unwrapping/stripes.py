@@ -49,13 +49,15 @@ def read_stripes(frames: np.ndarray, coding: Coding, view: View, keep: np.ndarra
     flags = flagged(flags, lone, Flag.ORDER_IN_DOUBT)
 
     rounding = ErrorTerm(Source.CELLS, width * f32(TURN * code.cell / np.sqrt(12)), usual / slope / 2, shared=True)
-    pattern = Pattern(coding.direction, (1.0,), coding.pixels, absolute=True, gray_code=True)
+    pattern = Pattern(coding.direction, (), coding.pixels, absolute=True, gray_code=True)
     regions = (flags == 0).astype(np.int32)
     return stripes, PhaseMap(blanked(f32(TURN) * place, flags), regions, flags, Budget.of(rounding), view, pattern)
 
 
 def clearest(stacks: list[np.ndarray]) -> np.ndarray:
     """Of several exposures (N, H, W), each pixel's frames from the one in which it swings most."""
+    if len(stacks) == 1:
+        return stacks[0]
     choice = np.argmax([np.ptp(stack, axis=0) for stack in stacks], axis=0)
     return np.choose(choice, stacks)
 

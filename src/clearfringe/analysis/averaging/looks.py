@@ -32,16 +32,16 @@ class Look:
     @classmethod
     def of(cls, result: Measurement) -> "Look":
         """Denoising is undone where the result allows it: what it takes from the surface, no mean gives back."""
-        surface, raw = result.surface, result.raw
+        surface, raw, phasor = result.surface, result.raw, result.phasor_for("An average")
         values = surface.z_mm if surface else np.where(result.regions == 1, result.phase, NAN)
         budget, rate = (surface or result.phase_map).budget, surface.mm_a_radian if surface else 1.0
         if raw is None or rate is None:
             return cls(values, budget, None)
         # The phasor's own terms come first in a budget. Those after them are the reference's and the rig's.
-        later = Budget(budget.terms[len(result.phasor.budget.terms) :])
+        later = Budget(budget.terms[len(phasor.budget.terms) :])
         unit: Size = np.abs(rate)
         own = raw.budget.mapped(lambda size: np.minimum(size, np.float32(UNKNOWN_SIGMA))).scaled(unit)
-        return cls(values + rate * wrap(raw.wrapped - result.phasor.wrapped), own + later, unit)
+        return cls(values + rate * wrap(raw.wrapped - phasor.wrapped), own + later, unit)
 
     @property
     def sigma(self) -> np.ndarray:

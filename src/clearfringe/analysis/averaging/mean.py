@@ -64,7 +64,11 @@ class Mean:
         flags = flagged(np.zeros(wrapped.shape, FLAGS), np.isnan(wrapped), Flag.MISSING)
         modulation, budget = np.nan_to_num(self.stack.mean_of("modulation")), self.budget.scaled(1 / rate)
         return replace(
-            typical.raw or typical.phasor, wrapped=wrapped, modulation=modulation, flags=flags, budget=budget
+            typical.raw or typical.phasor_for("An average"),
+            wrapped=wrapped,
+            modulation=modulation,
+            flags=flags,
+            budget=budget,
         )
 
     def denoised(self, detail: Phasor, clean: Phasor) -> "Mean":
@@ -76,7 +80,7 @@ class Mean:
         """The maps that are not averaged are those of the most typical result."""
         typical, known = self.stack.typical, np.isfinite(self.values)
         flags = flagged(np.where(known, 0, typical.flags), ~known, Flag.MISSING)
-        phasor = replace(typical.phasor, model=self.model)
+        phasor = replace(typical.phasor_for("An average"), model=self.model)
         if typical.surface:
             surface = self._surface(typical.surface, flags)
             return Measurement(phasor, typical.phase_map, surface)
