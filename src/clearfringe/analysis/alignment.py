@@ -1,4 +1,4 @@
-"""Fitting a part to a golden one that lay elsewhere, and the deviation that is left.
+"""Fitting a part to a golden one that lay elsewhere.
 
 The move is rigid, and takes a golden point p to `rotation @ p + shift` on the part. It minimises a robust sum of the
 distances along the golden part's normals (Chen and Medioni, "Object modelling by registration of multiple range
@@ -11,21 +11,20 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 from scipy import ndimage
-from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
 from clearfringe.analysis.forms import spread_over
 from clearfringe.analysis.mesh import spacing_mm
 from clearfringe.numerics.cells import blur_known
-from clearfringe.results import Surface
+from clearfringe.results import Budget, Surface
+from clearfringe.results.budget import OF_A_TRIANGULATION
 
 _COARSEST_CELLS = 64  # across the golden region
 _POINTS = 6000  # of a level: ample for six unknowns
 _SEARCH_STEP_DEG = 6  # moves the region's rim by three of the coarsest cells
 _SEARCH_STARTS = 4
 _SETTLED = 0.9995  # of the relief explained: no other placing could do much better
-_EDGE_TO_BEND = 3  # a step over its largest second difference, through a lens that blurs by about a pixel
-LEAST_EXPLAINED = 0.5
+_LEAST_EXPLAINED = 0.5  # with less, this is another part, or the fit has missed
 
 
 class Placing(NamedTuple):
@@ -47,6 +46,10 @@ class Placing(NamedTuple):
 class Alignment(NamedTuple):
     placing: Placing
     explained: float  # the share of the golden relief's variance that the part has too; 1 if there is no relief
+
+    @property
+    def poor(self) -> bool:
+        return self.explained < _LEAST_EXPLAINED
 
 
 class _Heights(NamedTuple):
@@ -89,9 +92,9 @@ class _Heights(NamedTuple):
 
 def align(part: Surface, golden: Surface, area: np.ndarray) -> Alignment:
     """Where the `area` of the golden part lies on the part. Both are upright."""
-    ours, theirs = _points(golden)[golden.valid], _points(part)[part.valid]
-    sample = _points(golden).reshape(-1, 3)[spread_over(area & golden.valid, _POINTS)]
-    noise_mm = float(np.hypot(*(np.nanmedian(one.sigma_mm) for one in (part, golden))))
+    ours, theirs = points_of(golden)[golden.valid], points_of(part)[part.valid]
+    sample = points_of(golden).reshape(-1, 3)[spread_over(area & golden.valid, _POINTS)]
+    noise_mm = float(np.hypot(_noise_mm(part), _noise_mm(golden)))
     # A few far points must not blow the maps up, nor can the part lie far outside the golden one's view.
     low, high = np.quantile(ours[:: 1 + len(ours) // _POINTS, :2], [0.01, 0.99], axis=0)
     low, high = np.minimum(low, sample[:, :2].min(axis=0)), np.maximum(high, sample[:, :2].max(axis=0))
@@ -123,43 +126,15 @@ def align(part: Surface, golden: Surface, area: np.ndarray) -> Alignment:
     return best
 
 
-def deviation(part: Surface, golden: Surface, placing: Placing) -> tuple[np.ndarray, np.ndarray]:
-    """At each golden pixel, how far the part stands out along the normal, or NaN, and the part's pixel there.
-
-    A sharp edge is placed only to a pixel or two, so up to its height is allowed beside it.
-    """
-    points, theirs = _points(golden), _points(part)[part.valid]
-    across, down = (_difference(points, axis) for axis in (1, 0))
-    normals = np.cross(down, across)
-    known = np.isfinite(normals).all(axis=2) & golden.valid
-    reach = np.hypot(*(np.linalg.norm(step[known][:, :2], axis=1) for step in (across, down)))
-    places, normals = placing(points[known]), placing.turn.apply(normals[known])
-    apart, nearest = KDTree(theirs[:, :2], balanced_tree=False).query(places[:, :2])
-    gaps = np.sum((theirs[nearest] - places) * normals, axis=1) / np.linalg.norm(normals, axis=1)
-
-    heights, pixels = np.full(known.shape, np.nan, np.float32), np.zeros(known.shape, np.intp)
-    heights[known] = np.where(apart <= np.maximum(reach, max(spacing_mm(golden))), gaps, np.nan)
-    pixels[known] = np.flatnonzero(part.valid)[nearest]
-    allowed = _edge_heights(golden)
-    return heights - heights.clip(-allowed, allowed), pixels
-
-
-def _points(surface: Surface) -> np.ndarray:
+def points_of(surface: Surface) -> np.ndarray:
+    """(H, W, 3)."""
     return np.dstack([surface.x_mm, surface.y_mm, surface.z_mm]).astype(float)
 
 
-def _difference(points: np.ndarray, axis: int) -> np.ndarray:
-    """From pixel to pixel: the mean of the steps ahead and behind, or the one that is known."""
-    ahead, behind = np.diff(points, axis=axis, append=np.nan), np.diff(points, axis=axis, prepend=np.nan)
-    return (np.fmin(ahead, behind) + np.fmax(ahead, behind)) / 2
-
-
-def _edge_heights(surface: Surface) -> np.ndarray:
-    """The height of any sharp edge within two pixels, from second differences that stand out of their neighbours'."""
-    bends = [np.diff(surface.z_mm, 2, axis, prepend=np.nan, append=np.nan).astype(np.float32) for axis in (0, 1)]
-    sharpest = np.fmax(*(abs(bend - blur_known(bend, 2)) for bend in bends))
-    beyond_noise = np.fmax(sharpest - 5 * np.sqrt(6) * surface.sigma_mm, 0)
-    return cv2.dilate(_EDGE_TO_BEND * beyond_noise.astype(np.float32), np.ones((5, 5)))
+def _noise_mm(surface: Surface) -> float:
+    """The typical sigma, without the rig's own smooth errors."""
+    local = Budget(tuple(term for term in surface.budget if term.source not in OF_A_TRIANGULATION))
+    return float(np.nanmedian(local.sigma(surface.flags)))
 
 
 def _refined(placing: Placing, points: np.ndarray, normals: np.ndarray, part: _Heights, noise_mm: float) -> Placing:

@@ -13,6 +13,7 @@ _DOUBTS = {
     Cause.TOO_FEW_PIXELS: "That is less than least_valid_percent",
     Cause.GAP: "A gap of {gap_mm:.2g} mm could hide a defect: measure it, mask it, or accept it with largest_gap_mm",
     Cause.FIT_DECIDES: "It passes only if the fit is within the region: say where to fit with base_px",
+    Cause.POORLY_ALIGNED: "The part could not be aligned: it has under half of the golden part's relief",
 }
 
 
@@ -43,6 +44,9 @@ def reading(check: Outcome) -> str:
         return f"{check.value:.1f} % measured, at least {check.limit:g} % needed"
     value = f"{held(check.value, check.uncertainty)} ± {significant(check.uncertainty or 0, 2)} {check.unit}"
     figures = f"{value}, limit {check.limit:g} {check.unit}, {measured} measured"
+    if check.shift_mm and check.turn_deg:
+        shift, turn = (", ".join(f"{part:z.2f}" for part in move) for move in (check.shift_mm, check.turn_deg))
+        figures += f", moved by ({shift}) mm and turned by ({turn}) degrees"
     return f"{figures}. {_DOUBTS[check.cause].format(gap_mm=check.gap_mm)}" if check.cause else figures
 
 

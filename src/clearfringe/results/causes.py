@@ -110,5 +110,6 @@ class Cause(StrEnum):
     NEAR_THE_LIMIT = auto()
     GAP = auto()
     FIT_DECIDES = auto()
+    POORLY_ALIGNED = auto()
 
     NOTE = auto()  # a finding that brings its own words

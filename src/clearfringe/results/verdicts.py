@@ -35,6 +35,8 @@ class Outcome:
     gap_mm: float = 0.0  # the longest patch in its regions that was not measured
     cause: Cause | None = None  # why it neither passed nor failed
     allowed: tuple[float, float] | None = None  # the limit as a band of deviations, in `unit`, where it is one
+    shift_mm: tuple[float, ...] | None = None  # of an aligned part from the golden one: X right, Y up, Z toward us
+    turn_deg: tuple[float, ...] | None = None  # about those axes, through the region's middle
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,8 @@ import cv2
 import numpy as np
 from msgspec import Meta
 
+from clearfringe.analysis import comparison
+from clearfringe.analysis.alignment import align
 from clearfringe.analysis.deviation import Deviation, Fit, deviation
 from clearfringe.analysis.forms import LEAST_PIXELS
 from clearfringe.analysis.tolerances import readings
@@ -81,7 +83,10 @@ class Limited(Check, frozen=True, kw_only=True):
         if whole is None:
             raise CaptureError(f"The check {self.title} is of lengths, so it needs a rig.", Cause.NO_HEIGHTS)
         with located(f"the check {self.title}"):
-            return self._judge(self._compared(whole.upright()), self.base_px)
+            return self._judge_upright(whole.upright())
+
+    def _judge_upright(self, part: Surface) -> tuple[Outcome, Surface | None]:
+        return self._judge(part, self.base_px)
 
     def _judge(self, whole: Surface, base: Where | None) -> tuple[Outcome, Surface | None]:
         unit, limit = next((unit, limit) for unit in _UNITS if (limit := getattr(self, f"limit_{unit}")))
@@ -132,10 +137,6 @@ class Limited(Check, frozen=True, kw_only=True):
         """The lowest and the highest deviation that the limit allows, if it can be drawn so."""
         return None
 
-    def _compared(self, upright: Surface) -> Surface:
-        """The surface less its nominal shape."""
-        return upright
-
 
 class Flatness(Limited, frozen=True, kw_only=True):
     def _what(self) -> str:
@@ -183,6 +184,24 @@ class Step(Limited, frozen=True, kw_only=True):
 
 class Golden(Limited, frozen=True, kw_only=True):
     golden: GoldenPart  # in the file, the folder of its result
+    align: Literal["none", "rigid"] = "none"  # with "rigid", the regions are where they lie on the golden part
+
+    def _judge_upright(self, part: Surface) -> tuple[Outcome, Surface | None]:
+        golden = self.golden.surface
+        if bool(golden.wavelength_nm) != bool(part.wavelength_nm):
+            raise CaptureError("The golden part was measured with another kind of rig.", Cause.UNLIKE_CAPTURES)
+        golden = golden.cropped(golden.view.window_for(part.view, "golden part"))
+        area = _area(golden, self.region_px) | _area(golden, self.base_px or self.region_px)
+        if self.align == "none" or not ((area & golden.valid).any() and part.valid.any()):
+            return self._judge(comparison.pixel_by_pixel(part, golden), self.base_px)
+
+        found = align(part, golden, area)
+        needed = area & (self.region_px != "all")
+        outcome, deviations = self._judge(comparison.along_normals(part, golden, found.placing, needed), self.base_px)
+        if found.poor and outcome.verdict is not Verdict.PASS:
+            outcome = replace(outcome, verdict=Verdict.INCONCLUSIVE, cause=Cause.POORLY_ALIGNED)
+        shift, turn = found.placing.shift_mm, found.placing.turn.as_rotvec(degrees=True)
+        return replace(outcome, shift_mm=tuple(shift.tolist()), turn_deg=tuple(turn.tolist())), deviations
 
     def _judge(self, whole: Surface, base: Where | None) -> tuple[Outcome, Surface | None]:
         """A fit in the region alone would take up a missing boss. So a pass must also hold with the whole view's."""
@@ -194,15 +213,7 @@ class Golden(Limited, frozen=True, kw_only=True):
         return outcome, deviations
 
     def _what(self) -> str:
-        return "largest deviation from the golden part"
-
-    def _compared(self, upright: Surface) -> Surface:
-        golden = self.golden.surface
-        if bool(golden.wavelength_nm) != bool(upright.wavelength_nm):
-            raise CaptureError("The golden part was measured with another kind of rig.", Cause.UNLIKE_CAPTURES)
-        golden = golden.cropped(golden.view.window_for(upright.view, "golden part"))
-        difference = replace(upright, z_mm=upright.z_mm - golden.z_mm, budget=upright.budget + golden.budget)
-        return difference.within(golden.valid, Flag.UNCALIBRATED)
+        return f"largest deviation from the {'aligned ' if self.align == 'rigid' else ''}golden part"
 
     def _read(self, found: Deviation) -> Reading:
         return readings.largest(found, self.outliers_percent)
