@@ -1,0 +1,190 @@
+"""Two cameras, several exposures and a Gray code alone each give the true surface, with an honest sigma."""
+
+import csv
+from functools import cache
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+import scanner
+from scipy import ndimage
+from scipy.spatial.transform import Rotation
+from shell import command
+
+import clearfringe as cf
+from clearfringe.geometry import CameraProjector, Lens, TwoCameras
+from clearfringe.geometry.matching import resample
+from clearfringe.io.pairs import pair_by_name
+from clearfringe.results import Flag, Sequence
+from clearfringe.results.sequence import Black, Fringes, Gray, White
+from clearfringe.simulation import Camera, pattern_light
+
+FIRST = Lens((160, 120), (400.0, 401.0), (81.0, 58.0), (-0.2, 0.1, 1e-3, -1e-3))
+SECOND = Lens((176, 128), (380.0, 380.0), (85.0, 66.0), (0.15, 0.0, 0.0, 1e-3))
+PROJECTOR = Lens((512, 256), (700.0, 500.0), (256.0, 128.0))
+FRINGES = Sequence((Fringes(fringes=(1, 5, 20), steps=4),), PROJECTOR.size_px)
+
+
+def standing(at_mm, roll_deg=0):
+    """The rotation and translation of a device there, that looks at the part."""
+    aim = Rotation.align_vectors([0, 0, 1], np.subtract([0, 0, 500], at_mm))[0]
+    rotation = (Rotation.from_euler("z", roll_deg, degrees=True) * aim).as_matrix()
+    return rotation, -rotation @ at_mm
+
+
+HOME, LAMP = (np.eye(3), np.zeros(3)), standing([60, 0, 0])
+SCANNER = CameraProjector(*LAMP, FIRST, PROJECTOR)
+
+
+def points_seen(lens, pose, step_mm=0):
+    """Of a wall with a bump. Its half at X > 20 stands back by `step_mm`."""
+    rays = np.dstack([*lens.rays((0, 0, *lens.size_px)), np.ones(lens.size_px[::-1])]) @ pose[0]
+    centre, halves = -pose[0].T @ pose[1], []
+    for wall in (500, 500 + step_mm):
+        depth = wall
+        for _ in range(20):
+            points = centre + rays * ((depth - centre[2]) / rays[..., 2])[..., None]
+            depth = wall - 15 * np.exp(-((points[..., 0] + 30) ** 2 + points[..., 1] ** 2) / 1500)
+        halves.append(points)
+    return np.where(halves[0][..., :1] < 20, *halves)
+
+
+def light_on(points, sequence=FRINGES):
+    column, row = np.moveaxis(PROJECTOR.pixels_of(points @ LAMP[0].T + LAMP[1]), 2, 0)
+    return 0.08 + 0.8 * np.array(list(pattern_light(sequence, column, row)))
+
+
+def record(light, seed=0):
+    return Camera(read_noise=1.5 / 255).record(light, np.random.default_rng(seed))
+
+
+def in_sigmas(surface, points):
+    return ((surface.z_mm - points[..., 2]) / surface.sigma_mm)[surface.valid]
+
+
+@cache
+def two_views(at_mm=(120, 5, 10), roll_deg=3, step_mm=0, sequence=FRINGES):
+    pose = standing(at_mm, roll_deg)
+    views = points_seen(FIRST, HOME, step_mm), points_seen(SECOND, pose, step_mm)
+    first, second = (record(light_on(points, sequence), seed) for seed, points in enumerate(views))
+    return views[0], first, second, TwoCameras(*pose, FIRST, SECOND)
+
+
+BOTH = Sequence((*FRINGES.blocks, Fringes("rows", (1, 4, 12), steps=4)), PROJECTOR.size_px)
+
+
+@pytest.mark.parametrize(
+    ("at_mm", "roll_deg", "sequence"), [((120, 5, 10), 3, FRINGES), ((-90, 0, 0), 180, FRINGES), ((0, 100, 0), 0, BOTH)]
+)
+def test_two_cameras_find_the_surface_however_they_stand(at_mm, roll_deg, sequence):
+    points, first, second, rig = two_views(at_mm, roll_deg, 0, sequence)
+    surface = cf.measure(first, second=second, sequence=sequence, rig=rig, denoise=False).surface
+    assert surface.valid[4:-4, 4:-4].mean() > 0.99 and 0.7 < in_sigmas(surface, points).std() < 1.05
+    assert np.nanmax(abs(np.dstack([surface.x_mm, surface.y_mm]) - points[..., :2])) < 0.2
+
+
+def test_what_only_one_camera_sees_or_sees_twice_gets_no_depth():
+    points, first, second, rig = two_views((-120, 0, 0), 0, 60)
+    second = second.copy()
+    second[:, 10:30, 10:30] = second[:, 10:30, 50:70]  # as in a mirror
+    surface = cf.measure(first, second=second, sequence=FRINGES, rig=rig, denoise=False).surface
+    assert abs(in_sigmas(surface, points)).max() < 6 and surface.valid.mean() > 0.75
+    assert (surface.flags[50:70, 98:104] & Flag.UNMATCHED).all()
+
+
+def test_two_cameras_refuse_what_cannot_be_matched():
+    _, first, second, rig = two_views()
+    _, below, beside, upright = two_views((0, 100, 0), 0, 0, BOTH)
+    for options, cause in (
+        ({"second": None}, "--second"),
+        ({"rig": SCANNER}, "two-cameras"),
+        ({"second": first}, "second camera: The rig is for frames of 176 x 128"),
+        ({"second": second[:, :, ::-1]}, "the other way in the second"),
+        ({"frames": below[:12], "second": beside[:12], "rig": upright}, "other direction"),
+        ({"frames": first[8:], "second": second[8:], "sequence": None}, "absolute phase"),
+    ):
+        with pytest.raises(cf.CaptureError, match=cause):
+            cf.measure(**{"frames": first, "second": second, "rig": rig, "sequence": FRINGES, "denoise": False} | options)
+
+
+def test_resampling_is_bilinear_and_stops_at_cliffs():
+    rng = np.random.default_rng(0)
+    values, places = rng.random((9, 9)) + 10 * (np.arange(9) > 4), rng.uniform(0, 8, (5, 40, 2))
+    expected = ndimage.map_coordinates(values, [places[..., 1], places[..., 0]], order=1)
+    expected[places[..., 0].astype(int) == 4] = np.nan
+    np.testing.assert_allclose(resample(values, places, cliff=2), expected, atol=1e-5)
+
+
+def test_a_batch_pairs_captures_by_name_and_opencvs_two_files_give_the_rig(here):
+    points, first, second, rig = two_views()
+    lenses = {"M1": FIRST.matrix, "D1": FIRST.coefficients, "M2": SECOND.matrix, "D2": SECOND.coefficients}
+    for file, matrices in {"in.yml": lenses, "ex.yml": {"R": rig.rotation, "T": rig.translation_mm}}.items():
+        storage = cv2.FileStorage(file, cv2.FILE_STORAGE_WRITE)
+        for name, matrix in matrices.items():
+            storage.write(name, np.atleast_2d(matrix))
+        storage.release()
+    (here / "rig.toml").write_text(
+        'kind = "opencv"\nfile = ["in.yml", "ex.yml"]\nunit_mm = 1\ncamera = ["M1", "D1"]\npose = ["R", "T"]\n'
+        'second_camera = ["M2", "D2"]\ncamera_px = [160, 120]\nsecond_camera_px = [176, 128]\n'
+    )
+    for name, frames in {"l1": first, "l2": first, "l3": first, "r1": second, "r3": second}.items():
+        np.save(name, frames)
+    command("batch 'l?.npy' --second 'r?.npy' --rig rig.toml --fringes 1,5,20 --no-denoise --no-report --workers 1 -o out")
+    with (here / "out/results.csv").open(encoding="utf-8-sig") as table:
+        verdicts = {row["capture"]: row["verdict"] for row in csv.DictReader(table)}
+    assert verdicts == {"l1": "measured", "l2": "could not measure", "l3": "measured"}
+    assert in_sigmas(cf.load("out/l3").surface, points).std() < 1.05
+
+
+def test_names_pair_by_what_tells_them_apart():
+    left, right = ([Path(f"run2/{part}/cam{side}") for part in parts] for side, parts in ((1, "abc"), (2, "ca")))
+    assert pair_by_name(left, right) == {left[0]: right[1], left[2]: right[0]}
+    with pytest.raises(cf.CaptureError, match="both cameras"):
+        pair_by_name(left, left)
+
+
+@pytest.mark.parametrize("sequence", [FRINGES, Sequence((Fringes(fringes=16, steps=4), Gray(5)), PROJECTOR.size_px)])
+def test_exposures_in_any_order_cover_what_none_does_alone(sequence):
+    points = points_seen(FIRST, HOME)
+    light = light_on(points, sequence) * np.geomspace(1, 0.01, 120)[:, None]
+    shots = [record(time * light, seed) for seed, time in enumerate((6, 1, 0, 36))]
+    result = cf.measure(np.concatenate(shots), sequence=sequence, exposures=4, rig=SCANNER, denoise=False)
+    assert result.valid.mean() > 0.98 and in_sigmas(result.surface, points).std() == pytest.approx(1, abs=0.15)
+    assert np.nanquantile(result.sigma, 0.95) < 0.05 and result.finding(cf.Cause.EXPOSURE_LEFT_OUT).facts["number"] == 3
+
+
+def test_exposures_of_a_part_that_moved_are_refused():
+    light = light_on(points_seen(FIRST, HOME))
+    with pytest.raises(cf.CaptureError, match="keep the part still"):
+        cf.measure(record(np.concatenate([light, np.roll(light, 1, axis=2) / 2])), sequence=FRINGES, exposures=2)
+
+
+CODES = Sequence((Gray(9, inverse=True), Gray(8, "rows", inverse=True), White(), Black()), PROJECTOR.size_px)
+
+
+@pytest.mark.parametrize("blur_px", [0.4, 1.5])
+def test_a_gray_code_alone_gives_a_surface_that_is_stored_whole(blur_px, here):
+    points = points_seen(FIRST, HOME)
+    light = ndimage.gaussian_filter(light_on(points, CODES), blur_px, axes=(1, 2))
+    light[:, :20] = 0.05  # a shadow
+    cf.write_rig("rig.toml", SCANNER), np.save("part", record(light))
+    (here / "sequence.toml").write_bytes(cf.io.descriptions.as_toml(CODES))
+    assert command("measure part.npy --rig rig.toml -o out").exit_code == 0
+    result = cf.load("out")
+    assert result.wrapped is None and not result.valid[:20].any() and result.valid[26:-4, 4:-4].mean() > 0.99
+    assert 0.3 < in_sigmas(result.surface, points).std() < 1.2 and np.nanmedian(result.surface.sigma_mm) < 10 * blur_px
+
+
+def test_a_gray_code_that_is_not_the_one_described_is_refused():
+    frames = record(light_on(points_seen(FIRST, HOME), CODES))
+    for wrong in (255 - frames, np.concatenate([frames[17::-1], frames[18:]])):
+        with pytest.raises(cf.CaptureError, match="do not read as this Gray code"):
+            cf.measure(wrong, sequence=CODES)
+
+
+def test_a_far_background_is_kept():
+    points = points_seen(FIRST, HOME)
+    points[:8, 60:100] *= 1.6  # seen through a hole
+    surface = cf.measure(record(light_on(points)), sequence=FRINGES, rig=SCANNER, denoise=False).surface
+    np.testing.assert_allclose(surface.z_mm[2:6, 64:96], points[2:6, 64:96, 2], atol=5)
