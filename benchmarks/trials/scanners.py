@@ -30,7 +30,9 @@ class _Scene:
         self.depth_mm = self.scanner.distance_mm - self.height_mm
 
     def light(self, sequence: Sequence, blur_px: float | None = None) -> np.ndarray:
-        return scan(self.scanner, sequence, self.height_mm, self.reflectance, self.blur_px if blur_px is None else blur_px)
+        return scan(
+            self.scanner, sequence, self.height_mm, self.reflectance, self.blur_px if blur_px is None else blur_px
+        )
 
 
 def two_cameras(rng: Generator, part: Draw, folder: Path) -> Job:
@@ -42,7 +44,12 @@ def two_cameras(rng: Generator, part: Draw, folder: Path) -> Job:
     second = _CAMERA.record(ndimage.gaussian_filter(light, scene.blur_px, axes=(1, 2)), rng)
 
     camera = scene.scanner.keys()["camera"]
-    keys = {"kind": "two-cameras", "rotation": np.eye(3).tolist(), "translation_mm": [-baseline_mm, 0, 0], "camera": camera}
+    keys = {
+        "kind": "two-cameras",
+        "rotation": np.eye(3).tolist(),
+        "translation_mm": [-baseline_mm, 0, 0],
+        "camera": camera,
+    }
     keys["second_camera"] = camera | {"centre_px": [camera["centre_px"][0] + shift_px, camera["centre_px"][1]]}
     frames = _CAMERA.record(scene.light(scene.sequence), rng)
     options = {"fringes": scene.fringes, "rig": rig_from(keys, folder), "second": second}

@@ -7,6 +7,7 @@ import numpy as np
 
 from clearfringe.calibration.boards import LEAST_MARKS, Marks, Target
 from clearfringe.results import CaptureError, Cause, Measurement, View
+from clearfringe.unwrapping import require_first_step
 
 Size = tuple[int, int]
 
@@ -40,6 +41,8 @@ def sight_lit(board: Target, pose: Measurement, name: str) -> Sighting:
             "`clearfringe patterns --codes both`, and give their sequence file.",
             Cause.NOT_ABSOLUTE,
         )
+    for direction in (pose, rows):
+        require_first_step(direction)
     if pose.view != View.whole(pose.valid.shape):
         raise CaptureError(f"The frames of {name} are cropped. Calibrate from whole frames.")
     light = np.nan_to_num(pose.background + rows.background)

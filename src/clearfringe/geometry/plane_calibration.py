@@ -101,7 +101,7 @@ def _gather(planes: Iterable[Measurement]) -> tuple[np.ndarray, float, float]:
                 f"Plane {number} is cropped, or differs from the first in size or patterns.", Cause.UNLIKE_CAPTURES
             )
         phases.append(plane.phase)
-        sigmas.append(plane.phasor.rms_sigma)
+        sigmas.append(plane.phasor_for("A plane rig").rms_sigma)
     if not phases:
         raise CaptureError("There are no planes to calibrate from.")
     return np.array(phases), float(np.median(sigmas)), kinds.pop()[1]

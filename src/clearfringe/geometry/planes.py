@@ -98,7 +98,7 @@ class PlaneRig(Rig, frozen=True, kw_only=True):
         return Budget.of()
 
     def _datum(self, part: Measurement, plane: np.ndarray, budget: Budget, absolute: bool) -> Datum:
-        ours, theirs = carrier(part.wrapped), carrier(plane)
+        ours, theirs = carrier(part.phasor_for("A plane rig").wrapped), carrier(plane)
         if not 0.4 < ours @ theirs / (theirs @ theirs + 1e-30) < 2.5:
             raise CaptureError(
                 "The part's fringes and the reference plane's differ in period or direction. "
@@ -135,7 +135,7 @@ class CrossedAxes(PlaneRig, frozen=True, kw_only=True, tag="crossed-axes"):
             raise CaptureError(
                 "The part and the reference differ in their finest fringes. Capture both alike.", Cause.UNLIKE_CAPTURES
             )
-        period = 2 * np.pi / (np.hypot(*carrier(reference.wrapped)) + 1e-9)
+        period = 2 * np.pi / (np.hypot(*carrier(reference.phasor_for("A plane rig").wrapped)) + 1e-9)
         if abs(period * self.pixel_mm / self.period_mm - 1) > 0.1:
             raise CaptureError(
                 f"The reference's fringes are {period:.3g} pixels apart, but period_mm over pixel_mm is "

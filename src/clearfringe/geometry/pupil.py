@@ -13,7 +13,7 @@ _AS_BRIGHT, _DARK = 0.85, 0.6  # shares of the brightness within an edge
 
 def find_pupil(result: Measurement) -> Pupil | None:
     """From all the fringes, so that a mask changes nothing. Where stray ones spoil that, from what the mask leaves."""
-    for phasor in (result.unmasked, result.phasor):
+    for phasor in (result.unmasked, result.phasor_for("An interferometer")):
         if phasor and (pupil := _outline(phasor)):
             return _with_plain_rim(pupil, phasor)
     return None

@@ -37,7 +37,7 @@ def layers(frame: np.ndarray | None, result: Measurement, judgement: Judgement |
         maps.append(Map("One frame", frame, "levels", "light"))
     found = [Layer(relief, view, "relief"), *(_deviations(judgement) if judgement else [])]
     found += [_plain(shown, view) for shown in maps if shown.title != relief.title]
-    if result.raw and result.phasor.model and not result.parts:
+    if result.raw and result.phasor.model and result.wrapped is not None and not result.parts:
         removed = Map("Removed by denoising", wrap(result.raw.wrapped - result.wrapped), "rad", "signed")
         found.append(Layer(removed, view, "removed", pattern=True))
     return [*found, _reasons(result), *_regions(result)]

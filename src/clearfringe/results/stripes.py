@@ -23,3 +23,7 @@ class Stripes:
     steps: ClassVar[None] = None
     diagnosis: ClassVar[None] = None
     model: ClassVar[None] = None
+
+    @property
+    def valid(self) -> np.ndarray:
+        return self.flags == 0

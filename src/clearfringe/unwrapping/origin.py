@@ -10,6 +10,7 @@ import numpy as np
 
 from clearfringe.numerics.trig import wrap
 from clearfringe.results import CaptureError, Cause, Measurement, Phasor
+from clearfringe.results.stripes import Stripes
 
 USUAL_FIRST_STEPS = tuple(np.radians([-120, -90, 90, 120, 180]).tolist())  # beside 0, in the common conventions
 
@@ -34,7 +35,7 @@ def signatures(fringes: tuple[float, ...]) -> dict[float, float]:
     return {step: misfit for step, misfit in least.items() if misfit > _TELLING**2}
 
 
-def untold_first_steps(fringes: tuple[float, ...], phasor: Phasor) -> list[int]:
+def untold_first_steps(fringes: tuple[float, ...], phasor: Phasor | Stripes) -> list[int]:
     """The first steps in degrees that the phasor may have had unnoticed. There are none if its steps were declared."""
     if not _found(phasor):
         return []
@@ -53,7 +54,7 @@ def require_first_step(result: Measurement) -> None:
         )
 
 
-def require_first_frame(part: Phasor, reference: Phasor | None, whole_cycle: bool) -> None:
+def require_first_frame(part: Phasor | Stripes, reference: Phasor | Stripes | None, whole_cycle: bool) -> None:
     """Refuse steps that were found from the frames, if the frame from which they count may not have been the first.
 
     Args:
@@ -74,7 +75,7 @@ def require_first_frame(part: Phasor, reference: Phasor | None, whole_cycle: boo
         _refuse("The steps do not fill their cycle as due, so a frame may be lost")
 
 
-def _found(phasor: Phasor) -> bool:
+def _found(phasor: Phasor | Stripes) -> bool:
     return bool(phasor.diagnosis and phasor.diagnosis.steps_from == "frames")
 
 
