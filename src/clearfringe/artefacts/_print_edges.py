@@ -9,45 +9,41 @@ from clearfringe.numerics.trig import NAN, principal
 
 
 @kernel
-def _derivative(far_back: f32, back: f32, ahead: f32, far_ahead: f32, shift: f32) -> f32:
-    """The first derivative, to fourth order, plus `shift² / 3` times the third."""
-    near, far = ahead - back, far_ahead - far_back
-    return near / f32(2) + (far - f32(2) * near) * (min(shift * shift, ONE) / f32(6) - f32(1 / 12))
+def _derivative(far_back: f32, back: f32, ahead: f32, far_ahead: f32) -> f32:
+    """Good to fourth order, which an edge under a spot of one pixel needs."""
+    return f32(2 / 3) * (ahead - back) - f32(1 / 12) * (far_ahead - far_back)
 
 
 @kernel
-def _gradient(image: np.ndarray, y: int, variance: f32, lines: np.ndarray) -> None:
-    """Along one row, from the phase's slope in the first two `lines` into the last two. Plain near the border."""
+def _gradient(image: np.ndarray, y: int, down: np.ndarray, across: np.ndarray) -> None:
+    """Along one row. Within two pixels of the border it is what `np.gradient` gives."""
     height, width = image.shape
-    slope_down, slope_across, down, across = lines[0], lines[1, 2:], lines[2], lines[3]
     above, below, row = image[max(y - 1, 0)], image[min(y + 1, height - 1)], image[y]
     if 2 <= y < height - 2:
         far_above, far_below = image[y - 2], image[y + 2]
         for x in range(width):
-            down[x] = _derivative(far_above[x], above[x], below[x], far_below[x], variance * slope_down[x])
+            down[x] = _derivative(far_above[x], above[x], below[x], far_below[x])
     else:
         for x in range(width):
             down[x] = (below[x] - above[x]) * (f32(0.5) if 0 < y < height - 1 else ONE)
     left, right, far_right, inner = row[1:], row[3:], row[4:], across[2:]
     for x in range(width - 4):
-        inner[x] = _derivative(row[x], left[x], right[x], far_right[x], variance * slope_across[x])
+        inner[x] = _derivative(row[x], left[x], right[x], far_right[x])
     across[0], across[1] = row[1] - row[0], (row[2] - row[0]) / 2
     across[-1], across[-2] = row[-1] - row[-2], (row[-1] - row[-3]) / 2
 
 
 @kernel
-def pull(
-    top: int, bottom: int, modulation: np.ndarray, slope: np.ndarray, variance: f32, cell: int, pulls: np.ndarray
-) -> None:
-    """`∇φ · ∇ln B`, with the next term for a spot of this `variance`. Zero where it is not known."""
+def pull(top: int, bottom: int, brightness: np.ndarray, slope: np.ndarray, cell: int, pulls: np.ndarray) -> None:
+    """`∇φ · ∇ln A`, and zero where it is not known."""
     lines = np.empty((4, pulls.shape[1]), f32)
     down, across, rise_down, rise_across = lines[0], lines[1], lines[2], lines[3]
     for y in range(top, bottom):
         interpolate(slope, cell, y, lines)
-        _gradient(modulation, y, variance, lines)
-        length, result = modulation[y], pulls[y]
+        _gradient(brightness, y, rise_down, rise_across)
+        level, result = brightness[y], pulls[y]
         for x in range(len(result)):
-            value = (down[x] * rise_down[x] + across[x] * rise_across[x]) / length[x]
+            value = (down[x] * rise_down[x] + across[x] * rise_across[x]) / level[x]
             result[x] = value if abs(value) < np.inf else ZERO
 
 
@@ -62,12 +58,12 @@ def pull_products(
     cell: int,
     sums: np.ndarray,
 ) -> None:
-    """The count, `t·t`, `t·p`, `p·p`, the pull's square and the noise's variance.
+    """The count, `t·t`, `t·p`, `p·p` and the noise's variance.
 
     `t` is the gradient of the pull, and `p` that of the phase less the smooth one. Large cells skip rows.
     """
-    columns, lines = np.zeros((6, sums.shape[2] * cell), f32), np.empty((4, wrapped.shape[1] - 1), f32)
-    count, tt, tp, pp, squares, variances = columns[0], columns[1], columns[2], columns[3], columns[4], columns[5]
+    columns, lines = np.zeros((5, sums.shape[2] * cell), f32), np.empty((4, wrapped.shape[1] - 1), f32)
+    count, tt, tp, pp, variances = columns[0], columns[1], columns[2], columns[3], columns[4]
     down, across, lower, beside = lines[0], lines[1], lines[2], lines[3]
     for start in range(top, bottom, cell):
         for y in range(start, min(start + cell, len(wrapped) - 1), 1 + cell // 8):
@@ -86,9 +82,6 @@ def pull_products(
                 tt[x] += lower[x] * lower[x] + beside[x] * beside[x] if known else ZERO
                 tp[x] += lower[x] * down[x] + beside[x] * across[x] if known else ZERO
                 pp[x] += square if known else ZERO
-            for x in range(len(right)):
-                known = abs(down[x] + across[x]) < np.inf
-                squares[x] += here[x] * here[x] if known else ZERO
                 variances[x] += spread[x] * spread[x] if known else ZERO
         fold(columns, cell, sums, start // cell)
 

@@ -83,5 +83,6 @@ def _pattern(wrapped: np.ndarray, modulation: np.ndarray, background: np.ndarray
     witness = spectra[1, ..., np.argmax(abs(np.tensordot(weights, spectra[1])))]
     amplitudes = np.zeros((rows, columns, BLOCK // 2 + 1), np.complex64)
     for order in range(1, BLOCK // 2 + 1):
-        amplitudes[..., order] = vouched_field(np.stack([spectra[0, ..., order - 1], witness]), weights, _WINDOW)[0]
+        pair, _ = vouched_field(np.stack([spectra[0, ..., order - 1], witness]), weights, _WINDOW)
+        amplitudes[..., order] = pair[0]
     return np.fft.irfft(amplitudes).reshape(rows, -1)[:, : wrapped.shape[1]]

@@ -75,20 +75,26 @@ class Pooling:
         return _complex_too(cv2.resize, blocks, None, fx=across, fy=down)[:rows, :columns]
 
 
-def vouched_field(seen: np.ndarray, weights: np.ndarray, window: Window, expected: float = 0.0) -> np.ndarray:
+def vouched_field(
+    seen: np.ndarray, weights: np.ndarray, window: Window, expected: float = 0.0
+) -> tuple[np.ndarray, np.ndarray]:
     """Wiener's estimate of an artefact's amplitude in the phase and in the log contrast, from `seen` (2, cells).
 
     Relief can resemble an artefact, but it only turns the phasor. So the phase gets no more than the contrast vouches
     for, or than the amplitude that is `expected` on other grounds.
+
+    Also returns the variance of the phase's amplitude, `1 / (1 / witnessed power + 1 / chance)`: where rough relief
+    hides the artefact, all of it is left.
     """
     pooling = Pooling(weights, window)
     witness = pooling.mean(seen[1])
     vouched = np.maximum(_VOUCHED * witness.beyond(window.margin - _LENIENT), expected**2)
     if not vouched.any():
-        return np.zeros_like(seen)
-    phase = pooling.mean(seen[0])
-    kept = (phase, np.minimum(phase.beyond(window.margin), vouched)), (witness, witness.beyond(window.margin))
-    return np.stack([pooling.on_cells(power / side.power * side.mean) for side, power in kept])
+        return np.zeros_like(seen), np.zeros_like(weights)
+    phase, witnessed = pooling.mean(seen[0]), witness.beyond(window.margin)
+    kept = (phase, np.minimum(phase.beyond(window.margin), vouched)), (witness, witnessed)
+    amplitudes = np.stack([pooling.on_cells(power / side.power * side.mean) for side, power in kept])
+    return amplitudes, pooling.on_cells(witnessed * phase.chance / (witnessed + phase.chance + TINY))
 
 
 def _pooled(cells: np.ndarray, block: tuple[int, int]) -> np.ndarray:

@@ -1,18 +1,18 @@
 """False relief at the edges of print.
 
-A pixel gathers light from the lens's spot, a Gaussian of variance s². Where the brightness changes within the spot, the
-light's centroid lies `s² ∇ln B` toward the bright side, and the pixel reports the phase of that place:
+A pixel gathers light from the lens's spot, a Gaussian of variance s². Where the brightness A changes within the spot,
+the light's centroid lies `s² ∇ln A` toward the bright side, and the pixel reports the phase of that place:
 
-    error = s² ∇φ · ∇ln B  +  (s² ∇φ · ∇)³ ln B / 3
+    error = s² ∇φ · ∇ln A
 
-The second term, which is taken along each axis alone, matters only under dense fringes. The pull `∇φ · ∇ln B` is
-known, so regressing the phase on it gives s², which may drift with focus. Print that is truly raised makes a step in
-the phase, where the pull is a peak. The two are orthogonal, and the step stays.
+The pull `∇φ · ∇ln A` is known, so regressing the phase on it gives s², which may drift with focus. Print that is truly
+raised makes a step in the phase, where the pull is a peak. The two are orthogonal, and the step stays.
+
+A is the background and not the modulation: blurred relief changes the modulation too, and would pass for print.
 """
 
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 from numpy import float32 as f32
 
@@ -24,13 +24,14 @@ from clearfringe.numerics.kernels import in_bands
 from clearfringe.results import Phasor
 
 _ABOVE_NOISE = 3.0  # times the power that noise gives the pull: a cell with less has no edge
-_WHITE_GAIN = 3.83  # the summed squares of the taps that make the pull's gradient from the modulation
+# The taps from A to the pull's gradient have squares that sum to 3.83. At a contrast of 0.7, the variance of ln A is a
+# quarter of the phase's.
+_WHITE_GAIN = 3.83 / 4
 _SIGNIFICANT = 5.0  # standard errors of s² over the whole view
 _FEWEST_CELLS = 10  # with an edge, for that standard error to mean something
-_ROUNDS, _NEGLIGIBLE = 3, 0.02  # the cubic term needs s², so the fit is repeated until its factor settles
 _DRIFT = Window((8, 8), margin=4)
 _REACH = 3.0  # spot radii: no light comes from further away
-_LEAST_DOUBT = 0.1  # of the shift: no real spot is a Gaussian, and the series is cut short
+_LEAST_DOUBT = 0.1  # of the shift: the formula is of first order, and leaves 6 to 12 % under spots of 0.7 to 1.3 pixels
 
 
 class PrintEdges(NamedTuple):
@@ -39,52 +40,38 @@ class PrintEdges(NamedTuple):
     left: np.ndarray  # one standard deviation of what may be left of it, in radians
 
 
-class _Cells(NamedTuple):
-    own: np.ndarray  # each one's estimate of s²
-    weight: np.ndarray  # these add up to 1
-    chance: np.ndarray  # the variance that noise gives that estimate
-    pulled: np.ndarray  # whether the pull there is more than noise
-
-
 def flatten_print(phasor: Phasor, grid: Grid) -> PrintEdges | None:
     """The phase without the shift, or None if the view shows none."""
-    wrapped, pulls, variance = phasor.wrapped, np.empty_like(phasor.wrapped), 0.0
-    for _ in range(_ROUNDS):
-        guess = variance
-        own, weight, chance, pulled = _regress(phasor, grid, guess, pulls)
-        variance = float(np.sum(weight * own))
-        error = float(np.linalg.norm(weight * (own - variance)))
-        if variance <= _SIGNIFICANT * error or np.sum(weight**2) > 1 / _FEWEST_CELLS:
-            return None
-        if (variance**2 - guess**2) * (2 * np.pi / grid.period) ** 2 / 3 < _NEGLIGIBLE:
-            break
+    pulls = np.empty_like(phasor.wrapped)
+    in_bands(_print_edges.pull, grid.shape, phasor.background, grid.widened(grid.slope), grid.cell, pulls)
+    own, weight, chance = _regress(phasor, pulls, grid)
+    variance = float(np.sum(weight * own))
+    error = float(np.linalg.norm(weight * (own - variance)))
+    if variance <= _SIGNIFICANT * error or np.sum(weight**2) > 1 / _FEWEST_CELLS:
+        return None
 
     pooling = Pooling(weight / np.mean(weight[weight > 0]), _DRIFT)
     drift = pooling.mean(own - f32(variance))
     spot = np.maximum(f32(variance) + pooling.on_cells(drift.beyond(_DRIFT.margin) / drift.power * drift.mean), 0)
-    spread = np.sum(weight * ((own - spot) ** 2 - chance))
-    doubt = np.clip(np.sqrt(max(spread, 0)) / variance, _LEAST_DOUBT, 1)
+    fields, flatter = np.stack([spot, _REACH * np.sqrt(spot) * np.hypot(*grid.slope)]), np.empty_like(pulls)
+    in_bands(_print_edges.subtract_pull, grid.shape, phasor.wrapped, pulls, grid.widened(fields), grid.cell, flatter)
 
-    spot *= cv2.dilate(pulled.view(np.uint8), np.ones((3, 3), np.uint8))  # elsewhere it would only add noise
-    fields, flatter = np.stack([spot, _REACH * np.sqrt(spot) * np.hypot(*grid.slope)]), np.empty_like(wrapped)
-    in_bands(_print_edges.subtract_pull, grid.shape, wrapped, pulls, grid.widened(fields), grid.cell, flatter)
-    pulls *= f32(doubt)
+    # Each shift is as doubtful as the cells disagree on s² beyond their noise.
+    spread = np.sum(weight * ((own - spot) ** 2 - chance))
+    pulls *= f32(np.clip(np.sqrt(max(spread, 0)) / variance, _LEAST_DOUBT, 1))
     return PrintEdges(flatter, float(np.sqrt(variance)), pulls)
 
 
-def _regress(phasor: Phasor, grid: Grid, variance: float, pulls: np.ndarray) -> _Cells:
-    """Fill in the `pulls`, and regress the phase's gradient p on their gradient t in each cell."""
-    wrapped, modulation, noise = phasor.wrapped, phasor.modulation, stated_noise(phasor)
-    slope, sums = grid.widened(grid.slope), grid.sums(6)
-    in_bands(_print_edges.pull, grid.shape, modulation, slope, f32(variance), grid.cell, pulls)
-    in_bands(_print_edges.pull_products, grid.shape, wrapped, pulls, noise, slope, grid.cell, sums, align=grid.cell)
-    count, tt, tp, pp, squares, from_noise = sums
+def _regress(phasor: Phasor, pulls: np.ndarray, grid: Grid) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Regress the phase's gradient p on the pull's, t. Returns each cell's s², weight and variance by chance."""
+    sums, maps = grid.sums(5), (phasor.wrapped, pulls, stated_noise(phasor), grid.widened(grid.slope))
+    in_bands(_print_edges.pull_products, grid.shape, *maps, grid.cell, sums, align=grid.cell)
+    count, tt, tp, pp, from_noise = sums
+    # Noise in t would make s² seem smaller. Most cells hold nothing else, unless the print is dense.
     from_noise *= np.sum(np.square(grid.slope), axis=0)
-    # Noise in t would make s² seem smaller. Where neighbours share it, there is less than white noise gives.
-    in_t = from_noise * f32(min(usual(tt / (from_noise + TINY), count), _WHITE_GAIN))
-    edges = np.where(tt > _ABOVE_NOISE * in_t, tt - in_t, f32(0))
+    from_noise *= min(usual(tt / (from_noise + TINY), count), _WHITE_GAIN)
+    edges = np.where(tt > _ABOVE_NOISE * from_noise, tt - from_noise, f32(0))
     own, pixels = np.divide(tp, edges, out=np.zeros_like(tp), where=edges > 0), np.maximum(count, 1)
     unexplained = (pp - tp * tp / (tt + TINY)) / pixels  # large on a cliff, which then counts little
     weight = edges * precision(unexplained, count) / pixels
-    pulled = squares > (1 + 8 / np.sqrt(pixels)) * from_noise  # about five standard errors
-    return _Cells(own, weight / (weight.sum() + TINY), unexplained / (edges + TINY), pulled)
+    return own, weight / (weight.sum() + TINY), unexplained / (edges + TINY)

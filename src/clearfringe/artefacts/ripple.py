@@ -46,6 +46,7 @@ class Ripple(NamedTuple):
     modulation: np.ndarray  # without the contrast's
     sizes: dict[int, float]  # RMS in radians, for each order that was removed
     amplitude: np.ndarray  # of all orders together, in each cell
+    left: np.ndarray | None  # one standard deviation of what stays in each cell, if that is not negligible
     offset: np.ndarray  # in each cell, the size of the false relief that may have come with it
 
 
@@ -55,8 +56,10 @@ def remove_ripple(phasor: Phasor, grid: Grid) -> Ripple | None:
     aliased, smoother = _aliased_orders(phasor.steps), np.empty((2, *grid.shape), f32)
     orders, further = dict.fromkeys([1, 2, *aliased[:2]], 0.0), aliased[2:]
     removed: dict[int, np.ndarray] = {}
+    doubts: dict[int, np.ndarray] = {}
     for _ in range(_ROUNDS):
-        found, share = _amplitudes(phasor, orders, grid)
+        found, variances, share = _amplitudes(phasor, orders, grid)
+        doubts = variances | doubts  # a later round sees a contrast that has lost its ripple
         if not found:
             break
         planes = np.array([[phase.real, phase.imag, length.real, length.imag] for phase, length in found.values()])
@@ -77,7 +80,10 @@ def remove_ripple(phasor: Phasor, grid: Grid) -> Ripple | None:
         return None
     sizes = {order: _rms(amplitude, share) for order, amplitude in sorted(removed.items())}
     amplitude = np.sqrt(np.sum([square(field) for field in removed.values()], axis=0))
-    return Ripple(phasor.wrapped, phasor.modulation, sizes, amplitude, _offset(abs(removed.get(2, 0 * share)), share))
+    doubt = np.sqrt(np.sum(list(doubts.values()), axis=0))
+    left = doubt / f32(2**0.5) if _rms(doubt, share) > _NEGLIGIBLE * typical_noise(phasor) else None
+    offset = _offset(abs(removed.get(2, np.zeros_like(share))), share)
+    return Ripple(phasor.wrapped, phasor.modulation, sizes, amplitude, left, offset)
 
 
 def _offset(amplitude: np.ndarray, share: np.ndarray) -> np.ndarray:
@@ -96,8 +102,14 @@ def _aliased_orders(steps: np.ndarray) -> list[int]:
     return orders[abs(np.exp(1j * np.outer(orders, steps)).mean(axis=1)) > 0.25][:6].tolist()
 
 
-def _amplitudes(phasor: Phasor, expected: dict[int, float], grid: Grid) -> tuple[dict[int, np.ndarray], np.ndarray]:
-    """The complex amplitudes in phase and log contrast (2, cells) of the orders that show, and each cell's share.
+class _Seen(NamedTuple):
+    amplitudes: dict[int, np.ndarray]  # of each order that shows: complex, in phase and log contrast (2, cells)
+    variances: dict[int, np.ndarray]  # of those in the phase
+    share: np.ndarray  # of the view's evidence, in each cell
+
+
+def _amplitudes(phasor: Phasor, expected: dict[int, float], grid: Grid) -> _Seen:
+    """One look at the ripple.
 
     `expected` names the orders to look for, with the amplitude that each may have without a witness.
     """
@@ -123,7 +135,7 @@ def _amplitudes(phasor: Phasor, expected: dict[int, float], grid: Grid) -> tuple
     share = weight / (weight.sum() + TINY)
     weight *= _calm(means[1:3], rippling, count)
 
-    found, trust = {}, {window: _trust(window, grid) for window in (_WIDE, _ROWS, _PATCH, _SPOT)}
+    found, variances, trust = {}, {}, {window: _trust(window, grid) for window in (_WIDE, _ROWS, _PATCH, _SPOT)}
     for order, parts in zip(orders, means[3:].reshape(len(orders), 2, 2, *count.shape), strict=True):
         counts = _roomy(count > 0, order, grid) & (order * steepness < _FINEST)
         if not counts.any():
@@ -134,13 +146,16 @@ def _amplitudes(phasor: Phasor, expected: dict[int, float], grid: Grid) -> tuple
         gain = np.square(response) + f32(1e-8)
         seen = (parts[:, 1] - 1j * parts[:, 0]) * (2 * response / gain)
         counted = weight * counts * np.minimum(gain / f32(2 * np.sin(np.pi * order / grid.period)) ** 2, 1)
-        amplitude = trust[_WIDE] * vouched_field(seen, counted, _WIDE, expected[order])
+        amplitude, variance = vouched_field(seen, counted, _WIDE, expected[order])
+        amplitude *= trust[_WIDE]
         # Focus changes gradually, so a higher order that shows nowhere widely shows nowhere at all.
         for window in _NARROWER.get(order, [_PATCH] if _rms(amplitude, share) > least else []):
-            amplitude += trust[window] * vouched_field(seen - amplitude, counted, window)
+            more, doubt = vouched_field(seen - amplitude, counted, window)
+            amplitude += trust[window] * more
+            variance += trust[window] * doubt
         if _rms(amplitude, share) > least:
-            found[order] = amplitude
-    return found, share
+            found[order], variances[order] = amplitude, variance
+    return _Seen(found, variances, share)
 
 
 def _roomy(measured: np.ndarray, order: int, grid: Grid) -> np.ndarray:

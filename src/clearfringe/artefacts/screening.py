@@ -12,7 +12,7 @@ _STRUCTURED = 1.3  # times the power that white noise gives those differences: f
 _POINTS = 6000
 _STANDS_OUT = 6.0  # sigma
 _FEWEST = 3  # points that stand out, since one may be an impulse
-_EDGE = 0.1  # change of log modulation between points: under a spot of one pixel, less shifts the phase by nothing
+_EDGE = 0.1  # change of log brightness between points: under a spot of one pixel, less shifts the phase by nothing
 
 
 def contrast_has_structure(phasor: Phasor) -> bool:
@@ -35,9 +35,10 @@ def contrast_has_structure(phasor: Phasor) -> bool:
     return _jumps(phasor.modulation[some] / phasor.background[some], noise[some], 0)
 
 
-def modulation_has_edges(phasor: Phasor) -> bool:
+def brightness_has_edges(phasor: Phasor) -> bool:
+    """The background's relative noise is less than the phase's, at any contrast."""
     some = points(phasor.flags.shape, _POINTS)
-    return _jumps(phasor.modulation[some], stated_noise(phasor)[some], _EDGE)
+    return _jumps(phasor.background[some], stated_noise(phasor)[some], _EDGE)
 
 
 def _by_cell(pixels: np.ndarray) -> np.ndarray:

@@ -38,7 +38,7 @@ def remove_artefacts(raw: Phasor, laser: bool = False) -> Phasor:
     if found.persistent_share or screening.contrast_has_structure(phasor):
         grid = fringe_grid(phasor.wrapped)
         phasor = _without_blocks(_with_witnessed_noise(_without_ripple(phasor, grid)))
-        phasor = _with_lasting_error(_without_mottle(phasor) if laser else _without_print(phasor, grid))
+        phasor = _with_lasting_error(_without_mottle(phasor) if laser else _without_print(phasor, grid), grid)
     else:
         screened = phasor
         phasor = _without_mottle(phasor) if laser else _without_print(phasor)
@@ -59,6 +59,8 @@ def _without_ripple(phasor: Phasor, grid: Grid) -> Phasor:
             unexplained = np.subtract(np.square(term.size), explained, out=explained).clip(0, out=explained)
             term = replace(term, size=np.sqrt(unexplained, out=unexplained))
         terms.append(term)
+    if ripple.left is not None:
+        terms.append(ErrorTerm(Source.RIPPLE, _on_pixels(ripple.left, phasor), grid.period / 8, shared=True))
     if ripple.offset.any():
         terms.append(ErrorTerm(Source.MOVEMENT, _on_pixels(ripple.offset, phasor), grid.period))
     phasor = replace(phasor, modulation=ripple.modulation, budget=Budget.of(*terms))
@@ -79,7 +81,7 @@ def _without_mottle(phasor: Phasor) -> Phasor:
 
 
 def _without_print(phasor: Phasor, grid: Grid | None = None) -> Phasor:
-    edges = screening.modulation_has_edges(phasor) and flatten_print(phasor, grid or fringe_grid(phasor.wrapped))
+    edges = screening.brightness_has_edges(phasor) and flatten_print(phasor, grid or fringe_grid(phasor.wrapped))
     if not edges:
         return phasor
     left = ErrorTerm(Source.PRINT, edges.left, 2 * edges.spot_px, shared=True)
@@ -108,8 +110,8 @@ def _with_witnessed_noise(phasor: Phasor) -> Phasor:
     return replace(phasor, budget=Budget.of(term, *others), diagnosis=found)
 
 
-def _with_lasting_error(phasor: Phasor) -> Phasor:
-    size = _on_pixels(np.sqrt(witness.lasting_variance(phasor)), phasor)
+def _with_lasting_error(phasor: Phasor, grid: Grid) -> Phasor:
+    size = _on_pixels(np.sqrt(witness.lasting_variance(phasor, grid.period)), phasor)
     return _corrected(phasor, phasor.wrapped, ErrorTerm(Source.ARTEFACTS, size, witness.LASTING_PX, shared=True))
 
 

@@ -25,7 +25,7 @@ _CONTRAST_NOISE = 1.5  # the background's noise makes the log contrast's varianc
 _OVERSTATED = 0.8  # of the stated variance: the sample measures it to a few per cent
 _SHARED = 0.25  # a correlation from which next-but-one neighbours begin to share their noise too
 _MOST_HIDDEN, _MOST_CORRELATED = 3.0, 0.9  # what is smoother than this is no camera's noise, and must last
-_OCTAVES = 3  # cells of 4, 8 and 16 pixels
+_OCTAVES = 3, 5  # at least and at most: cells of 4 to 16 pixels, or to 64
 _BEYOND_CHANCE = 1.5  # times the noise's power: two standard errors of a local mean of it
 _EDGE = 10.0  # times the usual power, which chance gives one cell in a thousand
 LASTING_PX = 6.0  # the correlation length of an error that is spread evenly over those octaves
@@ -95,13 +95,15 @@ def _scatter(phasor: Phasor) -> _Scatter | None:
     return _Scatter(variance(wrap(phase[0] - 2 * phase[2] + phase[3]), 6), in_contrast, max(correlation, 0))
 
 
-def lasting_variance(phasor: Phasor) -> np.ndarray:
+def lasting_variance(phasor: Phasor, period: float) -> np.ndarray:
     """For each cell of `CELL` pixels, the variance of the error that is too smooth for denoising to remove.
 
     The means of cells of one size have second differences whose power, over 6, is about the variance within one
     octave of scale. Noise explains some of it. The error has no more than the rest in the contrast, nor in the phase:
 
         variance = Σ over octaves of  min(contrast's power - noise's, phase's power - noise's)
+
+    The octaves reach to the size of the ripple that fringes of this `period` can have.
     """
     assert phasor.diagnosis
     correlation, seen = phasor.diagnosis.noise_correlation, _scatter(phasor)
@@ -111,7 +113,7 @@ def lasting_variance(phasor: Phasor) -> np.ndarray:
     in_bands(_witness.cell_means, phasor.flags.shape, *maps, means, align=CELL)
     phase, level, pixel_variance = means[0], np.log(means[1] / means[2]), means[3]
     octaves = []
-    for octave in range(_OCTAVES):
+    for octave in range(int(np.clip(np.log2(period / 2 / CELL), *_OCTAVES))):
         in_phase, in_level = _witness.bend_power(phase), _witness.bend_power(level)
         known = np.isfinite(in_phase + in_level + pixel_variance)
         if not known.any():

@@ -17,6 +17,7 @@ class Source(StrEnum):
     MISFIT = auto()  # frames that depart from the bench's model by more than their noise
     STEPS = auto()  # the uncertainty of the fitted steps and of the bench's other terms
     ARTEFACTS = auto()  # what the contrast shows to be left of ripple, compression and light from a second path
+    RIPPLE = auto()  # ripple that the contrast shows, but that relief or noise hid from its removal
     MOVEMENT = auto()  # the offset of a part of the view whose steps were not those of the rest
     PRINT = auto()  # what may be left of the false relief at edges in the brightness
     COHERENT_NOISE = auto()  # what is left of stray laser light's mottle, and the relief that went with the rest
