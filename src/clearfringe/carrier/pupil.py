@@ -22,25 +22,31 @@ _RAYS, _SECTORS = 720, 24
 _REACH = 2.5  # periods to either side of a circle, within which a better one is sought
 _ROUNDS = 3
 _FAINTEST = 0.25  # f. Phase steps too keep the dim side of a blurred edge, and both should find one pupil.
-_STRAYS = 0.1  # of the regular fringes: with more than this apart from the rest, the view holds several things
+_FULL_VIEW = 0.9  # the share of regular cells beyond which no rim is sought
+_STRAYS = 0.1  # of the largest piece of fringes: smaller ones may lie outside the pupil
 _RIM = 0.04  # of the radius: the width to either side over which the edge is checked
 _LEAST_ROUND = 0.75  # the share of the sectors in view that must have fringes just inside, and none just outside
 
 
 def find_pupil(frame: np.ndarray, band: SideBand, regular: np.ndarray) -> Pupil | None:
     """In the frame's pixels, or None unless the `regular` cells lie in one disc that is mostly in view."""
+    if regular.mean() > _FULL_VIEW:
+        return None
     outlines = cv2.findContours(regular.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
-    hull = cv2.moments(cv2.convexHull(max(outlines, key=cv2.contourArea)))
-    if not (1 - _STRAYS) * regular.sum() < hull["m00"] + 4 * np.sqrt(hull["m00"]) or regular.mean() > 0.9:
+    least = _STRAYS * max(map(cv2.contourArea, outlines))
+    hull = cv2.moments(cv2.convexHull(np.vstack([piece for piece in outlines if cv2.contourArea(piece) >= least])))
+    if not hull["m00"]:
         return None
     centre = (np.array([hull["m10"], hull["m01"]]) / hull["m00"] + 0.5) * band.cell - 0.5
     circle = np.append(centre, band.cell * np.sqrt(hull["m00"] / np.pi))
-    pilot = band.fringes_on_pixels(band.pilot * band.swing)
+    pilot, period = band.fringes_on_pixels(band.pilot * band.swing), band.cell * band.carrier.period
     for _ in range(_ROUNDS):
-        offsets, evidence, _ = _evidence(frame, pilot, circle, band.cell * band.carrier.period)
+        offsets, evidence, _ = _evidence(frame, pilot, circle, period)
         circle += _best_move(offsets, evidence)
+        if not period < circle[2] < max(frame.shape):
+            return None
 
-    offsets, evidence, seen = _evidence(frame, pilot, circle, band.cell * band.carrier.period)
+    offsets, evidence, seen = _evidence(frame, pilot, circle, period)
     rim = abs(offsets) < max(_RIM * circle[2], 3)
     inside, outside, in_view = (
         values[:, rim & side].reshape(_SECTORS, -1).mean(axis=1)

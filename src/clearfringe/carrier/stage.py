@@ -84,7 +84,9 @@ class CarrierFrame:
         carrier = band.carrier.binned(1 / band.cell)
         phasor = enlarged_fringes(found.phasor, carrier, factor, shape)
         wrapped, modulation = np.where(flags == 0, np.angle(phasor), NAN), abs(phasor) * self._scale
-        background = enlarged(band.background, factor * band.cell, shape) * self._scale
+        # The local mean spills over the fringes' edge, beyond which the frame is its own background.
+        background = np.where(flags == 0, enlarged(band.background, factor * band.cell, shape), self._levels)
+        background *= self._scale
         sigma = np.ascontiguousarray(enlarged(found.sigma, factor, shape))
         budget = Budget.of(ErrorTerm(source, sigma, _ERROR_WIDTH * factor * carrier.period))
         return Phasor(wrapped, modulation, background, flags, budget, Sign.ASSUMED, View.whole(shape))

@@ -1,8 +1,9 @@
 """`clearfringe batch`."""
 
+from dataclasses import replace
 from typing import Annotated
 
-from typer import Argument, Exit, Option
+from typer import Argument, BadParameter, Exit, Option
 
 from clearfringe.cli import options
 from clearfringe.jobs.settings import Settings
@@ -15,6 +16,9 @@ def batch(
     ],
     out: options.Out,
     settings: Settings,
+    each_frame: Annotated[
+        bool, Option("--each-frame", help="Measure every picture, or every frame of a video, by itself.")
+    ] = False,
     workers: Annotated[
         int | None, Option(min=1, max=1024, help="Processes on this machine. By default, one a core.")
     ] = None,
@@ -25,6 +29,9 @@ def batch(
     from clearfringe.jobs import table
     from clearfringe.jobs.batch import run_batch
 
+    if each_frame and (settings.steps != "auto" or settings.fringes or settings.sequence or settings.exposures > 1):
+        raise BadParameter("a single frame has no steps, fringes, sequence or exposures", param_hint="--each-frame")
+    settings = replace(settings, one_frame=each_frame)
     with terminal.working() as progress:
         verdicts, runs, left_out = run_batch(inputs, out, settings, workers, scheduler, progress)
     listed = ", ".join(f"{count} {verdict}" for verdict, count in verdicts.most_common())

@@ -7,10 +7,12 @@ any filtering, because neighbouring pixels of one speckled phasor have nothing i
 """
 
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 from numpy import float32 as f32
 
+from clearfringe.numerics.cells import blur_known
 from clearfringe.numerics.ranks import median
 from clearfringe.numerics.trig import NAN, wrap
 from clearfringe.results import Budget, CaptureError, Cause, ErrorTerm, Flag, Phasor, Sign, Source
@@ -18,8 +20,10 @@ from clearfringe.results.budget import correlation_length
 from clearfringe.results.flags import flagged
 
 _BEYOND_A_SPECKLE_PX = 4
+_SPARSE_PX, _RANDOM_TWIST = 8, 0.8  # a phase that is random from one such sample to the next gives 1.16
 _MOST_CORRELATION = 0.9  # that denoising was trained for
-_MEDIAN_OF_NORMAL = 0.6745  # of its absolute value
+_MANY_SPECKLES_PX = 8.0
+_MEDIAN_OF_NORMAL, _MEAN_OF_NORMAL = 0.6745, 0.7979  # of its absolute value
 _CLEARLY_SMOOTHER = 0.7  # a ratio of roughness. With no speckle or carrier to cancel, either sign gives about 1.
 
 
@@ -43,10 +47,11 @@ def difference(after: Phasor, before: Phasor) -> Phasor:
 
 
 def is_speckled(state: Phasor) -> bool:
-    """Whether its noise is mostly speckle. One frame has a term for noise only then."""
-    if state.diagnosis:
-        return state.diagnosis.speckled
-    return any(term.source is Source.NOISE for term in state.budget)
+    """Whether its phase is speckle, even if a smooth reference beam keeps its brightness even."""
+    if not state.diagnosis:  # one frame has a term for noise only if it was read as speckle
+        return any(term.source is Source.NOISE for term in state.budget)
+    sparse = state.wrapped[::_SPARSE_PX, ::_SPARSE_PX]
+    return state.diagnosis.speckled or _spread(_twists(sparse, np.ones_like(sparse), 1)) > _RANDOM_TWIST
 
 
 def _with_measured_noise(change: Phasor) -> Phasor:
@@ -57,27 +62,30 @@ def _with_measured_noise(change: Phasor) -> Phasor:
     """
     stated = np.broadcast_to(change.budget.size_of(Source.NOISE), change.flags.shape)
     width = max(term.correlation_px for term in change.budget if term.source is Source.NOISE)
-    near, far = (_twist(change.wrapped, stated, side) for side in (1, _BEYOND_A_SPECKLE_PX + int(width)))
-    if not far > 0:
+    near, far = (_twists(change.wrapped, stated, side) for side in (1, _BEYOND_A_SPECKLE_PX + int(width)))
+    if not (typical := _spread(far)) > 0:
         return change
-    correlation = float(np.clip(1 - near / far, 0, _MOST_CORRELATION))
-    noise = ErrorTerm(Source.NOISE, stated * f32(far), correlation_length(correlation))
+    correlation = float(np.clip(1 - _spread(near) / typical, 0, _MOST_CORRELATION))
+    # Speckle changes most where the surface tilts most.
+    local = np.fmax(blur_known(far, _MANY_SPECKLES_PX) / f32(_MEAN_OF_NORMAL), f32(typical))
+    noise = ErrorTerm(Source.NOISE, stated * local, correlation_length(correlation))
     others = (term for term in change.budget if term.source is not Source.NOISE)
     found = change.diagnosis and replace(change.diagnosis, noise_correlation=correlation, persistent_share=0.0)
     return replace(change, budget=Budget.of(noise, *others), diagnosis=found)
 
 
-def _twist(wrapped: np.ndarray, sigma: np.ndarray, side: int) -> float:
-    """The twist's standard deviation, over what independent errors of this sigma would give."""
-    corners = [
-        np.s_[y : len(wrapped) - side + y : 2, x : wrapped.shape[1] - side + x : 2]
-        for y in (0, side)
-        for x in (0, side)
-    ]
+def _twists(wrapped: np.ndarray, sigma: np.ndarray, side: int) -> np.ndarray:
+    """The size of the twist round each pixel, over what independent errors of this sigma would give."""
+    corners = list(product((np.s_[:-side], np.s_[side:]), repeat=2))
     a, b, c, d = (wrapped[corner] for corner in corners)
     ratio = abs(wrap(a - b - c + d)) / np.sqrt(sum(sigma[corner] ** 2 for corner in corners))
-    ratio = ratio[np.isfinite(ratio)]
-    return median(ratio) / _MEDIAN_OF_NORMAL if ratio.size else 0.0
+    return np.pad(ratio, (side // 2, side - side // 2), constant_values=np.nan)[: len(wrapped), : wrapped.shape[1]]
+
+
+def _spread(sizes: np.ndarray) -> float:
+    """The standard deviation of errors that typically have these sizes."""
+    known = sizes[np.isfinite(sizes)]
+    return median(known) / _MEDIAN_OF_NORMAL if known.size else 0.0
 
 
 def _relative_sign(after: np.ndarray, before: np.ndarray) -> int:

@@ -2,8 +2,9 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from clearfringe.io.folder import check_free, sole_writer
 from clearfringe.io.loading import read_summary
 from clearfringe.io.many import survey
 from clearfringe.jobs import failures, table
+from clearfringe.jobs.each_frame import Frame, list_frames, with_one_sign
 from clearfringe.jobs.settings import Settings
 from clearfringe.jobs.single import Job
 from clearfringe.jobs.tasks import Recipe, plan
@@ -34,9 +36,16 @@ def run_batch(
     progress: Callable[..., None],
 ) -> Tally:
     check_free(out, table.FILES)
-    job = Job(settings)
+    # Where each frame is a capture, the range chooses among the captures.
+    job = Job(replace(settings, frames=None) if settings.one_frame else settings)
     recipe = Recipe.of(job)
-    sources, left_out = survey(inputs, [out, *recipe.inputs, *filter(None, [settings.reference])])
+    others = [out, *recipe.inputs, *filter(None, [settings.reference])]
+    sources: Sequence[Path | Frame]
+    if settings.one_frame:
+        sources, left_out = list_frames(inputs, settings, others), list[Path]()
+        recipe = Recipe.of(with_one_sign(job, sources))._replace(inputs=recipe.inputs)
+    else:
+        sources, left_out = survey(inputs, others)
     tasks = plan(sources, out, recipe)
     workers = min(workers or (thread_count() if settings.device == "cpu" else 2), len(sources))
     tally = Tally(Counter(), Counter(), left_out)

@@ -36,7 +36,7 @@ class Job:
             denoiser=choose_denoiser(settings.denoise, settings.device),
             rig=io.read_rig(settings.rig) if settings.rig else None,
             system_error=io.load(settings.subtract) if settings.subtract else None,
-            one_frame=OneFrame() if settings.one_frame else None,
+            one_frame=OneFrame(settings.rising_deg) if settings.one_frame else None,
         )
         self.options.check_reference(bool(settings.reference))
         self.options.check_second(bool(settings.second))
@@ -44,17 +44,18 @@ class Job:
         self.tolerances = io.read_tolerances(settings.tolerances) if settings.tolerances else None
 
     def run(
-        self, source: Source, title: str, out: Path, stamp: Stamp | None = None, second: Path | None = None
+        self, source: Source | Capture, title: str, out: Path, stamp: Stamp | None = None, second: Path | None = None
     ) -> Summary:
         """Measure a capture into `out`. A `second` camera's capture takes the place of the one in the settings."""
         io.check_destination(out)
-        capture = self.read(source)
+        capture = source if isinstance(source, Capture) else self.read(source)
         result = self.pipeline.measure(Captures(capture, self.reference, self._read_second(second)))
         return self.deliver(title, result, out, self._finest_frame(capture, result), stamp=stamp)
 
-    def read(self, source: Source) -> Capture:
+    def read(self, source: Source, **choices: Any) -> Capture:
+        """As the settings say, but for these choices."""
         self.progress("Reading")
-        capture = io.read_capture(source, sequence=self.options.patterns.sequence, **self.settings.reading())
+        capture = io.read_capture(source, sequence=self.options.patterns.sequence, **self.settings.reading() | choices)
         if self.settings.mask:
             check_orientation(self.settings.mask, capture.view, capture.orientation)
         return capture

@@ -15,6 +15,7 @@ from clearfringe.io.folder import is_ours
 from clearfringe.io.inputs import guarding_inputs, inputs_so_far
 from clearfringe.io.listing import list_files
 from clearfringe.io.loading import earlier_result, read_summary
+from clearfringe.jobs.each_frame import Frame, read_frame
 from clearfringe.jobs.failures import failure
 from clearfringe.jobs.settings import Settings
 from clearfringe.jobs.single import Job
@@ -38,24 +39,26 @@ class Recipe(NamedTuple):
         fingerprint, _ = _fingerprint(job), job.reference
         return cls(job.settings.from_anywhere(), fingerprint, inputs_so_far())
 
-    def stamp(self, source: Path) -> Stamp:
-        return Stamp(str(source), f"{self.fingerprint}-{joblib.hash(_state(source, self.settings))}")
+    def stamp(self, source: Path | Frame) -> Stamp:
+        state = _state(source.file if isinstance(source, Frame) else source, self.settings)
+        return Stamp(str(source), f"{self.fingerprint}-{joblib.hash(state)}")
 
     def made(self, stamp: Stamp) -> bool:
         return stamp.fingerprint.startswith(self.fingerprint)
 
 
 class Task(NamedTuple):
-    source: Path
+    source: Path | Frame
     folder: Path
     recipe: Recipe
 
 
-def plan(sources: Iterable[Path], out: Path, recipe: Recipe) -> Iterator[Task]:
+def plan(sources: Iterable[Path | Frame], out: Path, recipe: Recipe) -> Iterator[Task]:
     """A task for each capture. Its folder is named like it, with a tag from its path where another has that name."""
     out, taken = out.absolute(), {name.casefold() for name in FILES}
     for source in sources:
-        name = (source.name if source.is_dir() else source.stem).lstrip(".")[:_LONGEST_NAME] or "capture"
+        name = source.name if isinstance(source, Path) and source.is_dir() else source.stem
+        name = name.lstrip(".")[:_LONGEST_NAME] or "capture"
         tag = hashlib.sha256(ascii((str(source),)).encode()).hexdigest()[:8]  # stored results are found by it
         plain, tagged = out / name, out / f"{name}-{tag}"
         free = name.casefold() not in taken and _owner(tagged) is None and _owner(plain) in (None, str(source))
@@ -72,7 +75,9 @@ def perform(task: Task) -> Row:
             if summary.batch == stamp and all((task.folder / name).exists() for name in summary.files):
                 return row_of(task.folder.name, summary, "kept")
         with guarding_inputs(task.recipe.inputs):
-            summary = _job(task.recipe).run(task.source, task.folder.name, task.folder, stamp)
+            job, source = _job(task.recipe), task.source
+            capture = read_frame(job, source) if isinstance(source, Frame) or job.settings.one_frame else source
+            summary = job.run(capture, task.folder.name, task.folder, stamp)
         return row_of(task.folder.name, summary, "new")
     except CaptureError as error:
         return failed(task, str(error), error.cause)

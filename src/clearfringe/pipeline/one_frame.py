@@ -20,14 +20,13 @@ _LEAST_AGREEMENT = 0.5  # the cosine between two carriers. Beyond 60°, the tilt
 class OneFrame:
     """How a lone frame is to be measured."""
 
-    leader: tuple[float, ...] | None = None  # the slope, across and down, of a frame whose sign it must share
+    rising_deg: float | None = None  # roughly the direction in which its phase must rise, from right toward down
     speckle: bool | None = False  # whether to take it for speckle that a reference cancels; None to look
 
     @classmethod
     def like(cls, phasor: Phasor, flipped: bool) -> "OneFrame":
         """As this one was. The convention for the sign would not do, since it turns over at 45°."""
-        slope = carrier(phasor.wrapped)
-        return cls(tuple((-slope if flipped else slope).tolist()), is_speckled(phasor))
+        return cls(round(_rising_deg(phasor) + (180 if flipped else 0)), is_speckled(phasor))
 
     def phasor(self, frame: np.ndarray, options: DemodulationOptions, denoiser: Model | None) -> Phasor:
         fringes = CarrierFrame(frame, options.mask, options.saturation)
@@ -39,14 +38,13 @@ class OneFrame:
         return self._signed(replace(fringes.phasor(partial(_answer, model)), model=model.version))
 
     def _signed(self, phasor: Phasor) -> Phasor:
-        if self.leader is None:
+        if self.rising_deg is None:
             return phasor
-        slope = carrier(phasor.wrapped)
-        cosine = slope @ self.leader / (np.hypot(*slope) * np.hypot(*self.leader))
+        cosine = np.cos(np.radians(_rising_deg(phasor) - self.rising_deg))
         if abs(cosine) < _LEAST_AGREEMENT:
             raise CaptureError(
                 "The fringes run across those of the reference or of the first frame, so the two cannot be given one "
-                "sign. Keep the direction of the tilt.",
+                "sign. Keep the direction of the tilt, or state a sign in an interferometer's rig.",
                 Cause.SIGN_UNKNOWN,
             )
         return phasor if cosine > 0 else phasor.reversed()
@@ -64,6 +62,11 @@ def finding_of(phasor: Phasor) -> Finding:
     else:
         way = "to the right" if across > 0 else "to the left"
     return Finding(Cause.ONE_FRAME, {"period_px": float(2 * np.pi / np.hypot(across, down)), "way": way})
+
+
+def _rising_deg(phasor: Phasor) -> float:
+    across, down = carrier(phasor.wrapped)
+    return float(np.degrees(np.arctan2(down, across)))
 
 
 def _answer(model: Model, planes: np.ndarray) -> np.ndarray:
