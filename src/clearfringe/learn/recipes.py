@@ -50,7 +50,7 @@ CARRIER = Recipe(
     "muon",
     0.005,
     "held",
-    steps=24_000,
+    steps=15_000,
 )
 
 PRESETS = {
