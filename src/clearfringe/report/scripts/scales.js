@@ -1,6 +1,6 @@
 // A scale places a value at a share of an axis, from 0 to 1, and knows the round values to label.
 
-const MOST_TICKS = 6;
+const MOST_TICKS = 7;
 
 export function linear(from, to, { mostTicks = MOST_TICKS, leastStep = 0 } = {}) {
   const rough = Math.max(Math.abs(to - from) / mostTicks, leastStep), power = 10 ** Math.floor(Math.log10(rough));
