@@ -16,7 +16,7 @@ def part(name, flatness, coverage=Verdict.PASS):
         Outcome("coverage", coverage, 0.99, "", 99.0, 0.0, 95.0, "%"),
         Outcome("<i>seat", verdict, 0.99, "peak to valley", flatness, 0.5, 10.0, "um"),
     ]
-    return Entry(name, verdict, "new", checks=checks, valid_share=0.99, has_report=True)
+    return Entry(name, verdict, "new", checks=checks, valid_share=0.99, median_sigma_rad=0.01, has_report=True)
 
 
 @pytest.fixture

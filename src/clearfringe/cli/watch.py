@@ -19,7 +19,7 @@ def watch(
     ] = 0.05,
     stop: Annotated[
         Literal["error", "gamma", "gamma-minimum"],
-        Option(help="Stop on the predicted error, or by one of the paper's rules."),
+        Option(help="Stop on the predicted error, or on gamma, which says how unevenly the steps are spread."),
     ] = "error",
     gamma: Annotated[float, Option(min=0, max=1, help="The threshold for --stop gamma.")] = 0.1,
     timeout: Annotated[float, Option(min=0, help="Seconds after which to write the best result so far.")] = 600,

@@ -38,13 +38,14 @@ def earlier_row(name: str, summary: Summary, alike: bool) -> Row:
     row = row_of(name, summary, "earlier batch")
     if not alike:
         readings = "; ".join(f"{check.name}: {reading(check)}" for check in summary.checks)
-        row["message"] = f"Made with other settings or tolerances. {readings}".strip()
+        row["remark"] = "Made with other settings or tolerances."
+        row["message"] = f"{row['remark']} {readings}".strip()
     return row
 
 
 def failed_row(name: str, source: str, message: str, cause: Cause | None) -> Row:
     row = {"capture": name, "verdict": str(Verdict.UNMEASURED), "run": "failed", "source": source}
-    return row | {"message": message, "cause": cause}
+    return row | {"message": message, "remark": message, "cause": cause}
 
 
 def write_table(out: Path, rows: Iterable[Row], checks: Iterable[str]) -> None:
@@ -72,6 +73,6 @@ def _as_text(cell: Any) -> Any:
 
 
 def _entry(row: Row, out: Path) -> Entry:
-    told = {name: row[name] for name in ("checks", "valid_share", "has_report") if name in row}
-    told["message"] = shortened(row["message"], [row["source"], str(out.absolute())])
+    told = {name: row[name] for name in ("checks", "valid_share", "median_sigma_rad", "has_report") if name in row}
+    told["remark"] = shortened(row.get("remark", ""), [row["source"], str(out.absolute())])
     return Entry(row["capture"], row["verdict"], row["run"], **told)

@@ -25,9 +25,10 @@ class Entry:
     name: str  # of its folder, too
     verdict: str
     run: str
-    message: str = ""  # why it was refused, or what else there is to say beside its checks
+    remark: str = ""  # why it was refused, or what else there is to say beside its checks
     checks: Sequence[Outcome] = ()
     valid_share: float | None = None
+    median_sigma_rad: float | None = None
     has_report: bool = False
 
     @property

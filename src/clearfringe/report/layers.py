@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from clearfringe.analysis import remove_form
@@ -13,6 +14,7 @@ from clearfringe.results.display import Map
 from clearfringe.results.flags import REASONS, count_reasons
 
 _NUMBERED_REGIONS = 5  # the smaller ones share a colour
+_STRAY = 0.01  # of the largest island of measured pixels: a smaller one is shown, but sets no scale
 _A_MILLIMETRE = {"mm": 1.0, "um": 1e3, "nm": 1e6}
 
 
@@ -23,11 +25,19 @@ class Layer(NamedTuple):
     classes: tuple[str, ...] = ()  # what each whole value stands for
     check: int | None = None  # the number of the check whose deviations these are
     pattern: bool = False  # fringes or noise, which picking extremes would distort
+    limits: tuple[float, float] | None = None  # of its colours, if not those of all its values
 
 
-def layers(frame: np.ndarray | None, result: Measurement, judgement: Judgement | None) -> list[Layer]:
-    """The first is the relief, which shows the part's shape best."""
-    view, relief = result.view, _relief(result)
+def without_strays(valid: np.ndarray) -> np.ndarray:
+    """The measured pixels without their small islands, such as a glint of the background a metre behind the part."""
+    _, islands, sizes, _ = cv2.connectedComponentsWithStats(valid.view(np.uint8))
+    areas = sizes[:, cv2.CC_STAT_AREA]
+    return valid & (areas >= _STRAY * areas[1:].max(initial=0))[islands]
+
+
+def layers(frame: np.ndarray | None, result: Measurement, part: np.ndarray, judgement: Judgement | None) -> list[Layer]:
+    """The first is the relief, which shows the shape best. The pixels of the mask `part` set the colours."""
+    view, relief = result.view, _relief(result, part)
     # An average of surfaces has no phase of its own.
     maps = result.surface.maps() if result.parts and result.surface else result.maps()
     if result.rows:
@@ -35,37 +45,39 @@ def layers(frame: np.ndarray | None, result: Measurement, judgement: Judgement |
         maps.append(of_rows._replace(title=f"{of_rows.title} of the rows"))
     if frame is not None:
         maps.append(Map("One frame", frame, "levels", "light"))
-    found = [Layer(relief, view, "relief"), *(_deviations(judgement) if judgement else [])]
-    found += [_plain(shown, view) for shown in maps if shown.title != relief.title]
+    found = [_plain(relief, view, part)._replace(role="relief"), *(_deviations(judgement) if judgement else [])]
+    found += [_plain(shown, view, part) for shown in maps if shown.title != relief.title]
     if result.raw and result.phasor.model and result.wrapped is not None and not result.parts:
         removed = Map("Removed by denoising", wrap(result.raw.wrapped - result.wrapped), "rad", "signed")
         found.append(Layer(removed, view, "removed", pattern=True))
     return [*found, _reasons(result), *_regions(result)]
 
 
-def mesh(result: Measurement, relief: Layer) -> list[Layer]:
+def mesh(result: Measurement, part: np.ndarray, relief: Layer) -> list[Layer]:
     """The x, y and z of the 3-D view, with Y up."""
     if result.surface:
         upright = result.surface.upright()
         x, y, unit = upright.x_mm, upright.y_mm, "mm"
     else:
         across, down = result.view.pixels
-        x, y, unit = np.where(result.valid, across, NAN), np.where(result.valid, -down, NAN), "pixels"
-    return [*(Layer(Map("", axis, unit), result.view, pattern=True) for axis in (x, y)), relief]
+        x, y, unit = across, -down, "pixels"
+    lateral = [Layer(Map("", np.where(part, axis, NAN), unit), result.view, pattern=True) for axis in (x, y)]
+    return [*lateral, relief._replace(shown=relief.shown._replace(values=np.where(part, relief.shown.values, NAN)))]
 
 
-def _plain(shown: Map, view: View) -> Layer:
+def _plain(shown: Map, view: View, part: np.ndarray) -> Layer:
     role = {"spread": "sigma", "cyclic": "wrapped"}.get(shown.kind, "")
-    return Layer(shown, view, role, pattern=shown.kind in ("cyclic", "light"))
+    limits = shown._replace(values=shown.values[part]).limits()
+    return Layer(shown, view, role, pattern=shown.kind in ("cyclic", "light"), limits=limits)
 
 
-def _relief(result: Measurement) -> Map:
+def _relief(result: Measurement, part: np.ndarray) -> Map:
     """A tilt, or the ramp of projected fringes, hides the shape. An optic's is out already."""
     if surface := result.surface:
         unit, scale = surface.unit
         if surface.wavelength_nm:
             return Map("Height", surface.z_mm * scale, unit)
-        return Map("Height over the best plane", remove_form(surface).z_mm * scale, unit)
+        return Map("Height over the best plane", remove_form(surface, mask=part).z_mm * scale, unit)
     first = result.maps()[0]
     levelled = first.values - plane_through(first.values, result.regions == 1)
     return Map(f"{first.title} less a plane", levelled, first.unit)

@@ -10,7 +10,7 @@ from functools import cache
 from importlib.resources import files
 from typing import TYPE_CHECKING, Any
 
-from clearfringe.report.digits import held
+from clearfringe.report.digits import held, significant
 from clearfringe.results.wording import percent
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ def _environment() -> "Environment":
         lstrip_blocks=True,
     )
     environment.globals |= {"stylesheet": _stylesheet, "bundle": _bundle}
-    environment.filters |= {"held": held, "percent": percent, "sha256": _sha256}
+    environment.filters |= {"held": held, "significant": significant, "percent": percent, "sha256": _sha256}
     return environment
 
 

@@ -73,7 +73,7 @@ class _Packer:
         self._layer, self._patches, self._values = layer, patches, values[top : top + height, left : left + width]
         self._box = (layer.view.region[0] + left, layer.view.region[1] + top, width, height)
         self._range = _range(self._values)
-        self._limits = layer.shown._replace(values=self._values).limits()
+        self._limits = layer.limits or layer.shown._replace(values=self._values).limits()
         step = 1.0 if layer.classes else _step(layer, self._values, self._limits, self._range)
         self._rounding = Rounding(step, math.floor(self._range[0] / step) - 2)
         least_block = max(math.sqrt(width * height / most_pixels), max(width, height) / _LONGEST_SIDE)
@@ -85,10 +85,10 @@ class _Packer:
         self.tiles = [*(self._tile(box, 1) for box in overlaps if min(box[2:]) > 0), self._tile(self._box, block)]
 
     def packed(self) -> Packed:
-        shown, _, role, classes, check, pattern = self._layer
+        shown, _, role, classes, check, pattern, _ = self._layer
         about: Packed = {"title": shown.title, "unit": shown.unit, "kind": shown.kind, "role": role, "classes": classes}
         about |= {"check": check, "keepsExtremes": not pattern, "limits": self._limits, "range": self._range}
-        return about | self._rounding._asdict() | {"tiles": self.tiles}
+        return about | self._rounding._asdict() | {"typical": _typical(_some_rows(self._values)), "tiles": self.tiles}
 
     def _tile(self, box: Region, block: int) -> Packed:
         left, top = box[0] - self._box[0], box[1] - self._box[1]
@@ -115,17 +115,21 @@ def _range(values: np.ndarray) -> tuple[float, float]:
 
 def _step(layer: Layer, values: np.ndarray, limits: tuple[float, float], extent: tuple[float, float]) -> float:
     """At most 0.4 of the noise's sigma, to which rounding then adds under 1 %, as 1, 2 or 5 times a power of ten."""
-    rows, span = values[:: 1 + values.size // 50_000], limits[1] - limits[0]
+    rows, span = _some_rows(values), limits[1] - limits[0]
     bends = rows[:, 2 * _LAG :] - 2 * rows[:, _LAG:-_LAG] + rows[:, : -2 * _LAG]
     roughness = _typical(wrap(bends) if layer.shown.kind == "cyclic" else bends)  # 1.65 sigma of white noise
     steps = [min(roughness / 4, span / _FEWEST_STEPS), span / _FEWEST_STEPS**2, max(map(abs, extent)) / _MOST_STEPS]
     if layer.shown.kind == "light":  # it is only looked at
-        steps.append(1.0 if layer.shown.values.dtype.kind in "iu" else span / _FEWEST_STEPS)
+        steps.append(1.0 if layer.shown.values.dtype.kind in "iu" else max(span, _typical(rows)) / _FEWEST_STEPS)
     if layer.role in ("sigma", "removed"):  # two digits say all
         steps.append(_typical(rows) / 20)
     step = max(*steps, 1e-12)
     power = 10.0 ** math.floor(math.log10(step))
     return power * next((factor for factor in (5, 2) if factor * power <= step), 1)
+
+
+def _some_rows(values: np.ndarray) -> np.ndarray:
+    return values[:: 1 + values.size // 50_000]
 
 
 def _typical(values: np.ndarray) -> float:

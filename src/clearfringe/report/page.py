@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import Any
 
+import cv2
 import numpy as np
 
 from clearfringe.analysis.mesh import spacing_mm
@@ -10,7 +11,7 @@ from clearfringe.numerics.arrays import MAX_FRAMES
 from clearfringe.report import tables
 from clearfringe.report.colours import colour_table
 from clearfringe.report.headlines import headlines, reading
-from clearfringe.report.layers import layers, mesh
+from clearfringe.report.layers import layers, mesh, without_strays
 from clearfringe.report.markup import render
 from clearfringe.report.packing import pack, pack_mesh
 from clearfringe.results import Judgement, Measurement, Outcome, Summary
@@ -44,13 +45,17 @@ def _viewer(
     frame: np.ndarray | None, result: Measurement, checks: list[Outcome], judgement: Judgement | None
 ) -> dict[str, Any]:
     """All that the script draws."""
-    shown = layers(frame, result, judgement)
+    part = without_strays(result.valid)
+    shown = layers(frame, result, part, judgement)
+    left, top, width, height = cv2.boundingRect(part.view(np.uint8))
     worst_points = {number: check.worst_px for number, check in enumerate(checks) if check.worst_px}
     return {
         "box": result.view.region,
+        "home": (result.view.region[0] + left, result.view.region[1] + top, width, height),
+        "hasStrays": not np.array_equal(part, result.valid),
         "pixelMm": float(np.mean(spacing_mm(result.surface))) if result.surface else None,
         "layers": pack(shown, worst_points),
-        "mesh": pack_mesh(mesh(result, shown[0])),
+        "mesh": pack_mesh(mesh(result, part, shown[0])),
         "checks": [_marks(check) for check in checks],
         "colours": {kind: colour_table(kind).tolist() for kind in COLOUR_MAPS},
         "droppedColour": DROPPED_COLOUR,

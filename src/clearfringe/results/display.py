@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from clearfringe.results.capture import View
 
 COLOUR_MAPS = {"plain": "viridis", "cyclic": "twilight", "spread": "magma", "light": "copper", "signed": "RdBu_r"}
-DROPPED_COLOUR = "#8a8f98"  # none of the colour maps has a grey
+DROPPED_COLOUR = "#8a8f98"  # no colour map has a grey like it
 
 
 class Map(NamedTuple):

@@ -9,4 +9,4 @@ export function create(tag, properties = {}, ...children) {
 }
 
 /** What the template's `data` macro put into the page. */
-export const pageData = () => JSON.parse(byId("data").textContent);
+export const data = JSON.parse(byId("data")?.textContent ?? "null");

@@ -1,4 +1,4 @@
-import { byId, create, pageData } from "./dom.js";
+import { byId, create, data } from "./dom.js";
 import { extent } from "./numbers.js";
 import { Plot } from "./plot.js";
 import { linear, linearOver } from "./scales.js";
@@ -60,5 +60,5 @@ function drawChart(figure, { limit, parts }, column) {
 for (const heading of table.tHead.rows[0].cells) heading.firstChild.onclick = () => sortBy(heading);
 byId("filters").oninput = filter;
 const figures = [...byId("charts").children];
-pageData().forEach((chart, n) => drawChart(figures[n], chart, FIRST_CHECK + n));
+data.forEach((chart, n) => drawChart(figures[n], chart, FIRST_CHECK + n));
 document.body.dataset.drawn = "yes";

@@ -1,4 +1,5 @@
 // Reads what packing.py wrote. Places are the sensor's pixels, and a box is [x, y, width, height].
+import { data } from "./dom.js";
 
 async function inflate(text) {
   const letters = atob(text), bytes = new Uint8Array(letters.length);
@@ -32,7 +33,8 @@ export const sigmaOf = (layer, layers) => layers.find((other) => other.role === 
 export class Layer {
   static async unpack(packed) {
     const tiles = await Promise.all(packed.tiles.map((tile) => unpackTile(tile, packed.step, packed.zero)));
-    return Object.assign(new Layer(), packed, { tiles, whole: tiles.at(-1) });
+    const typicalSigma = sigmaOf(packed, data.layers)?.typical;
+    return Object.assign(new Layer(), packed, { tiles, whole: tiles.at(-1), typicalSigma });
   }
 
   tileAt(x, y) {
@@ -53,7 +55,7 @@ export class Layer {
   }
 
   /** With its unit, and with no digit that the page does not hold or that lies past the second of its sigma. */
-  format(value, sigma = this.role === "sigma" ? value : 0) {
+  format(value, sigma = this.role === "sigma" ? value : this.typicalSigma) {
     if (Number.isNaN(value)) return "not measured";
     if (this.classes.length) return this.classes[value];
     const decimals = Math.max(-Math.floor(Math.log10(Math.max(this.step, sigma / 10 || 0)) + 1e-9), 0);

@@ -1,6 +1,6 @@
-import { create } from "./dom.js";
+import { create, data } from "./dom.js";
 import { clamp, extent } from "./numbers.js";
-import { Palette, data, paint } from "./palette.js";
+import { Palette, paint } from "./palette.js";
 import { Plot } from "./plot.js";
 import { linear } from "./scales.js";
 
@@ -23,18 +23,17 @@ function picturesOf({ tiles, whole, check }, palette) {
 
 /** One layer in a window that zooms and pans, with the checks marked. The pixel (x, y) covers x to x + 1 here. */
 export class MapView {
-  /** It starts on the `relief`'s box, in a frame that is at least `leastAspect` times as wide as high. */
+  /** It starts on the whole part, in a frame that is at least `leastAspect` times as wide as high. */
   constructor(figure, relief, leastAspect = 1) {
     this.relief = relief;
-    this.home = relief.whole.box;
-    this.aspect = clamp(this.home[2] / this.home[3], leastAspect, 2);
+    this.aspect = clamp(data.home[2] / data.home[3], leastAspect, 2);
     this.plot = new Plot();
     [this.title, this.canvas, this.legend] = [create("figcaption"), create("canvas"), create("div", { className: "legend" })];
     this.plot.area.prepend(this.canvas);
     figure.classList.add("map");
     figure.style.setProperty("--aspect", this.aspect);
     figure.append(this.title, this.plot.holder, this.legend);
-    this.goTo(this.home);
+    this.goTo(data.home);
   }
 
   /** The box in view. */
@@ -44,7 +43,7 @@ export class MapView {
   }
 
   get zoomedIn() {
-    return this.width < this.widthFor(this.home);
+    return this.width < this.widthFor(data.home);
   }
 
   widthFor([, , width, height]) {

@@ -1,15 +1,14 @@
-import { create, pageData } from "./dom.js";
+import { create, data } from "./dom.js";
 import { clamp } from "./numbers.js";
 import { Plot } from "./plot.js";
 import { linear } from "./scales.js";
-
-export const data = pageData();
 
 // None of these is grey, which means "not measured".
 const CLASS_COLOURS = ["#cfe8c4", "#27496d", "#e8871e", "#b23a8a", "#c81e1e", "#19a7b8", "#7a4fd0", "#7a4a12", "#e3cf00", "#12703a", "#ff8fb3", "#0a1030", "#78a8ff"];
 const UNDER_COLOUR = "#00e0c8", OVER_COLOUR = "#ff00d0";
 const PAPER = [255, 250, 225];
 
+const isFar = (share) => share < -1 || share > 2; // by the whole width of the scale
 const rgb = (hex) => [1, 3, 5].map((at) => parseInt(hex.slice(at, at + 2), 16));
 
 /** Fills a canvas with the colours [red, green, blue] of its pixels, in reading order. Where there is none, it is clear. */
@@ -27,18 +26,25 @@ export function paint(canvas, width, height, colourAt) {
   return canvas;
 }
 
-/** Colours for values between two limits, or for classes. With `bounded`, a value beyond the limits stands out. */
+/** Colours for values between two limits, or for classes. With `bounded`, a value beyond the limits stands out.
+ *  Otherwise one of a shape does if it is far beyond them, so that a scratch on a flat is not lost among the noise. */
 export class Palette {
-  constructor({ kind, limits, classes = [], bounded = false }) {
+  constructor({ kind, limits, classes = [], bounded = false, range = limits }) {
     Object.assign(this, { limits, classes, bounded });
+    this.hasFarValues = kind === "plain" && !classes.length && range.some((end) => isFar(this.shareOf(end)));
     this.table = classes.length ? CLASS_COLOURS.map(rgb) : data.colours[kind];
     [this.dropped, this.under, this.over] = [data.droppedColour, UNDER_COLOUR, OVER_COLOUR].map(rgb);
+  }
+
+  shareOf(value) {
+    return (value - this.limits[0]) / (this.limits[1] - this.limits[0]);
   }
 
   colour(value) {
     if (Number.isNaN(value)) return this.dropped;
     if (this.classes.length) return this.table[value % this.table.length];
-    const share = (value - this.limits[0]) / (this.limits[1] - this.limits[0]);
+    const share = this.shareOf(value);
+    if (this.hasFarValues && isFar(share)) return this.over;
     if (this.bounded && share < 0) return this.under;
     if (this.bounded && share > 1) return this.over;
     return this.table[clamp(Math.round(255 * share), 0, 255)];
@@ -46,6 +52,7 @@ export class Palette {
 
   /** As if under a sheet of tracing paper. */
   paled() {
+    this.hasFarValues = false;
     this.table = this.table.map((colour) => colour.map((level, channel) => 0.2 * level + 0.8 * PAPER[channel]));
     return this;
   }
@@ -56,6 +63,7 @@ export class Palette {
     const key = create("p", { className: "note" }, ...(caption ? [create("span", {}, caption)] : []));
     key.append(...this.classes.map((name, n) => swatch(CLASS_COLOURS[n % CLASS_COLOURS.length], name)));
     if (this.bounded) key.append(swatch(UNDER_COLOUR, "under the limit"), swatch(OVER_COLOUR, "over it"));
+    if (this.hasFarValues) key.append(swatch(OVER_COLOUR, "far off the scale"));
     if (gaps) key.append(swatch(data.droppedColour, "not measured"));
     if (this.classes.length) return [key];
     const bar = new Plot();

@@ -1,7 +1,6 @@
-import { byId } from "./dom.js";
+import { byId, data } from "./dom.js";
 import { sigmaOf } from "./layer.js";
 import { extent, short } from "./numbers.js";
-import { data } from "./palette.js";
 import { Plot } from "./plot.js";
 import { linear, linearOver } from "./scales.js";
 

@@ -1,7 +1,6 @@
-import { byId, create } from "./dom.js";
+import { byId, create, data } from "./dom.js";
 import { Layer } from "./layer.js";
 import { MapView } from "./map.js";
-import { data } from "./palette.js";
 import { showSurface } from "./surface.js";
 import { Viewer } from "./viewer.js";
 

@@ -1,5 +1,5 @@
 // Shaded triangles with a depth buffer, on a plain canvas, so that it also works where WebGL is off.
-import { byId } from "./dom.js";
+import { byId, data } from "./dom.js";
 import { listenToKeys, listenToPointers } from "./gestures.js";
 import { clamp, extent, short } from "./numbers.js";
 import { Palette, paint } from "./palette.js";
@@ -73,7 +73,7 @@ export function showSurface(xs, ys, zs) {
     }
     paint(canvas, width, height, (dot) => picture.colours[dot]);
     const size = `${zs.title}, over about ${short(across)} by ${short(down)} ${xs.unit}.`;
-    caption.value = [size, stretchNote(toScale && lift / toScale), zs.thinning()].join(" ");
+    caption.value = [size, stretchNote(toScale && lift / toScale), zs.thinning(), data.hasStrays ? "Small islands are left out." : ""].join(" ");
   }
 
   function turnBy([right, downward]) {

@@ -1,10 +1,9 @@
 import { showCloseUp } from "./closeup.js";
-import { byId } from "./dom.js";
+import { byId, data } from "./dom.js";
 import { listenToKeys, listenToPointers } from "./gestures.js";
 import { holds } from "./layer.js";
 import { MapView } from "./map.js";
 import { clamp } from "./numbers.js";
-import { data } from "./palette.js";
 import { Profile } from "./profile.js";
 import { Readout } from "./readout.js";
 
@@ -17,7 +16,7 @@ const pixelNear = (point) => point.map((at, axis) => clamp(Math.floor(at), data.
 
 /** The first on the way from the middle to the right. */
 function measuredPixel(layer) {
-  const [x, y] = middleOf(layer.whole.box), way = Array.from({ length: layer.whole.box[2] / 2 }, (_, n) => [x + n, y]);
+  const [x, y] = middleOf(data.home), way = Array.from({ length: data.home[2] / 2 }, (_, n) => [x + n, y]);
   return way.find((pixel) => !Number.isNaN(layer.valueAt(...pixel))) ?? [x, y];
 }
 
@@ -32,7 +31,7 @@ export class Viewer {
     this.show(this.relief);
     const failed = data.checks.find(({ verdict, worst }) => verdict === "fail" && worst);
     this.choose(failed?.worst ?? measuredPixel(this.relief));
-    this.cutAlong(0, this.map.home);
+    this.cutAlong(0, data.home);
     this.listenToMap();
     this.listenToTools();
   }
@@ -67,7 +66,7 @@ export class Viewer {
 
   /** Shows a check's region, with its deviations or else with the reasons why pixels are missing. */
   goToCheck(number) {
-    const { region, worst } = data.checks[number], box = region ?? this.map.home;
+    const { region, worst } = data.checks[number], box = region ?? data.home;
     byId("fit").ariaPressed = "false";
     this.map.goTo(box, region ? CHECK_MARGIN : undefined);
     this.show(this.layers.find(({ check }) => check === number) ?? this.find("reasons"));
@@ -76,7 +75,7 @@ export class Viewer {
   }
 
   goHome() {
-    this.map.goTo(this.map.home);
+    this.map.goTo(data.home);
   }
 
   /** So that the place which was under one pointer event comes under the other. */
