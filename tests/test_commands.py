@@ -132,6 +132,11 @@ def test_denoise_takes_an_8_bit_wrapped_map(rng):
     assert largest_gap(cv2.imread("clean.png", 0) * (np.pi / 128), part().phase) < 0.25
 
 
+def test_denoise_says_how_much_of_a_map_it_left_alone(rng):
+    np.save("map.npy", np.where(X < 100, rng.uniform(0, 7, X.shape), part().phase) % (2 * np.pi))
+    assert re.search(r"4\d% is left as it was", command("denoise", "map.npy", "--wrapped", "-o", "clean.npy").stdout)
+
+
 @pytest.mark.parametrize(
     ("words", "cause"),
     [

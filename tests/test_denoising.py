@@ -97,7 +97,7 @@ def test_speckle_is_taken_for_noise(rng):
     assert result.diagnosis.speckled and rms(error(result.wrapped, scene)) < 0.3 * rms(error(result.raw.wrapped, scene))
 
 
-@pytest.mark.parametrize("kind", Kind)
+@pytest.mark.parametrize("kind", [Kind.IMAGE, Kind.PHASOR])
 def test_a_tiled_run_equals_an_untiled_one(kind, rng):
     shape, model = (333, 421), load_model(kind)
     phase = np.float32(wrap(showpiece(shape).phase + rng.normal(0, 0.2, shape)))
@@ -195,3 +195,12 @@ def test_running_out_of_memory_in_the_network_is_a_memory_error(monkeypatch):
     monkeypatch.setattr("onnxruntime.InferenceSession.run", run)
     with pytest.raises(MemoryError):
         cf.denoise(GRAIN)
+
+
+def test_without_the_guard_the_network_is_bare(rng):
+    clean = part().phase + 0.3 * GRAIN * (X > 100)
+    noisy = wrap(clean + rng.normal(0, 0.05, SHAPE))
+    guarded, bare = (cf.denoise_phase(noisy, guard=guard) for guard in (True, False))
+    assert rms(wrap(bare - clean)[X < 80]) < 0.01 and largest_gap(guarded, bare) > 0.05
+    image = 100 + 60 * np.cos(noisy)
+    assert rms(cf.denoise(image, guard=False) - image) > rms(cf.denoise(image) - image)

@@ -7,7 +7,7 @@ torch = pytest.importorskip("torch")
 
 from clearfringe.denoising import Kind  # noqa: E402
 from clearfringe.learn.batches import Batch  # noqa: E402
-from clearfringe.learn.objectives import LABEL_FREE, OBJECTIVES  # noqa: E402
+from clearfringe.learn.objectives import LABEL_FREE, OBJECTIVES, terms_of  # noqa: E402
 from clearfringe.learn.objectives.neighbours import focal_frequency, sub_sampler  # noqa: E402
 from clearfringe.learn.objectives.push_pull import jpeg  # noqa: E402
 from clearfringe.networks import architectures  # noqa: E402
@@ -33,7 +33,7 @@ def scaling(factor):
 
 def loss(name, network, batch, progress=1.0):
     torch.manual_seed(1)
-    return float(OBJECTIVES[name](network, batch, progress).detach())
+    return float(sum(terms_of(OBJECTIVES[name](network, batch, progress)).values()).detach())
 
 
 ONES = torch.ones(8, 1, 128, 128)
@@ -160,7 +160,7 @@ def test_any_objective_descends_with_any_network(name, architecture, kind):
         noisy(clean, kind, clean if name in ("clean", "noise2noise") else None),
     )
     torch.manual_seed(1)
-    before = OBJECTIVES[name](network, batch, 0.0)
+    before = sum(terms_of(OBJECTIVES[name](network, batch, 0.0)).values())
     before.backward()
     network.head.weight.data -= 1e-3 * network.head.weight.grad / network.head.weight.grad.norm()
     assert loss(name, network, batch, 0.0) < before.item()

@@ -113,5 +113,5 @@ def test_train_takes_each_frequency_of_a_sequence(here):
 
     save("scan", scanned(BUMP, fringes=(4, 16)))
     write("scan/sequence.toml", 'block = [{show="fringes", fringes=[4, 16], steps=4}]')
-    material = gather(["scan"], None, Settings(), pytest.fail)
+    material = gather(["scan"], None, None, Settings(), pytest.fail)
     assert material.kind.value == "phasor" and len(material.training) == 2

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 import pytest
-from optics import SHAPE, equal, part, record, rms
+from optics import SHAPE, X, Y, equal, part, record, rms
 from typer.testing import CliRunner
 
 import clearfringe as cf
@@ -68,12 +68,29 @@ def test_noisy_images_alone_teach_a_network_to_denoise(device):
     assert rms(assessment.runner(run.network)(known[:2])[0] - known[2]) < 0.6 * rms(known[0] - known[2])
 
 
-def test_the_presets_hold_the_papers_settings():
-    dual, decay = replace(recipes.PRESETS["dual-domain"], steps=100), recipes.PRESETS["decay2distill"]
-    assert (dual.batches, dual.epochs, dual.largest_gradient) == (((1, 256),), 100, 1)
-    assert [dual.rate_at(step) / 1.5e-4 for step in (0, 19, 20, 99)] == [1, 1, 0.5, 0.0625]
-    assert (decay.batches, decay.epochs) == (((16, 40),), 400)
-    assert sum(isinstance(layer, torch.nn.Conv2d) for layer in build(Kind.IMAGE, decay.architecture).modules()) == 17
+def test_a_preset_writes_its_own_network_and_says_what_it_ran(tmp_path, monkeypatch, rng):
+    small = replace(recipes.PRESETS["dual-domain"], architecture={"name": "unet", "widths": [4, 4]})
+    monkeypatch.setitem(recipes.PRESETS, "dual-domain", small)
+    maps, out, told = np.angle(np.exp(1j * (part().phase + rng.normal(0, 0.3, (1, *SHAPE))))), tmp_path / "m.onnx", []
+    run = partial(cf.train, maps, out, data="wrapped", preset="dual-domain", progress=told.append)
+    outcome = run(steps=3)
+    model = load_model(Kind.PHASOR, out)
+    assert outcome.kept == "new" and model.description["architecture"] == small.architecture
+    ran = model.description["training"]
+    assert ran["batches"] == [[1, 96]] and ran["epochs"] == pytest.approx(3 * 96**2 / (96 * 200), abs=0.01)
+
+    logs = EventAccumulator(str(outcome.logs)).Reload()
+    terms = [f"dual-domain/{name}" for name in ("spatial", "regulariser", "frequency")]
+    assert set(logs.Tags()["scalars"]) == {"loss/dual-domain", "held out/noise left", *terms}  # and no simulated truth
+    assert sum(logs.Scalars(term)[0].value for term in terms) == pytest.approx(
+        logs.Scalars("loss/dual-domain")[0].value
+    )
+
+    with pytest.raises(cf.CaptureError, match="another model"):
+        run(steps=4)
+    monkeypatch.setattr("clearfringe.learn.adaptation.to_onnx", lambda *_: model.content)  # exporting is slow
+    run(steps=3)
+    assert any("saving a checkpoint" in line for line in told) and any("Resuming at step 3" in line for line in told)
 
 
 @pytest.mark.parametrize(
@@ -97,7 +114,7 @@ def test_a_model_file_is_the_same_network_in_onnx_runtime_and_pytorch(source, tm
 def captures(camera, count, *periods):
     rng = np.random.default_rng(0)
     frames = [camera.record(part(period=period).light(equal(count)), rng) for period in periods]
-    return [(stack, cf.demodulate(stack)) for stack in frames]
+    return [(f"part {n}", stack, cf.demodulate(stack)) for n, stack in enumerate(frames)]
 
 
 WHITE, CLUMPY = Camera(read_noise=0.05), Camera(correlated_noise=0.05)
@@ -128,9 +145,34 @@ def test_correlated_noise_without_a_second_look_is_refused(rng):
         partial(material.from_images, shifted),
         partial(material.from_captures, captures(CLUMPY, 4, 20, 30)),
     ):
-        with pytest.raises(cf.CaptureError, match="share their noise"):
+        with pytest.raises(cf.CaptureError, match=r"2 of 2 inputs, such as .* share their noise"):
             gather()
     assert material.from_images(CLUMPY.record(part().light([0.0, 0.0]), rng)).pairing == "repeats"
+
+
+@pytest.mark.parametrize("period", [9, 32])
+@pytest.mark.parametrize("angle", [0.35, 0.8])
+def test_white_noise_on_oblique_jumps_and_fringes_is_white(period, angle, rng):
+    turns = (X * np.cos(angle) + Y * np.sin(angle)) / period
+    for clean in (255 * (turns % 1), 128 + 80 * np.cos(2 * np.pi * turns)):
+        assert material.from_images([clean + rng.normal(0, 10, SHAPE)]).pairing is None
+
+
+def test_one_odd_image_refuses_no_others(rng):
+    assert len(material.from_images([*IMAGES, CLUMPY.record(part(period=60).light([0.0]), rng)[0]]).inputs.used) == 4
+
+
+def test_a_few_repeats_do_not_displace_the_other_inputs_and_what_is_left_out_is_named(rng):
+    dark = list(rng.normal(10, 2, (2, *SHAPE)))
+    found = material.from_images([*dark, *IMAGES])
+    assert found.pairing is None and len(found.inputs.used) == 5
+    found = material.from_images([*dark, IMAGES[0]], ["a", "b", "c"])
+    assert found.pairing == "repeats" and found.inputs == (["a", "b"], ["c"])
+
+
+def test_shifted_speckle_is_no_repeat(rng):
+    speckle = 100 + 60 * np.cos(rng.uniform(0, 7, SHAPE) + equal(6)[:, None, None])
+    assert material.from_images(speckle + rng.normal(0, 3, speckle.shape)).pairing is None
 
 
 @pytest.mark.parametrize("paired", [False, True])
@@ -168,15 +210,15 @@ def train(*words):
 def test_a_worse_model_is_not_kept_and_no_other_file_is_replaced(tmp_path):
     np.save(images := tmp_path / "images.npy", IMAGES)
     status, told = train(images, "--data", "images", "--from-scratch", "--steps", 3, "-o", tmp_path / "mine.onnx")
-    assert status == 0 and "starting model" in told and "no better" in told
+    assert status == 0 and "Wrote the shipped model" in told and "no better" in told
     assert (tmp_path / "mine.onnx").read_bytes() == load_model(Kind.IMAGE).content
     status, told = train(images, "--data", "images", "--steps", 3, "-o", images)
     assert status == 1 and "not a clearfringe model" in told and np.load(images).shape == (3, *SHAPE)
 
 
 def test_a_model_trained_on_captures_measures_with_an_honest_sigma(tmp_path, rng):
-    for name, load in captures(WHITE, 6, 20, 30).items():
-        np.save(tmp_path / f"{name}.npy", load())
+    for number, (_, frames, _) in enumerate(captures(WHITE, 6, 20, 30)):
+        np.save(tmp_path / f"{number}.npy", frames)
     status, told = train(
         tmp_path / "0.npy", tmp_path / "1.npy", "--steps", 6, "--keep-new", "-o", tmp_path / "mine.onnx"
     )
@@ -184,4 +226,5 @@ def test_a_model_trained_on_captures_measures_with_an_honest_sigma(tmp_path, rng
     scene = part(0.6 * (part().phase % 17 < 5))
     result = cf.measure(WHITE.record(scene.light(equal(6)), rng), denoise=tmp_path / "mine.onnx")
     error = np.angle(np.exp(1j * (result.wrapped - scene.phase)))
-    assert result.model.startswith("mine.onnx") and rms(error) < 0.04 and np.mean(abs(error) < 2 * result.sigma) > 0.88
+    assert result.phasor.model.startswith("mine.onnx")
+    assert rms(error) < 0.04 and np.mean(abs(error) < 2 * result.sigma) > 0.88

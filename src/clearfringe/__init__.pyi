@@ -20,6 +20,7 @@ from .io import read_rig as read_rig
 from .io import read_sequence as read_sequence
 from .io import read_tolerances as read_tolerances
 from .io import write_rig as write_rig
+from .learn.calls import train as train
 from .pipeline import average as average
 from .pipeline import demodulate as demodulate
 from .pipeline import finish as finish

@@ -8,6 +8,8 @@ from typer import Option
 
 from clearfringe.cli import options
 
+_NOTABLE = 0.005  # of a map: the least that rounds to 1 %
+
 Turn = Annotated[
     float | None,
     Option(
@@ -23,6 +25,7 @@ def denoise(
     turn: Turn = None,
     model: Annotated[list[Path] | None, Option(help="A model file. Repeat it to average several.")] = None,
     ensemble: Annotated[bool, Option("--ensemble", help="Average over the 8 flips and turns.")] = False,
+    guard: Annotated[bool, Option(help="Give back detail that the network took for noise.")] = True,
     device: options.Device = "cpu",
     overwrite: options.Overwrite = False,
 ) -> None:
@@ -32,6 +35,9 @@ def denoise(
 
     with terminal.working() as progress:
         written = cleaning.denoise_files(
-            inputs, out, wrapped or turn is not None, turn, model, ensemble, overwrite, device, progress
+            inputs, out, wrapped or turn is not None, turn, model, ensemble, guard, overwrite, device, progress
         )
-    terminal.say(f"Wrote {written[0]}" if len(written) == 1 else f"Wrote {len(written)} files to {out}")
+    for file, share in written:
+        if share >= _NOTABLE:
+            terminal.say(f"{file}: {share:.0%} is left as it was, since no fringes stand out of the noise there.")
+    terminal.say(f"Wrote {written[0].file}" if len(written) == 1 else f"Wrote {len(written)} files to {out}")

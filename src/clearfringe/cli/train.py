@@ -1,5 +1,6 @@
 """`clearfringe train`."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -12,7 +13,6 @@ from clearfringe.jobs.settings import Settings
 
 if TYPE_CHECKING:
     from clearfringe.learn.adaptation import Outcome
-    from clearfringe.learn.material import Material
 
 
 @options.taking(*options.READING, "fringes", "sequence", "saturation", "mask")
@@ -37,7 +37,7 @@ def train(
     start: Annotated[Path | None, Option(metavar="MODEL", help="Start from this model, not the shipped one.")] = None,
     from_scratch: Annotated[bool, Option("--from-scratch", help="Start from random weights.")] = False,
     preset: Annotated[
-        Literal["dual-domain", "decay2distill"] | None,
+        Literal["dual-domain", "dual-domain-baseline", "decay2distill"] | None,
         Option(help="A paper's network and settings, from random weights."),
     ] = None,
     objective: Annotated[
@@ -63,28 +63,39 @@ def train(
         if start:
             note_inputs(start)
         check_no_input(out)
-        material = gather(inputs, data, turn, settings, lambda text: terminal.say(text, error=True))
+        tell = partial(terminal.say, error=True)
+        material = gather(inputs, data, turn, settings, tell)
         outcome = adapt(
             material,
             out,
             Request(minutes, steps, seed, objective, preset, start, from_scratch, keep_new, device),
             progress,
+            tell,
         )
-    _recount(material, outcome, out)
+    _recount(outcome, out, preset)
 
 
-def _recount(used: "Material", outcome: "Outcome", out: Path) -> None:
+def _recount(outcome: "Outcome", out: Path, preset: str | None) -> None:
     from clearfringe.cli.terminal import say
     from clearfringe.networks.kinds import Kind
 
-    recipe = outcome.recipe
-    source = used.pairing or "single looks"
-    say(f"Trained the {used.kind.value} model for {recipe.steps} steps, by {recipe.objective} on {source}.")
+    recipe, (used, unpaired) = outcome.recipe, outcome.inputs
+    say(f"Used {len(used)} of {len(used) + len(unpaired)} inputs, as {outcome.pairing or 'single looks'}.")
+    if unpaired:
+        say(f"Left out, for want of a second look: {', '.join(unpaired)}.")
+    sizes = ", ".join(str(size) for size in sorted({size for _, size in recipe.batches}))
+    planned = f" of the paper's {recipe.epochs}" if preset else ""
+    say(
+        f"Trained the {outcome.kind.value} model by {recipe.objective} for {recipe.steps} steps, "
+        f"{outcome.epochs:g} epochs{planned}, on patches of {sizes} pixels."
+    )
     say(f"{'On held-out data':18}{'noise power left':>18}{'defect depth kept':>20}")
     for name, score in outcome.scores.items():
         say(f"{name + ' model':18}{score.noise_left:>18.1%}{score.defects_kept:>20.0%}")
-    if outcome.kept == "new" and used.kind is Kind.PHASOR:
+    if outcome.kept == "new" and outcome.kind is Kind.PHASOR:
         say(f"Sigma was recalibrated, by a factor of {outcome.sigma_scale:.2f}.")
+        if preset:
+            say("A paper's objective teaches no error bar, so that sigma is right only on average.")
     say(f"Wrote the {outcome.kept} model to {out}" + ("." if outcome.kept == "new" else ": the new one is no better."))
-    command = "denoise --model" if used.kind is Kind.IMAGE else "measure --model"
+    command = "denoise --model" if outcome.kind is Kind.IMAGE else "measure --model"
     say(f"Use it with `clearfringe {command}`. Logs: {outcome.logs}")

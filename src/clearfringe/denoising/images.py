@@ -20,6 +20,7 @@ def denoise(
     *,
     model: ModelFile | Sequence[ModelFile] | None = None,
     ensemble: bool = False,
+    guard: bool = True,
     device: str = "cpu",
 ) -> np.ndarray:
     """One grey image (H, W), such as a fringe frame, with less noise: float32 on the input's scale. NaN stays NaN.
@@ -27,6 +28,7 @@ def denoise(
     Args:
         model: A file from `clearfringe train`, or several to average. By default, the shipped model.
         ensemble: Average over all eight flips and turns, and not just two of them.
+        guard: Give back the detail that the network took for noise. False gives its bare output, to compare networks.
         device: "cpu", or "cuda" to run the network on a GPU.
     """
     network, levels = load_ensemble(Kind.IMAGE, model, 8 if ensemble else 2, device), as_image(image, "image")
@@ -35,14 +37,19 @@ def denoise(
         return levels.copy()
     planes, mean, unit = normalise(fill_gaps(levels))
     clean = run_tiled(network, planes, network.stride)[0]
+    if guard:
+        clean = _guarded(clean, *planes)
+    return np.where(known, np.float32(mean) + np.float32(unit) * clean, levels)
+
+
+def _guarded(clean: np.ndarray, noisy: np.ndarray, typical_noise: np.ndarray) -> np.ndarray:
     # Faint ripples that the network took for noise come back. It has kept the edges, so few peaks here are false.
-    clean += periodic_relief(planes[0] - clean, planes[1], isolation=1.5)
+    clean = clean + periodic_relief(noisy - clean, typical_noise, isolation=1.5)
 
     # Shot noise varies across an image, so the guard goes by what each neighbourhood itself shows.
-    noise = np.sqrt(np.maximum(cv2.blur(finest_detail(planes[0]) ** 2, (7, 7)), planes[1] ** 2 + np.float32(1e-12)))
-    removed = planes[0] - clean
-    clean += removed * detail_share(removed / noise, np.ones_like(noise))
-    return np.where(known, np.float32(mean) + np.float32(unit) * clean, levels)
+    noise = np.sqrt(np.maximum(cv2.blur(finest_detail(noisy) ** 2, (7, 7)), typical_noise**2 + np.float32(1e-12)))
+    removed = noisy - clean
+    return clean + removed * detail_share(removed / noise, np.ones_like(noise))
 
 
 def fill_gaps(levels: np.ndarray) -> np.ndarray:

@@ -1,16 +1,17 @@
 """Denoising a wrapped phase map, as a phasor of unit length, which has no jumps to blur."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
+from clearfringe.denoising.flatten import flatten_for_noise, unflatten
 from clearfringe.denoising.model import Ensemble, ModelFile, load_ensemble
 from clearfringe.denoising.noise import Noise
 from clearfringe.denoising.phasors import clean_phasor
 from clearfringe.denoising.spectra import spectral_peaks
+from clearfringe.denoising.tiles import run_tiled
 from clearfringe.networks.kinds import Kind
 from clearfringe.numerics.arrays import as_image
 from clearfringe.numerics.cells import blur
@@ -22,11 +23,7 @@ from clearfringe.results import UNKNOWN_SIGMA, CaptureError
 _LARGEST_SIGMA = 0.55  # radians
 _LEAST_AGREEMENT = 0.2  # mean cosine between the input and the result
 _LEAST_PEAK = 0.08  # of the unit phasor: a chance peak of one window, diluted by its neighbours, has less
-
-
-class CleanMap(NamedTuple):
-    wrapped: np.ndarray
-    untouched: np.ndarray  # True where no fringes stand out of the noise, so that the input stays
+_ROUNDING = 1e-6  # radians
 
 
 def denoise_phase(
@@ -34,31 +31,42 @@ def denoise_phase(
     *,
     model: ModelFile | Sequence[ModelFile] | None = None,
     ensemble: bool = False,
+    guard: bool = True,
     device: str = "cpu",
 ) -> np.ndarray:
     """A wrapped phase map (H, W) in radians with less noise and its 2π jumps as sharp: float32 in [-π, π].
 
     NaN stays NaN, and an area of pure noise stays as it is. The other arguments are those of `denoise`.
     """
-    return clean_map(wrapped, load_ensemble(Kind.PHASOR, model, 8 if ensemble else 1, device)).wrapped
+    network, phase = load_ensemble(Kind.PHASOR, model, 8 if ensemble else 1, device), as_wrapped(wrapped)
+    if np.isnan(phase).all():
+        return phase
+    return (_guarded if guard else _bare)(phase, phase_noise(phase), network)
 
 
-def clean_map(wrapped: ArrayLike, network: Ensemble) -> CleanMap:
+def _bare(phase: np.ndarray, noise: Noise, network: Ensemble) -> np.ndarray:
+    flat, nothing = flatten_for_noise(phase, np.ones_like(phase), noise.size, noise.correlation), np.zeros_like(phase)
+    clean, _ = unflatten(flat, run_tiled(network, flat.planes, network.stride), nothing, nothing, nothing)
+    return np.where(np.isnan(phase), phase, clean)
+
+
+def _guarded(phase: np.ndarray, noise: Noise, network: Ensemble) -> np.ndarray:
     """The network's result where it holds, else the peaks of local spectra where there are any, and else the input."""
-    phase = as_wrapped(wrapped)
-    known = ~np.isnan(phase)
-    if not known.any():
-        return CleanMap(phase, known)
-    noise = phase_noise(phase)
     clean, _, errors = clean_phasor(phase, np.ones_like(phase), noise, network)
     sigma = np.minimum(np.sqrt(sum(np.square(size) for size in errors)), np.float32(UNKNOWN_SIGMA))
     agrees = blur(np.nan_to_num(np.cos(clean - phase) - _LEAST_AGREEMENT), 10) > 0
-    lost = known & ~(agrees & (blur(sigma, 6) < _LARGEST_SIGMA))
+    lost = ~np.isnan(phase) & ~(agrees & (blur(sigma, 6) < _LARGEST_SIGMA))
     if not lost.any():
-        return CleanMap(clean, lost)
+        return clean
     peaks = spectral_peaks(np.nan_to_num(np.exp(1j * phase)), noise.correlation, lost)
-    untouched = lost & (abs(peaks) < _LEAST_PEAK)
-    return CleanMap(np.select([untouched, lost], [wrap(phase), np.angle(peaks)], clean), untouched)
+    return np.select([~lost, abs(peaks) > _LEAST_PEAK], [clean, np.angle(peaks)], wrap(phase))
+
+
+def untouched_share(before: np.ndarray, after: np.ndarray) -> float:
+    """The share of a map's values that `denoise_phase` left as they were, since it found no fringes there."""
+    known = np.isfinite(before)
+    unchanged = abs(wrap(after - before)) < _ROUNDING
+    return float(unchanged[known].mean()) if known.any() else 0.0
 
 
 def as_wrapped(wrapped: ArrayLike) -> np.ndarray:

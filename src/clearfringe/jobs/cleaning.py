@@ -4,10 +4,12 @@ from collections import Counter
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from clearfringe.denoising import denoise, denoise_phase
+from clearfringe.denoising.wrapped_maps import untouched_share
 from clearfringe.io import stored
 from clearfringe.io.folder import check_new
 from clearfringe.io.formats import IMAGE_SUFFIXES
@@ -18,6 +20,11 @@ from clearfringe.results import CaptureError
 from clearfringe.results.errors import located
 
 
+class Written(NamedTuple):
+    file: Path
+    untouched_share: float  # of a wrapped map
+
+
 def denoise_files(
     inputs: list[str],
     out: Path,
@@ -25,24 +32,28 @@ def denoise_files(
     levels_a_turn: float | None,
     models: list[Path] | None,
     ensemble: bool,
+    guard: bool,
     overwrite: bool,
     device: str,
     progress: Callable[[str], None],
-) -> list[Path]:
+) -> list[Written]:
     files = every_file(inputs)
     note_inputs(*files, *models or ())
     progress("Reading")
     targets = _targets(files, out, overwrite)  # reads every file, so that a bad one stops the run before any is written
     turns = [turn_of(_read(file), file, levels_a_turn) if wrapped else None for file in files]
-    clean = partial(denoise_phase if wrapped else denoise, model=models, ensemble=ensemble, device=device)
+    clean = partial(denoise_phase if wrapped else denoise, model=models, ensemble=ensemble, guard=guard, device=device)
+    written = []
     for number, (file, target, turn) in enumerate(zip(files, targets, turns, strict=True), 1):
         progress(f"Denoising {number} of {len(files)}")
         frames = _read(file)
         with located(file):
-            levels = _by_channel(turn.radians(frames) if turn else frames, clean)
+            noisy = turn.radians(frames) if turn else frames
+            levels = _by_channel(noisy, clean)
+        written.append(Written(target, untouched_share(noisy, levels) if turn else 0.0))
         levels = turn.stored(levels, whole=frames.dtype.kind != "f") if turn else levels
         stored.write_stored(target, stored.in_type_of(frames, levels))
-    return targets
+    return written
 
 
 def _read(file: Path) -> np.ndarray:

@@ -28,27 +28,29 @@ def gather(
             tell(f"Training on single images, since the first input is no capture. {error}")
     if data == "captures":
         return material.from_captures(_groups(job, inputs))
-    files = every_file(inputs)
     if data == "wrapped":
-        stacks = ((file, stored.read_stored(file, settings.dataset, settings.frame_axis)) for file in files)
-        return material.from_wrapped_maps(
-            [plane for file, maps in stacks for plane in turn_of(maps, file, turn).radians(maps)]
-        )
-    return material.from_images([frame for file in files for frame in read_frames(file, **settings.reading())])
+        stacks = {file: stored.read_stored(file, settings.dataset, settings.frame_axis) for file in every_file(inputs)}
+        stacks = {file: turn_of(maps, file, turn).radians(maps) for file, maps in stacks.items()}
+    else:
+        stacks = {file: read_frames(file, **settings.reading()) for file in every_file(inputs)}
+    planes = [plane for stack in stacks.values() for plane in stack]
+    names = [name for file, stack in stacks.items() for name in _numbered(str(file), "frame", len(stack))]
+    return (material.from_wrapped_maps if data == "wrapped" else material.from_images)(planes, names)
 
 
-def _groups(job: Job, inputs: list[str]) -> Iterator[tuple[np.ndarray, Phasor]]:
-    """The frames and the raw phasor of each frequency, in each direction, of each capture."""
+def _numbered(source: str, part: str, count: int) -> list[str]:
+    return [source] if count == 1 else [f"{source} ({part} {number + 1})" for number in range(count)]
+
+
+def _groups(job: Job, inputs: list[str]) -> Iterator[tuple[str, np.ndarray, Phasor]]:
+    """The name, the frames and the raw phasor of each frequency, in each direction, of each capture."""
     for source in inputs:
         with located(source):
             capture = job.read(source)
             directions = job.pipeline.phasors(capture)
+        names = iter(_numbered(source, "pattern", sum(len(direction.groups) for direction in directions)))
         for direction in directions:
-            spans = (
-                [group.frames for group in direction.coding.groups]
-                if direction.coding
-                else [range(len(capture.frames))]
-            )
-            yield from (
-                (capture.frames[span.start : span.stop], raw) for span, raw in zip(spans, direction.groups, strict=True)
-            )
+            whole = [range(len(capture.frames))]
+            spans = [group.frames for group in direction.coding.groups] if direction.coding else whole
+            for span, raw in zip(spans, direction.groups, strict=True):
+                yield next(names), capture.frames[span.start : span.stop], raw

@@ -9,7 +9,7 @@ from torch import nn
 from torch.optim import Optimizer
 
 from clearfringe.io.folder import write_whole
-from clearfringe.results import CaptureError
+from clearfringe.results import CaptureError, Cause
 
 FORMAT = 1
 _NAME = "checkpoint.safetensors"
@@ -23,9 +23,9 @@ def notes(folder: Path) -> dict[str, str]:
         with safe_open(folder / _NAME, "pt") as file:
             found = file.metadata()
     except SafetensorError as error:
-        raise CaptureError(f"{folder / _NAME} is damaged. Remove it to train afresh.") from error
+        raise CaptureError(f"{folder / _NAME} is damaged. Remove it to train afresh.", Cause.DAMAGED_FILE) from error
     if int(found["format"]) > FORMAT:
-        raise CaptureError(f"{folder / _NAME} was made by a newer clearfringe. Upgrade to resume it.")
+        raise CaptureError(f"{folder / _NAME} is from a newer clearfringe. Upgrade to resume it.", Cause.NEWER_FORMAT)
     return found
 
 
@@ -43,7 +43,9 @@ def load_state(folder: Path, recipe: str, network: nn.Module, optimisers: Sequen
     # Read and not mapped, since Windows cannot replace a file that the optimisers still map.
     found, tensors = notes(folder), load((folder / _NAME).read_bytes())
     if found["recipe"] != recipe:
-        raise CaptureError(f"{folder} holds a run with other settings. Remove it, or write elsewhere.")
+        raise CaptureError(
+            f"{folder} holds a run with other settings. Remove it, or write elsewhere.", Cause.CANNOT_WRITE
+        )
     network.load_state_dict({name: tensors[f"network/{name}"] for name in network.state_dict()})
     states = [optimiser.state_dict() for optimiser in optimisers]
     for path, value in tensors.items():

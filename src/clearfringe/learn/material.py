@@ -1,33 +1,35 @@
 """A user's noisy data as examples, with a second look at the same thing as the target wherever there is one."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from scipy import fft
 
 from clearfringe.demodulation import interleaved_halves
 from clearfringe.denoising.flatten import flatten
 from clearfringe.denoising.images import fill_gaps
 from clearfringe.denoising.noise import noise_of
-from clearfringe.denoising.normalise import finest_detail, normalise
+from clearfringe.denoising.normalise import normalise
 from clearfringe.denoising.planes import NOISE, PILOT, PILOT_SCALE
 from clearfringe.denoising.wrapped_maps import as_wrapped, phase_noise
+from clearfringe.learn.looks import Look, aligned, noise_is_correlated, repeats_in
 from clearfringe.networks.kinds import Kind
 from clearfringe.numerics.arrays import as_image
-from clearfringe.results import CaptureError, Phasor
+from clearfringe.results import CaptureError, Cause, Phasor
 
 SMALLEST = 64  # pixels a side
+_CORRELATED = 0.15  # between neighbours: less than this is taken for white noise
+_STREAKED = 0.1  # of the noise's variance
+
+Pair = tuple[Look, Look]
 
 
-class Look(NamedTuple):
-    """One noisy look at a scene: real levels, or a complex phasor with its noise. NaN where there is no value."""
+class Inputs(NamedTuple):
+    """Which of the inputs are learnt from, by name."""
 
-    values: np.ndarray
-    noise: np.ndarray | None = None
-    correlation: float = 0.0
+    used: list[str]
+    unpaired: list[str]  # left out, since the others have a second look and these have none
 
 
 @dataclass(frozen=True)
@@ -36,32 +38,34 @@ class Material:
     training: list[np.ndarray]
     held_out: list[np.ndarray]
     pairing: str | None  # where the targets come from, if there are any
+    inputs: Inputs
     streaked: bool = False
 
 
-def from_images(images: Sequence[np.ndarray]) -> Material:
+def from_images(images: Sequence[np.ndarray], names: Sequence[str] = ()) -> Material:
     looks = [Look(as_image(image, "image")) for image in images]
-    return _assemble(Kind.IMAGE, looks, [], any(_noise_is_correlated(fill_gaps(look.values)) for look in looks))
+    return _assemble(Kind.IMAGE, looks, {}, [noise_is_correlated(fill_gaps(look.values)) for look in looks], names)
 
 
-def from_wrapped_maps(maps: Sequence[np.ndarray]) -> Material:
+def from_wrapped_maps(maps: Sequence[np.ndarray], names: Sequence[str] = ()) -> Material:
     noises = [(phase, phase_noise(phase)) for phase in map(as_wrapped, maps)]
     looks = [Look(np.exp(1j * phase), noise.size, noise.correlation) for phase, noise in noises]
-    return _assemble(Kind.PHASOR, looks, [], any(look.correlation > 0.15 for look in looks))
+    return _assemble(Kind.PHASOR, looks, {}, [look.correlation > _CORRELATED for look in looks], names)
 
 
-def from_captures(captures: Iterable[tuple[np.ndarray, Phasor]]) -> Material:
-    """From the frames of each pattern, and their raw phasor."""
-    looks, halves, streaked = [], [], False
-    for frames, phasor in captures:
+def from_captures(captures: Iterable[tuple[str, np.ndarray, Phasor]]) -> Material:
+    """From each pattern's name, frames and raw phasor."""
+    names, looks, halves, streaked = [], [], {}, []
+    for number, (name, frames, phasor) in enumerate(captures):
+        names.append(name)
         noise = noise_of(phasor)
         looks.append(Look(phasor.modulation * np.exp(1j * phasor.wrapped), noise.size, noise.correlation))
-        streaked |= noise.streaked_share > 0.1
+        streaked.append(noise.streaked_share > _STREAKED)
         if split := interleaved_halves(frames, phasor):
             first, second = (Look(values, louder * noise.size, noise.correlation) for values, louder in split)
-            halves.append((first, second))
-    material = _assemble(Kind.PHASOR, looks, halves, streaked or any(look.correlation > 0.15 for look in looks))
-    return replace(material, streaked=streaked)
+            halves[number] = first, second
+    correlated = [banded or look.correlation > _CORRELATED for look, banded in zip(looks, streaked, strict=True)]
+    return replace(_assemble(Kind.PHASOR, looks, halves, correlated, names), streaked=any(streaked))
 
 
 def example(look: Look, target: np.ndarray | None = None) -> np.ndarray:
@@ -77,21 +81,41 @@ def example(look: Look, target: np.ndarray | None = None) -> np.ndarray:
     return np.concatenate([flat.planes, [wanted.real, wanted.imag, counts]], dtype=np.float32)
 
 
-def _assemble(kind: Kind, looks: list[Look], halves: list[tuple[Look, Look]], correlated: bool) -> Material:
-    if any(min(look.values.shape) < SMALLEST for look in looks):
-        raise CaptureError(f"Training needs images of at least {SMALLEST} pixels a side.")
+def _assemble(
+    kind: Kind, looks: list[Look], halves: dict[int, Pair], correlated: list[bool], names: Sequence[str]
+) -> Material:
+    """Pairs if at least half of the looks have a partner, and otherwise all the looks, each by itself."""
+    names = names or [f"input {number + 1}" for number in range(len(looks))]
+    for name, look in zip(names, looks, strict=True):
+        if min(look.values.shape) < SMALLEST:
+            raise CaptureError(f"Training needs {SMALLEST} pixels a side, and {name} has fewer.", Cause.TOO_FEW_PIXELS)
+
+    repeats = repeats_in(looks)
+    repeated = {*repeats, *(number + 1 for number in repeats)}
     # Repeats are the better pairs: each is a whole capture, as noisy as the ones that the model will meet.
-    repeats = list(_repeats(looks))
-    pairing = "repeats" if repeats and len(repeats) >= len(halves) / 2 else "interleaved halves" if halves else None
-    if pairing is None and correlated:
+    if len(repeated) >= len(halves):
+        pairing, paired = "repeats", repeated
+        pairs = [(looks[number], aligned(looks[number + 1], looks[number])) for number in repeats]
+    else:
+        pairing, paired, pairs = "interleaved halves", set(halves), list(halves.values())
+
+    if 2 * len(paired) >= len(looks):
+        scenes = [[example(a, b.values), example(b, a.values)] for a, b in pairs]
+        unpaired = [name for number, name in enumerate(names) if number not in paired]
+        return Material(kind, *_hold_out(scenes), pairing, Inputs([names[n] for n in sorted(paired)], unpaired))
+    _require_white_noise([name for name, coloured in zip(names, correlated, strict=True) if coloured], len(looks))
+    return Material(kind, *_hold_out([[example(look)] for look in looks]), None, Inputs(list(names), []))
+
+
+def _require_white_noise(correlated: list[str], count: int) -> None:
+    """Noise is the camera's, so most inputs show it. In a few, fine texture can pass for it."""
+    if 2 * len(correlated) > count:
         raise CaptureError(
-            "Neighbouring pixels share their noise, as after compression, demosaicing or banding, so a model trained "
-            "on single looks would learn to keep it. Give repeats of a still scene one after the other, or captures "
-            "of six or more frames."
+            f"In {len(correlated)} of {count} inputs, such as {correlated[0]}, neighbouring pixels share their noise, "
+            "as after compression, demosaicing or banding. A model that saw each scene once would learn to keep it. "
+            "Give repeats of a still scene one after the other, or captures of six or more frames.",
+            Cause.CORRELATED_NOISE,
         )
-    pairs = repeats if pairing == "repeats" else halves
-    scenes = [[example(a, b.values), example(b, a.values)] for a, b in pairs] or [[example(look)] for look in looks]
-    return Material(kind, *_hold_out(scenes), pairing)
 
 
 def _hold_out(scenes: list[list[np.ndarray]]) -> tuple[list[np.ndarray], list[np.ndarray]]:
@@ -108,31 +132,7 @@ def _hold_out(scenes: list[list[np.ndarray]]) -> tuple[list[np.ndarray], list[np
     training, held_out = ([planes for planes in part if planes[-1].sum() > 500] for part in (training, held_out))
     if not (training and held_out):
         raise CaptureError(
-            f"That is too little to train on and to test. Give more images, or ones of {2 * SMALLEST} rows or more."
+            f"That is too little to train on and to test. Give more images, or ones of {2 * SMALLEST} rows or more.",
+            Cause.TOO_FEW_PIXELS,
         )
     return training, held_out
-
-
-def _repeats(looks: list[Look]) -> Iterator[tuple[Look, Look]]:
-    """Consecutive looks that differ by noise alone, which unlike a scene is not correlated far along diagonals."""
-    for first, second in pairwise(looks):
-        if first.values.shape != second.values.shape:
-            continue
-        if first.noise is not None:  # each capture's phase has an origin of its own
-            piston = np.angle(np.nansum(first.values * second.values.conj()))
-            second = second._replace(values=second.values * np.complex64(np.exp(1j * piston)))
-        difference = np.nan_to_num(first.values - second.values, posinf=0, neginf=0)
-        lags = abs(fft.ifft2(abs(fft.fft2(difference / (abs(difference).max() or 1))) ** 2))
-        if max(lags[6:20, 6:20].max(), lags[6:20, -20:-6].max()) < 0.1 * lags[0, 0]:
-            yield first, second
-
-
-def _noise_is_correlated(image: np.ndarray) -> bool:
-    """Whether, in the flattest parts, pixels two apart differ more than white noise would have them."""
-
-    def quietest(planes: list[np.ndarray]) -> float:
-        power = [finest_detail(plane)[: len(plane) // 16 * 16, : plane.shape[1] // 16 * 16] ** 2 for plane in planes]
-        blocks = np.concatenate([part.reshape(len(part) // 16, 16, -1, 16).mean(axis=(1, 3)).ravel() for part in power])
-        return float(np.quantile(blocks[blocks > 0], 0.2)) if blocks.any() else 0.0
-
-    return min(image.shape) >= SMALLEST and quietest([image[::2, ::2], image[1::2, 1::2]]) > 1.7 * quietest([image])

@@ -59,6 +59,12 @@ PRESETS = {
     ),
     "decay2distill": Recipe({"name": "dncnn"}, "push-pull", ((16, 40),), "adam", 1e-3, "stepped", epochs=400),
 }
+# What the dual-domain paper compares with: max pooling in place of wavelets, and no loss in the frequency domain.
+PRESETS["dual-domain-baseline"] = replace(
+    PRESETS["dual-domain"],
+    architecture=PRESETS["dual-domain"].architecture | {"wavelets": False},
+    objective="dual-domain-spatial",
+)
 
 
 def fine_tuning(recipe: Recipe) -> Recipe:

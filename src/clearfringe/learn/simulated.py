@@ -6,7 +6,8 @@ from scipy import ndimage
 
 from clearfringe.denoising.flatten import flatten
 from clearfringe.denoising.planes import PILOT, PILOT_SCALE
-from clearfringe.learn.material import Look, example
+from clearfringe.learn.looks import Look
+from clearfringe.learn.material import example
 from clearfringe.simulation import Camera, random_camera, random_scene
 from clearfringe.simulation.shapes import field, log_uniform, outline
 

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from clearfringe.networks.architectures import Network
-from clearfringe.results import CaptureError
+from clearfringe.results import CaptureError, Cause
 
 # The CPU, but through PyTorch and in a GPU's precision: it shows what a GPU would give on a machine that has none.
 STAND_IN = "torch-cpu"
@@ -20,7 +20,9 @@ def find_device(name: str) -> torch.device:
         raise CaptureError(f"The device must be cpu, cuda or cuda:N, not {name!r}.")
     if int(match[1] or 0) >= torch.cuda.device_count():
         cause = f"PyTorch sees {torch.cuda.device_count()} GPUs" if torch.version.cuda else "this PyTorch has no CUDA"
-        raise CaptureError(f"There is no GPU {name}: {cause}. Install a CUDA build and a driver, or use the CPU.")
+        raise CaptureError(
+            f"There is no GPU {name}: {cause}. Install a CUDA build and a driver, or use the CPU.", Cause.DEVICE_FAILED
+        )
     return torch.device(name)
 
 

@@ -48,6 +48,10 @@ class Cause(StrEnum):
     UNLIKE_CAPTURES = auto()
     POOR_CALIBRATION = auto()
 
+    # Refusals: of training
+    CORRELATED_NOISE = auto()
+    NO_SECOND_LOOK = auto()
+
     # Findings: of the frames and their steps
     FILES_PASSED_OVER = auto()
     FRAME_DROPPED = auto()

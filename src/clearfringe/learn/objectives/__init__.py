@@ -6,7 +6,7 @@ In the formulas y is the noisy input, f the network, σ the noise level, and |·
 from functools import partial
 
 from clearfringe.learn.objectives import blind_spot, carrier, neighbours, push_pull, recorrupted, targets
-from clearfringe.learn.objectives.interface import Objective
+from clearfringe.learn.objectives.interface import Objective, terms_of
 
 OBJECTIVES: dict[str, Objective] = {
     "phase-truth": targets.phase_truth,
@@ -31,4 +31,4 @@ OBJECTIVES: dict[str, Objective] = {
 _NOT_OFFERED = "phase-truth", "carrier-truth", "clean", "push-pull-literal", "push-pull-aligned"
 LABEL_FREE = [name for name in OBJECTIVES if name not in _NOT_OFFERED]
 
-__all__ = ["LABEL_FREE", "OBJECTIVES", "Objective"]
+__all__ = ["LABEL_FREE", "OBJECTIVES", "Objective", "terms_of"]

@@ -7,7 +7,12 @@ from torch import Tensor
 from clearfringe.learn.batches import Batch
 
 Denoiser = Callable[[Tensor], Tensor]  # from planes to the clean signals, and perhaps further planes after them
-Objective = Callable[[Denoiser, Batch, float], Tensor]  # the last is the share of training done; returns the loss
+Loss = Tensor | dict[str, Tensor]  # one number, or named terms that add up to it
+Objective = Callable[[Denoiser, Batch, float], Loss]  # the last is the share of training done
+
+
+def terms_of(loss: Loss) -> dict[str, Tensor]:
+    return loss if isinstance(loss, dict) else {"loss": loss}
 
 
 def estimate(network: Denoiser, planes: Tensor, batch: Batch) -> Tensor:

@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from clearfringe.learn.batches import Batch
-from clearfringe.learn.objectives.interface import Denoiser, estimate, mean_square
+from clearfringe.learn.objectives.interface import Denoiser, Loss, estimate, mean_square
 
 EPOCHS = 100  # the dual-domain paper states its schedule in epochs, of which it trains this many
 _SIDE_BY_SIDE = torch.tensor([[0, 1], [1, 0], [0, 2], [2, 0], [1, 3], [3, 1], [2, 3], [3, 2]])
@@ -34,16 +34,16 @@ def focal_frequency(difference: Tensor) -> Tensor:
         return (focus / (focus.amax((2, 3), keepdim=True) + 1e-12) * power).mean()
 
 
-def neighbor2neighbor(network: Denoiser, batch: Batch, progress: float) -> Tensor:
+def neighbor2neighbor(network: Denoiser, batch: Batch, progress: float) -> Loss:
     """|f(g1 y) - g2 y|² + γ |f(g1 y) - g2 y - (g1 f(y) - g2 f(y))|², with γ rising steadily to 2."""
     first, second, weight, gap = _halves(network, batch)
     miss = estimate(network, first, batch) - second[:, : gap.shape[1]]
-    return mean_square(miss, weight) + 2 * progress * mean_square(miss - gap, weight)
+    return {"spatial": mean_square(miss, weight), "regulariser": 2 * progress * mean_square(miss - gap, weight)}
 
 
 def dual_domain(
     network: Denoiser, batch: Batch, progress: float, largest_gamma: float = 0.15, beta: float = 1.0
-) -> Tensor:
+) -> Loss:
     """Neighbor2Neighbor's first term both ways, plus γ times its second, plus β times the focal frequency loss.
 
     γ reaches its largest in six equal steps, one an epoch.
@@ -52,8 +52,11 @@ def dual_domain(
     both = estimate(network, torch.cat([first, second]), batch) - torch.cat([second, first])[:, : gap.shape[1]]
     miss, reverse = both.chunk(2)
     gamma = largest_gamma * min(1, (int(progress * EPOCHS) + 1) / 6)
-    spatial = mean_square(miss, weight) + mean_square(reverse, weight) + gamma * mean_square(miss - gap, weight)
-    return spatial + beta * focal_frequency(weight * miss)
+    return {
+        "spatial": mean_square(miss, weight) + mean_square(reverse, weight),
+        "regulariser": gamma * mean_square(miss - gap, weight),
+        "frequency": beta * focal_frequency(weight * miss),
+    }
 
 
 def _halves(network: Denoiser, batch: Batch) -> tuple[Tensor, Tensor, Tensor, Tensor]:

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from clearfringe.learn.batches import Batch
-from clearfringe.learn.objectives.interface import Denoiser, estimate, mean_square
+from clearfringe.learn.objectives.interface import Denoiser, Loss, estimate, mean_square
 
 LARGEST_SHIFT = 5  # rows
 
@@ -20,7 +20,7 @@ def push_pull(
     undo_shifts: bool = True,
     opposed: bool = True,
     crossed: bool = False,
-) -> Tensor:
+) -> Loss:
     """|f(A1) - S+ A2|² + |f(f(A1)) - J A2|² + |f(S+ A1) - f(S- A1)|² + |f(S+ A2) - f(S- A2)|².
 
     A1 and A2 are y with fresh noise, S+ and S- shift by up to five rows, and J is JPEG at a quality of 80 to 100.
@@ -45,9 +45,11 @@ def push_pull(
     push += mean_square(denoised(once) - jpeg(second, int(torch.randint(80, 101, ()))), batch.weight)
     downs = denoised(first, shifts[0]), denoised(second, shifts[1])
     ups = denoised(first, -shifts[2]), denoised(second, -shifts[3])
-    return push + sum(
-        mean_square(down - up, batch.weight) for down, up in zip(downs, ups[:: -1 if crossed else 1], strict=True)
-    )
+    one, other = reversed(ups) if crossed else ups
+    return {
+        "push": push,
+        "pull": mean_square(downs[0] - one, batch.weight) + mean_square(downs[1] - other, batch.weight),
+    }
 
 
 def jpeg(planes: Tensor, quality: int) -> Tensor:

@@ -1,0 +1,83 @@
+"""Each compiled loop of denoising equals a few lines of NumPy."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import ndimage
+
+from clearfringe.denoising import _guard, _periodic, _pilot
+from clearfringe.denoising.flatten import compare, flatten, unflatten
+from clearfringe.denoising.planes import IMAG, NOISE, NOISE_CAP, PILOT, PILOT_SCALE, REAL
+from clearfringe.numerics.trig import wrap
+
+SHAPE = (24, 36)
+
+
+@pytest.fixture
+def raw(rng):
+    wrapped = np.float32(wrap(0.4 * np.arange(SHAPE[1]) + rng.normal(0, 0.2, SHAPE)))
+    wrapped[3, 4], wrapped[9, 9] = np.nan, wrapped[9, 9] + 3
+    return wrapped, np.float32(rng.uniform(40, 60, SHAPE)), np.float32(rng.uniform(2, 4, SHAPE))
+
+
+def phasor(flat, planes):
+    return planes[REAL] + PILOT_SCALE * flat.planes[PILOT] + 1j * planes[IMAG]
+
+
+def test_flattened_planes_hold_the_phasor_and_its_noise(raw):
+    (wrapped, modulation, noise), known = raw, np.isfinite(raw[0])
+    flat = flatten(*raw, 0)
+    found = flat.unit * phasor(flat, flat.planes) * np.exp(1j * flat.phase)
+    assert_allclose(found[known], (modulation * np.exp(1j * wrapped))[known], atol=2e-3)
+    assert_allclose(flat.planes[NOISE], np.where(known, noise / flat.unit, NOISE_CAP), rtol=1e-5)
+    assert not flat.planes[:2, ~known].any()
+
+
+def test_the_comparison_is_the_turn_from_the_estimate_in_sigma(raw, rng):
+    flat, clean, known = flatten(*raw, 0), np.float32(rng.normal(0, 0.3, (3, *SHAPE))), np.isfinite(raw[0])
+    found, noise, estimate = compare(flat, clean, 0.9), flat.planes[NOISE], phasor(flat, clean)
+    turned = phasor(flat, flat.planes) * np.exp(-1j * np.angle(estimate)) / noise
+    across = np.where(turned.real < -3, np.sign(turned.imag) * abs(turned), turned.imag)
+    assert_allclose(found.removed, known * across, atol=1e-3)
+    assert_allclose(found.strength, known * abs(estimate) / noise, rtol=1e-4)
+    assert_allclose(found.unsure, (0.9 * np.exp(clean[2]) / noise) ** 2, rtol=1e-4)
+
+
+def test_unflattening_mixes_raises_and_turns_back(raw, rng):
+    flat, clean = flatten(*raw, 0), np.float32(rng.normal(0, 0.3, (3, *SHAPE)))
+    share, periodic, height = np.float32(rng.random((3, *SHAPE)))
+    mixed = share * phasor(flat, flat.planes) + (1 - share) * phasor(flat, clean) + 1j * periodic
+    wrapped, modulation = unflatten(flat, clean, share, periodic, height)
+    expected = flat.unit * mixed * np.exp(1j * (flat.phase + (1 - share) * height))
+    assert_allclose(modulation * np.exp(1j * wrapped), expected, atol=2e-3)
+
+
+def test_cells_are_enlarged_by_a_quadratic_spline(rng):
+    cells, full = np.float32(rng.random((8, 11))), np.empty(SHAPE, np.float32)
+    _pilot.enlarge(0, len(full), cells, full)
+    places = (np.indices(SHAPE) + 0.5) / 4 + 0.5
+    assert_allclose(full, ndimage.map_coordinates(cells, places, order=2, prefilter=False, mode="nearest"), atol=1e-5)
+
+
+def test_an_angle_is_added(rng):
+    real, imag, phase = np.float32(rng.standard_normal((3, *SHAPE)))
+    expected = phase + np.arctan2(imag, real)
+    _pilot.add_angle(0, len(phase), real, imag, phase)
+    assert_allclose(phase, expected, atol=1e-5)
+
+
+def test_wieners_share_fades_in_past_the_bar(rng):
+    power, allowed, share = np.float32(rng.uniform([[[0]], [[0.5]], [[0]]], [[[4]], [[1]], [[0.3]]], (3, *SHAPE)))
+    excess = np.maximum(power / allowed - 1, 0)
+    expected = np.maximum(share, excess / (1 + excess) * np.minimum(3 * (excess / 0.7 - 1), 1))
+    _guard.raise_share(power, allowed, np.float32(0.7), share)
+    assert_allclose(share, expected, atol=0.02)
+
+
+def test_a_lone_peak_is_kept_and_a_ridge_is_not():
+    spectra = np.zeros((2, 64, 33), np.complex64)
+    spectra[0, :, 0] = spectra[0, 0] = 10  # straight edges
+    spectra[1, 9, 12] = 10j
+    blocks, peaks = _periodic.keep_peaks(spectra, np.ones((64, 33), np.float32), np.ones(2, np.float32), 4.0)
+    assert blocks.tolist() == [1]
+    assert_allclose(peaks[0], spectra[1] * (1 - 1.5 / 10**2), atol=1e-5)
