@@ -40,7 +40,7 @@ def _spans(whole: slice, side: int) -> Iterator[tuple[slice, slice]]:
 def occupied_boxes(valid: np.ndarray, within: Window | None = None) -> Iterator[Window]:
     """Boxes that hold all valid pixels between them, cut apart wherever a gap is as wide as a margin."""
     within = within or (slice(0, valid.shape[0]), slice(0, valid.shape[1]))
-    rows, columns = (_occupied_spans(valid[within].any(axis=1 - axis), within[axis]) for axis in (0, 1))
+    rows, columns = (_occupied_spans(valid[within].max(axis=1 - axis), within[axis]) for axis in (0, 1))
     for box in product(rows, columns):
         if len(rows) == len(columns) == 1:
             yield box
