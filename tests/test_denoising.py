@@ -11,7 +11,7 @@ from clearfringe.denoising.flatten import flatten
 from clearfringe.denoising.spectra import spectral_peaks
 from clearfringe.denoising.tiles import occupied_boxes, run_tiled
 from clearfringe.numerics.trig import wrap
-from clearfringe.simulation import Camera, random_camera, showpiece
+from clearfringe.simulation import Camera, papers, random_camera, showpiece
 
 GRAIN = np.random.default_rng(3).standard_normal(SHAPE)
 BLOCK = 1.1 * ((abs(X - 90) < 40) & (abs(Y - 70 - 0.2 * X) < 30))
@@ -204,3 +204,11 @@ def test_without_the_guard_the_network_is_bare(rng):
     assert rms(wrap(bare - clean)[X < 80]) < 0.01 and largest_gap(guarded, bare) > 0.05
     image = 100 + 60 * np.cos(noisy)
     assert rms(cf.denoise(image, guard=False) - image) > rms(cf.denoise(image) - image)
+
+
+def test_the_papers_measures_read_their_noise_back(rng):
+    grey, phase = np.full(SHAPE, 0.5), part().phase
+    assert papers.psnr(grey, papers.gaussian_noise(grey, rng, 25.5)) == pytest.approx(20, abs=0.1)
+    assert 9.9 < papers.psnr(grey, papers.poisson_noise(grey, rng)) < 20.1
+    assert 19.5 < papers.psnr(grey, papers.sensor_noise(grey, rng)) < 33
+    assert papers.phase_errors(phase, wrap(phase + 0.1)) == pytest.approx((0.1, 0.1, 0.1))

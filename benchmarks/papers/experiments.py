@@ -9,7 +9,8 @@ from material import NOISES, add_noise, photographs, wrapped_maps
 from clearfringe.denoising import Kind
 from clearfringe.io.folder import write_whole
 from clearfringe.learn.batches import from_list
-from clearfringe.learn.material import Look, example
+from clearfringe.learn.looks import Look
+from clearfringe.learn.material import example
 from clearfringe.learn.objectives import OBJECTIVES
 from clearfringe.learn.recipes import Recipe
 from clearfringe.learn.trainer import Trainer
@@ -24,7 +25,7 @@ VARIANTS = {  # wavelet down-sampling, and the objective
     "Wavelets": (True, "dual-domain-spatial"),
     "Both": (True, "dual-domain"),
 }
-COMPARED = [name for name in OBJECTIVES if name not in ("phase-truth", "dual-domain-spatial")]
+COMPARED = [name for name in OBJECTIVES if name not in ("phase-truth", "carrier-truth", "dual-domain-spatial")]
 
 RUNS = {
     name: Recipe({"name": "compact", "widths": [24, 40, 48]}, name, ((8, 48),), "muon", 0.01, steps=1200)

@@ -7,7 +7,7 @@ import numpy as np
 from skimage.metrics import structural_similarity
 
 from clearfringe.numerics.trig import wrap
-from clearfringe.simulation import Camera, Scene
+from clearfringe.simulation import Camera, Scene, papers
 from clearfringe.simulation.shapes import field
 from clearfringe.simulation.surfaces import random_surface
 
@@ -18,12 +18,10 @@ NOISES = ("Sensor", "Gaussian 25", "Gaussian 50", "Poisson")
 def add_noise(clean, noise, rng):
     """To an image from 0 to 1. The sensor's and Poisson's strengths are drawn from the papers' ranges."""
     if noise == "Sensor":
-        camera = Camera(rng.uniform(0.001, 0.02), rng.uniform(0.001, 0.01), impulses=5e-4)
-        return camera.record(clean[None], rng)[0] / np.float32(255)
+        return papers.sensor_noise(clean, rng)
     if noise == "Poisson":
-        photons = rng.uniform(5, 50)
-        return np.float32(rng.poisson(photons * clean) / photons)
-    return np.float32(clean + rng.normal(0, float(noise.split()[1]) / 255, clean.shape))
+        return papers.poisson_noise(clean, rng)
+    return papers.gaussian_noise(clean, rng, float(noise.split()[1]))
 
 
 @cache
@@ -66,8 +64,7 @@ def wrapped_maps(count, seed, noise, period=32):
 
 
 def image_errors(clean, found):
-    found = found.clip(0, 1)
-    return [-10 * np.log10(np.mean((found - clean) ** 2)), structural_similarity(clean, found, data_range=1)]
+    return [papers.psnr(clean, found), structural_similarity(clean, found.clip(0, 1), data_range=1)]
 
 
 def phase_errors(relief, phase, found):
@@ -77,12 +74,5 @@ def phase_errors(relief, phase, found):
         return 650e3 * shift / (2 * np.pi * 180 / 8 + shift)
 
     clean, error = as_levels(phase), wrap(as_phase(found) - phase)
-    beside_jump = cv2.morphologyEx(clean, cv2.MORPH_GRADIENT, np.ones((3, 3))) > 0.5
     height = np.sqrt(np.mean((height_um(relief + error) - height_um(relief)) ** 2))
-    return [
-        *image_errors(clean, found),
-        abs(error).mean(),
-        np.sqrt(np.mean(error**2)),
-        abs(error[beside_jump]).mean(),
-        height,
-    ]
+    return [*image_errors(clean, found), *papers.phase_errors(phase, as_phase(found)), height]

@@ -24,6 +24,10 @@ _SOURCES = {
     Source.WARP: "Warp of the rig",
     Source.DEPTH_SCALE: "Depth scale of the rig",
     Source.SCATTER: "Scatter between results",
+    Source.SLOW_NOISE: "Slow noise, which looks like form",
+    Source.SMOOTHING: "Fine relief smoothed away",
+    Source.LOST_RELIEF: "Faint roughness and doubtful defects",
+    Source.STREAKS: "Banding",
     Source.UNSPECIFIED: "Not itemised",
 }
 _LISTED_TERMS = 22  # Noll's numbers up to secondary spherical aberration
