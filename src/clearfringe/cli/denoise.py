@@ -25,7 +25,7 @@ def denoise(
     turn: Turn = None,
     model: Annotated[list[Path] | None, Option(help="A model file. Repeat it to average several.")] = None,
     ensemble: Annotated[bool, Option("--ensemble", help="Average over the 8 flips and turns.")] = False,
-    guard: Annotated[bool, Option(help="Give back detail that the network took for noise.")] = True,
+    bare: Annotated[bool, Option("--no-guard", help="Give back no detail that the network took for noise.")] = False,
     device: options.Device = "cpu",
     overwrite: options.Overwrite = False,
 ) -> None:
@@ -35,7 +35,7 @@ def denoise(
 
     with terminal.working() as progress:
         written = cleaning.denoise_files(
-            inputs, out, wrapped or turn is not None, turn, model, ensemble, guard, overwrite, device, progress
+            inputs, out, wrapped or turn is not None, turn, model, ensemble, not bare, overwrite, device, progress
         )
     for file, share in written:
         if share >= _NOTABLE:
