@@ -62,6 +62,8 @@ def test_subtract_ripples():
 
 def test_pull():
     pulls, gradient = np.empty(SHAPE, f32), np.array(np.gradient(LEVEL))
+    one_sided = LEVEL * np.mean([np.gradient(np.log(LEVEL), edge_order=order) for order in (1, 2)], axis=0)
+    gradient[0, [0, -1]], gradient[1][:, [0, -1]] = one_sided[0, [0, -1]], one_sided[1][:, [0, -1]]
     _print_edges.pull(0, SHAPE[0], LEVEL, WIDENED[:2].copy(), CELL, pulls)
     fine = [ndimage.correlate1d(LEVEL, np.array([1, -8, 0, 8, -1]) / 12, axis) for axis in (0, 1)]
     gradient[0, 2:-2], gradient[1, :, 2:-2] = fine[0][2:-2], fine[1][:, 2:-2]

@@ -15,22 +15,35 @@ def _derivative(far_back: f32, back: f32, ahead: f32, far_ahead: f32) -> f32:
 
 
 @kernel
+def _inward(border: f32, next_one: f32, third: f32) -> f32:
+    """The derivative on the border, by way of the logarithm.
+
+    Across an edge the one-sided formula of first order falls short and that of second overshoots. This is their mean.
+    """
+    return border * (f32(1.5) * np.log(next_one / border) - f32(0.25) * np.log(third / border))
+
+
+@kernel
 def _gradient(image: np.ndarray, y: int, down: np.ndarray, across: np.ndarray) -> None:
-    """Along one row. Within two pixels of the border it is what `np.gradient` gives."""
+    """Along one row. Within two pixels of the border it is coarser."""
     height, width = image.shape
-    above, below, row = image[max(y - 1, 0)], image[min(y + 1, height - 1)], image[y]
+    row = image[y]
     if 2 <= y < height - 2:
-        far_above, far_below = image[y - 2], image[y + 2]
+        far_above, above, below, far_below = image[y - 2], image[y - 1], image[y + 1], image[y + 2]
         for x in range(width):
             down[x] = _derivative(far_above[x], above[x], below[x], far_below[x])
     else:
+        way = 1 if y < 2 else -1
         for x in range(width):
-            down[x] = (below[x] - above[x]) * (f32(0.5) if 0 < y < height - 1 else ONE)
+            if 0 < y < height - 1:
+                down[x] = (image[y + 1, x] - image[y - 1, x]) / 2
+            else:
+                down[x] = way * _inward(row[x], image[y + way, x], image[y + 2 * way, x])
     left, right, far_right, inner = row[1:], row[3:], row[4:], across[2:]
     for x in range(width - 4):
         inner[x] = _derivative(row[x], left[x], right[x], far_right[x])
-    across[0], across[1] = row[1] - row[0], (row[2] - row[0]) / 2
-    across[-1], across[-2] = row[-1] - row[-2], (row[-1] - row[-3]) / 2
+    across[0], across[1] = _inward(row[0], row[1], row[2]), (row[2] - row[0]) / 2
+    across[-1], across[-2] = -_inward(row[-1], row[-2], row[-3]), (row[-1] - row[-3]) / 2
 
 
 @kernel

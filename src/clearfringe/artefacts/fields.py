@@ -83,8 +83,8 @@ def vouched_field(
     Relief can resemble an artefact, but it only turns the phasor. So the phase gets no more than the contrast vouches
     for, or than the amplitude that is `expected` on other grounds.
 
-    Also returns the variance of the phase's amplitude, `1 / (1 / witnessed power + 1 / chance)`: where rough relief
-    hides the artefact, all of it is left.
+    Also returns the variance of the phase's amplitude, `1 / (1 / witnessed power + 1 / relief's power)`. Relief is
+    what scatters in the phase and not in the contrast. Where it hides the artefact, all of that is left.
     """
     pooling = Pooling(weights, window)
     witness = pooling.mean(seen[1])
@@ -94,7 +94,8 @@ def vouched_field(
     phase, witnessed = pooling.mean(seen[0]), witness.beyond(window.margin)
     kept = (phase, np.minimum(phase.beyond(window.margin), vouched)), (witness, witnessed)
     amplitudes = np.stack([pooling.on_cells(power / side.power * side.mean) for side, power in kept])
-    return amplitudes, pooling.on_cells(witnessed * phase.chance / (witnessed + phase.chance + TINY))
+    from_relief = np.maximum(phase.chance - witness.chance, 0)
+    return amplitudes, pooling.on_cells(witnessed * from_relief / (witnessed + from_relief + TINY))
 
 
 def _pooled(cells: np.ndarray, block: tuple[int, int]) -> np.ndarray:

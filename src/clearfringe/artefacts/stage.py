@@ -63,7 +63,15 @@ def _without_ripple(phasor: Phasor, grid: Grid) -> Phasor:
         terms.append(ErrorTerm(Source.RIPPLE, _on_pixels(ripple.left, phasor), grid.period / 8, shared=True))
     if ripple.offset.any():
         terms.append(ErrorTerm(Source.MOVEMENT, _on_pixels(ripple.offset, phasor), grid.period))
-    phasor = replace(phasor, modulation=ripple.modulation, budget=Budget.of(*terms))
+    found, power = phasor.diagnosis, float(np.mean(np.square(_EXPLAINED * ripple.amplitude)))
+    assert found
+    explained_share = power / (witness.typical_noise(phasor) ** 2 / (1 - found.persistent_share) + 1e-20)
+    found = replace(
+        found,
+        persistent_share=max(found.persistent_share - explained_share, 0),
+        streaked_share=max(found.streaked_share - explained_share, 0),
+    )
+    phasor = replace(phasor, modulation=ripple.modulation, budget=Budget.of(*terms), diagnosis=found)
     return _corrected(phasor, ripple.wrapped, ripple=ripple.sizes)
 
 
