@@ -7,7 +7,8 @@ import numpy as np
 
 import clearfringe as cf
 from clearfringe.geometry import Interferometer
-from clearfringe.simulation import Camera, faults, random_scene
+from clearfringe.simulation import Camera, Scene, faults
+from clearfringe.simulation.surfaces import random_surface
 
 CAMERA = Camera(shot_gain=1e-4, read_noise=1e-3)
 LASER = Interferometer(wavelength_nm=632.8, pixel_mm=0.1)
@@ -30,23 +31,32 @@ BENCHES = {
 }
 
 
+def random_part(rng, shape=(256, 320)):
+    """Any of the simulator's surfaces, under straight fringes that run roughly down the view."""
+    relief, _ = random_surface(rng, shape)
+    (y, x), angle, even = np.indices(shape), rng.uniform(-0.5, 0.5), np.ones(shape)
+    return Scene(
+        2 * np.pi * (x * np.cos(angle) + y * np.sin(angle)) / rng.uniform(12, 40) + relief, 0.45 * even, 0.3 * even
+    )
+
+
 def compare(fault, camera, rig, rng):
     """Our error over the textbook formula's, and the share of pixels within two sigma."""
-    scene, count = random_scene(rng), rng.choice([3, 4, 4, 5, 6, 8])
+    scene, count = random_part(rng), rng.choice([3, 4, 4, 5, 6, 8])
     steps = 2 * np.pi * np.arange(count) / count
     frames = camera.record(fault(scene, steps, rng), rng)
     result = cf.measure(frames, steps="equal", rig=rig)
-    lit = result.valid & (scene.modulation > 0.1 * np.median(scene.modulation))
+    truth = scene.blurred(1.0).phase if fault is faults.blurred_print else scene.phase  # as the lens shows it unprinted
 
     def error(phase):
-        turn = np.exp(1j * (phase - scene.phase))[lit]
+        turn = np.exp(1j * (phase - truth))[result.valid]
         return abs(np.angle(turn / turn.mean()))
 
     ours, textbook = error(result.wrapped), error(np.angle(np.tensordot(np.exp(-1j * steps), frames, 1)))
-    return np.linalg.norm(ours) / np.linalg.norm(textbook), np.mean(ours < 2 * result.sigma[lit])
+    return np.linalg.norm(ours) / np.linalg.norm(textbook), np.mean(ours < 2 * result.sigma[result.valid])
 
 
-def main(scenes=24):
+def main(scenes=16):
     print("| Fault | Error over the textbook's | Worst scene | Within 2 sigma | Worst scene | Refused |")
     print("| --- | --: | --: | --: | --: | --: |")
     for name, bench in BENCHES.items():

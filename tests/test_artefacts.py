@@ -36,8 +36,8 @@ def under_a_lens(scene, spot, count=4):
     return record(np.array([cv2.GaussianBlur(frame, (0, 0), spot) for frame in scene.light(equal(count))]), 1)
 
 
-def kept(relief, frames, form):
-    return np.nansum(error(cf.measure(frames, denoise=False).wrapped, form) * relief) / np.sum(relief**2)
+def kept(relief, frames, form, rig=None):
+    return np.nansum(error(cf.measure(frames, rig=rig, denoise=False).wrapped, form) * relief) / np.sum(relief**2)
 
 
 @pytest.mark.parametrize(
@@ -70,8 +70,9 @@ def test_rows_that_show_the_last_pattern_get_a_sigma_that_covers_their_offset(co
 
 def test_the_offset_of_a_moved_piece_is_as_large_as_its_term():
     piece = np.hypot(X - 100, Y - 80) < 45
-    steps = equal(4)[:, None, None] + np.reshape([0, 0.4, 0, 0], (4, 1, 1)) * piece
-    result = cf.measure(record(part().light(steps), 1), steps="equal", denoise=False)
+    light = part().light(equal(4))
+    light[1] = part(0.4 * piece).light(equal(4))[1]
+    result = cf.measure(record(light, 1), steps="equal", denoise=False)
     assert result.phasor.budget.size_of(Source.MOVEMENT)[80, 100] == pytest.approx(0.4 / 4, rel=0.3)
 
 
@@ -113,10 +114,11 @@ def test_coherent_noise_is_halved_under_a_laser_and_a_flaw_stays():
     assert result.diagnosis.artefacts.mottle == pytest.approx(coarse_error(plain, scene), rel=0.25)
 
 
-def test_texture_under_a_mottled_colour_is_no_coherent_noise_without_a_laser():
+@pytest.mark.parametrize("rig", [None, Interferometer(wavelength_nm=550, pixel_mm=0.1, laser=False)])
+def test_texture_under_a_mottled_colour_is_no_coherent_noise_without_a_laser(rig):
     relief = 0.08 * texture(2)
     frames = record(part(relief, 0.8 + 0.08 * texture(2, seed=2)).light(equal(4)), 1)
-    assert kept(relief, frames, part()) == pytest.approx(1, abs=0.03)
+    assert kept(relief, frames, part(), rig) == pytest.approx(1, abs=0.03)
 
 
 @pytest.mark.parametrize("order", [1, 2, 4.2])
@@ -201,3 +203,12 @@ def test_means_over_patches_have_no_more_error_than_the_correlation_lengths_say(
     stated = sum(rms(term.size) ** 2 * c**2 / (c**2 + 2 * width**2) for term, c in zip(terms, reaches, strict=True))
     assert source in [term.source for term in terms]
     assert coarse_error(result, width=width) < 1.5 * stated**0.5
+
+
+@pytest.mark.parametrize("count", [3, 4])
+def test_two_sets_of_a_real_captures_frames_agree_within_sigma(count, real_data):
+    frames = cf.read_frames(real_data / "calibrated-scan/frames", region=(620, 400, 280, 160))[:12]
+    first, second = (cf.measure(frames[start :: 12 // count]) for start in (0, 1))
+    gap = error(first.wrapped, Scene(second.wrapped, 0, 0))
+    assert rms(gap) < 0.015
+    assert 0.3 < rms(gap / np.hypot(first.sigma, second.sigma)) < 1.2

@@ -32,6 +32,7 @@ class Interferometer(Rig, frozen=True, tag="interferometer"):
     known_positive: str | None = None  # a Zernike term whose sign is known, before the null
     known_negative: str | None = None
     frame_px: tuple[Pixels, Pixels] | None = None
+    laser: bool = True  # whether a mottled modulation is stray light, and not the colour of the part
 
     def check(self) -> None:
         if bool(self.diameter_mm) == bool(self.pixel_mm):
@@ -47,7 +48,7 @@ class Interferometer(Rig, frozen=True, tag="interferometer"):
     def priors(self) -> Priors:
         return Priors(
             self.frame_px,
-            laser=True,
+            laser=self.laser,
             needs_outline=not self.pupil_px,
             states_sign=bool(self.known_positive or self.known_negative),
             sign_remedy='State a sign in the rig, such as known_negative = "spherical".',

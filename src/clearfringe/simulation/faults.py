@@ -52,12 +52,11 @@ def drifting_focus(scene: Scene, steps: np.ndarray, rng: Generator) -> np.ndarra
     return scene.background + scene.modulation * 4 / np.pi * wave
 
 
-def blurred_print(scene: Scene, steps: np.ndarray, rng: Generator) -> np.ndarray:
+def blurred_print(scene: Scene, steps: np.ndarray, rng: Generator, spot_px: float = 1.0) -> np.ndarray:
     """Blots of ink under a lens that mixes them with the paper."""
     ink = np.where(_mottle(scene, rng.uniform(5, 12), rng) > 0.3, rng.uniform(0.2, 0.6), 1)
     printed = replace(scene, background=ink * scene.background, modulation=ink * scene.modulation)
-    spot = rng.uniform(0.7, 1.3)
-    return np.array([cv2.GaussianBlur(frame, (0, 0), spot) for frame in printed.light(steps)])
+    return np.array([cv2.GaussianBlur(frame, (0, 0), spot_px) for frame in printed.light(steps)])
 
 
 def stray_light(scene: Scene, steps: np.ndarray, rng: Generator) -> np.ndarray:
