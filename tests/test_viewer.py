@@ -18,6 +18,7 @@ from clearfringe.results.flags import flagged
 
 NAME = "a&b '{{ 1 }}' ü" if sys.platform == "win32" else "<img src=x onerror=alert(1)><!--<script>{{ 1 }}"
 LEFT, TOP = 10, 5
+RIG = CROSSED + "height_range_mm = [-5, 20]"
 DENT = -1.5 * np.exp(-((X - 40) ** 2 + (Y - 120) ** 2) / (2 * 3**2))
 LIMITS = """
 [[check]]
@@ -40,7 +41,7 @@ limit_mm = 0.6
 def out(tmp_path_factory):
     root = tmp_path_factory.mktemp("report")
     part, plane = save(root / NAME / "frames", scanned(BUMP + DENT, 4)), save(root / "plane", scanned(0.0, 4, 1))
-    options = "--rig", write(root / "rig.toml", CROSSED), "--tolerances", write(root / "limits.toml", LIMITS)
+    options = "--rig", write(root / "rig.toml", RIG), "--tolerances", write(root / "limits.toml", LIMITS)
     status = command("measure", part, *options, "--reference", plane, "--region", "10,5,190,150", "-o", root / "out")
     assert status.exit_code == 3
     return root / "out"
