@@ -83,6 +83,8 @@ def test_against_a_reference_the_frequencies_ratio_is_enough(declared, first_deg
     result = measured(part, plane, fringes=declared)
     assert right_share(result, terrace) > 0.9 and not result.absolute
     assert np.nanmedian(result.phase[60] - result.phase[40]) == pytest.approx(2 * np.pi, abs=0.1)
+    change = cf.measure(part, reference=plane, fringes=declared, denoise=False).phase  # and with no rig
+    assert np.nanmedian(change[[40, 60]], axis=1) == pytest.approx([0, 2 * np.pi], abs=0.1)
 
 
 def test_without_one_a_pattern_of_one_fringe_that_repeats_is_refused():

@@ -16,7 +16,6 @@ from clearfringe.results import (
     ErrorTerm,
     Finding,
     Flag,
-    Frequencies,
     Measurement,
     Pattern,
     Source,
@@ -145,8 +144,7 @@ class CrossedAxes(PlaneRig, frozen=True, kw_only=True, tag="crossed-axes"):
         budget = reference.phase_map.budget.mapped(lambda size: size[window]).shared()
         datum = self._datum(part, reference.phase[window], budget, reference.absolute)
         if (found := reference.phase_map.frequencies) and len({one and one.fringes for one in patterns}) == 1:
-            cropped = (phases.mapped(lambda plane: plane[window]) for phases in found)
-            return datum._replace(frequencies=Frequencies(*cropped))
+            return datum._replace(frequencies=found.cropped(window))
         return datum
 
     def _response(self, view: View) -> Response:

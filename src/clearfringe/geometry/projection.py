@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from clearfringe.numerics.cells import extremes
 from clearfringe.results import Flag, Phasor
 from clearfringe.results.stripes import Stripes
 
@@ -34,18 +35,12 @@ def mixed_on_cliffs(z: np.ndarray, sigma: np.ndarray, turn_mm: float) -> np.ndar
 
     Phasors mix the short way round, which on a cliff of over half a turn leads away from the other side.
     """
-    lowest, highest = _extremes(z, 5)
+    lowest, highest = extremes(z, 5)
     beside = highest > lowest + turn_mm / 2
     if not beside.any():
         return beside
-    lowest, highest = _extremes(np.where(beside, np.float32(np.nan), z), 11)
+    lowest, highest = extremes(np.where(beside, np.float32(np.nan), z), 11)
     return beside & (highest > lowest + turn_mm / 2) & ((z < lowest - 3 * sigma) | (z > highest + 3 * sigma))
-
-
-def _extremes(z: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
-    """The least and the most of the known values in a square around each pixel."""
-    square, endless = np.ones((size, size), np.uint8), np.float32(np.inf)
-    return cv2.erode(np.fmin(z, endless), square), cv2.dilate(np.fmax(z, -endless), square)
 
 
 def carrier(wrapped: np.ndarray) -> np.ndarray:

@@ -36,6 +36,15 @@ def blur_known(values: np.ndarray, width: float) -> np.ndarray:
     return np.divide(total, weight, out=np.full_like(total, np.nan), where=known)
 
 
+def extremes(values: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
+    """The least and the most of a float32 map's known values, in a square around each pixel.
+
+    Where none is known, the least is far above the most.
+    """
+    square, far = np.ones((size, size), np.uint8), f32(1e30)
+    return cv2.erode(np.fmin(values, far), square), cv2.dilate(np.fmax(values, -far), square)
+
+
 def sum_cells(
     wrapped: np.ndarray, modulation: np.ndarray, noise: np.ndarray, reference: np.ndarray, lag: tuple[int, int] = (0, 0)
 ) -> CellSums:

@@ -3,27 +3,22 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy import sparse
 
 from clearfringe import unwrapping
 from clearfringe.demodulation.differences import difference
-from clearfringe.numerics.trig import TURN, snap
+from clearfringe.numerics.trig import snap
 from clearfringe.results import CaptureError, Cause, Finding, Measurement, PhaseMap
+
+_AT_REST = Finding(Cause.CHANGE), Finding(Cause.REST_ASSUMED)
 
 
 def counted_from_rest(change: Measurement) -> Measurement:
-    """A change is known up to whole turns. In each region, the turn that most pixels lie in is taken for none."""
-    phase, regions = change.phase_map.phase, change.phase_map.regions
-    known = regions > 0
-    turns = np.rint(phase[known] / TURN).astype(int)
-    votes = sparse.csr_array((np.ones(len(turns)), (regions[known], turns - turns.min())))
-    rest = TURN * (np.ravel(votes.argmax(axis=1)) + turns.min()).astype(np.float32)
-    settled = replace(change.phase_map, phase=phase - rest[regions])
-    return replace(change, phase_map=settled).noting(Finding(Cause.CHANGE), Finding(Cause.REST_ASSUMED))
+    phase = unwrapping.from_rest(change.phase_map.phase, change.phase_map.regions)
+    return replace(change, phase_map=replace(change.phase_map, phase=phase)).noting(*_AT_REST)
 
 
 def between_coded(after: Measurement, before: Measurement) -> Measurement:
-    """Of projected sequences. They have no speckle to cancel, so each was denoised and unwrapped by itself."""
+    """Of projected sequences. They have no speckle to cancel, so each was denoised by itself."""
     pattern, earlier = after.phase_map.pattern, before.phase_map.pattern
     if not (pattern and earlier) or (pattern.direction, pattern.fringes) != (earlier.direction, earlier.fringes):
         raise CaptureError("The reference shows other patterns. Capture both alike.", Cause.UNLIKE_CAPTURES)
@@ -32,7 +27,10 @@ def between_coded(after: Measurement, before: Measurement) -> Measurement:
     rows = after.rows and before.rows and between_coded(after.rows, before.rows)
     change = replace(after, phasor=phasor, raw=None, rows=rows)
     if not (after.absolute and before.absolute):
-        return counted_from_rest(replace(change, phase_map=unwrapping.unwrap_phasor(phasor)))
+        if len(pattern.fringes) == 1:
+            return counted_from_rest(replace(change, phase_map=unwrapping.unwrap_phasor(phasor)))
+        phase_map = unwrapping.unwrap_change(phasor, after.phase_map, before.phase_map)
+        return replace(change, phase_map=phase_map).noting(*_AT_REST)
     flags = np.where(after.valid, before.flags[start], after.flags)
     phase = snap(phasor.wrapped, after.phase - before.phase[start])
     phase_map = PhaseMap(phase, (flags == 0).astype(np.int32), flags, phasor.budget, after.view)

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from clearfringe.geometry import Priors
 from clearfringe.numerics.trig import wrap
 from clearfringe.pipeline import one_frame
 from clearfringe.results import Artefacts, Cause, Coding, Diagnosis, Finding, Measurement, Phasor
@@ -44,9 +43,9 @@ def of_bench(raw: Phasor, coding: Coding | None, flipped: bool) -> Iterator[Find
         yield one_frame.finding_of(raw)
 
 
-def of_pattern(result: Measurement, priors: Priors) -> Iterator[Finding]:
+def of_pattern(result: Measurement) -> Iterator[Finding]:
     pattern = result.phase_map.pattern
-    if pattern is None or priors.needs_reference:
+    if pattern is None:
         return
     if not pattern.absolute:
         yield Finding(Cause.NOT_ABSOLUTE)

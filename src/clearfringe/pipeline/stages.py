@@ -48,6 +48,7 @@ Progress = Callable[[str], object]
 class Pipeline:
     options: Options
     progress: Progress = lambda stage: None
+    compared: bool = False  # whether a phase will only count from another, though no rig says so
 
     def measure(self, captures: Captures) -> Measurement:
         self.options.check_reference(captures.reference is not None)
@@ -72,7 +73,7 @@ class Pipeline:
     def reference_from(self, capture: Capture) -> Measurement | Phasor:
         """A reference, as far as it can be measured by itself. An earlier state is subtracted while it is raw."""
         if self.options.rig or self.options.patterns.codings(capture):
-            return self.phases_of(capture)
+            return replace(self, compared=True).phases_of(capture)
         pipeline = self._with(OneFrame(speckle=None)) if self.options.one_frame else self
         return self._without_artefacts(pipeline.phasors(capture)[0]).finest
 
@@ -142,7 +143,7 @@ class Pipeline:
         found = findings.of_bench(directions[0].finest, directions[0].coding, self.options.flip)
         blanks = [finding for one in directions for finding in findings.of_dropped_frames(one.groups, one.coding)]
         result = replace(first, rows=rows[0] if rows else None)
-        pattern = findings.of_pattern(first, self.options.priors)
+        pattern = () if self.compared or self.options.priors.needs_reference else findings.of_pattern(first)
         return result.noting(*directions[0].findings, *blanks, *found, *pattern)
 
     def lengths(self, result: Measurement, reference: Measurement | None = None) -> Measurement:
@@ -203,7 +204,7 @@ class Pipeline:
             return self.phases_of(capture, _raw_of(reference))
         if isinstance(reference, Phasor):
             raise CaptureError("The reference has no sequence of patterns. Capture both alike.", Cause.UNLIKE_CAPTURES)
-        return changes.between_coded(self.phases_of(capture), reference)
+        return changes.between_coded(replace(self, compared=True).phases_of(capture), reference)
 
     def _since(self, before: Phasor, after: Phasors) -> Measurement:
         return changes.counted_from_rest(self._unwrapped(Phasors([difference(after.finest, before)])))
@@ -234,7 +235,7 @@ class Pipeline:
             quiet = [finest if group is raw else self._denoised(group) for group in groups]
         self.progress("Unwrapping")
         frequencies = Frequencies(Phases.of(groups), Phases.of(quiet))
-        compared = self.options.priors.needs_reference
+        compared = self.compared or self.options.priors.needs_reference
         if compared and not unwrapping.counts_alone(coding, frequencies, finest):
             phase_map = unwrapping.unwrap_for_reference(coding, finest)
         else:

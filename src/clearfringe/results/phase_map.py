@@ -54,6 +54,9 @@ class Frequencies(NamedTuple):
     raw: Phases  # in which each pixel speaks for itself alone
     quiet: Phases  # denoised, or the same where they need not be
 
+    def cropped(self, window: tuple[slice, slice]) -> "Frequencies":
+        return Frequencies(*(phases.mapped(lambda plane: plane[window]) for phases in self))
+
 
 @dataclass(frozen=True, repr=False)
 class PhaseMap:

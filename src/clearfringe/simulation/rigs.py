@@ -93,7 +93,7 @@ def scan(
 ) -> np.ndarray:
     """The light (N, H, W) that reaches the sensor, with the part's shadows and the lens's blur."""
     height_mm, reflectance = (np.pad(plane, _MARGIN, mode="edge") for plane in (height_mm, reflectance))
-    y, x = np.indices(height_mm.shape) - _MARGIN
+    y, x = np.meshgrid(*(np.arange(size) - _MARGIN for size in height_mm.shape), indexing="ij")
     column, row = scanner.projected(x, y, height_mm)
     # A ray lights only the first point that it meets, so a lit row of the view never turns back on the pattern.
     if np.mean(scanner.projected(x, y, height_mm + 1e-3)[0] - column) > 0:

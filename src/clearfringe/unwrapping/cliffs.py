@@ -33,17 +33,18 @@ _AROUND = np.ones((3, 3), np.uint8)
 class Grid(NamedTuple):
     phase: np.ndarray  # of each whole cell
     size: int  # of a cell, in pixels a side
+    roughest: float  # the most that noise or texture can jump. If most cells have more, most are cliffs.
 
 
 def parted_at_cliffs(found: Unwrapped) -> Unwrapped:
     """With different labels for what only a cliff of over a quarter turn joins."""
     phase = found.phase
-    if (walls := find_walls(_grids(phase), phase.shape, QUARTER_TURN)) is None:
+    bends = abs(np.diff(phase[:: 1 + len(phase) // 50], 2))
+    noise = median(np.append(bends[np.isfinite(bends)], 0)) / 0.6745  # of a bend, which is √6 times a pixel's
+    if (walls := find_walls(_grids(phase, noise), phase.shape, QUARTER_TURN)) is None:
         return found
     known = found.regions > 0
     pieces = _large_pieces(known & ~walls)
-    bends = abs(np.diff(phase[:: 1 + len(phase) // 50], 2))
-    noise = median(np.append(bends[np.isfinite(bends)], 0)) / 0.6745
     extend_labels(phase, pieces, np.argwhere(known & (pieces == 0)), _STRAIGHT + 2 * noise)
     # A body that is narrower than its walls is left over now, and so are the pixels in which the lens mixes two sides.
     narrow = _large_pieces(
@@ -70,7 +71,7 @@ def find_walls(
     for grid in grids:
         heights, sparse = jumps(grid.phase), np.s_[:: 1 + len(grid.phase) // 100, :: 1 + grid.phase.shape[1] // 100]
         sample = heights[sparse][np.isfinite(grid.phase[sparse])]
-        bar = max(lowest, _NOISE_REACH * median(np.append(sample, 0)))
+        bar = max(lowest, min(_NOISE_REACH * median(np.append(sample, 0)), grid.roughest))
         if bar == lowest:
             break
     heights /= bar if doubt is None else np.fmax(bar, in_cells(doubt, grid.size))
@@ -88,11 +89,11 @@ def find_walls(
     return np.pad(walls, [(0, whole % grid.size) for whole in shape], mode="edge") > 0
 
 
-def _grids(phase: np.ndarray) -> Iterator[Grid]:
+def _grids(phase: np.ndarray, noise: float) -> Iterator[Grid]:
     """One pixel of each cell is quick and sharp, and their mean is quieter."""
     rows, columns = (whole // _CELL for whole in phase.shape)
-    yield Grid(phase[_CELL // 2 :: _CELL, _CELL // 2 :: _CELL][:rows, :columns].copy(), _CELL)
-    yield Grid(in_cells(phase, _CELL), _CELL)
+    yield Grid(phase[_CELL // 2 :: _CELL, _CELL // 2 :: _CELL][:rows, :columns].copy(), _CELL, _NOISE_REACH * noise)
+    yield Grid(in_cells(phase, _CELL), _CELL, _NOISE_REACH * noise)
 
 
 def in_cells(values: np.ndarray, size: int) -> np.ndarray:

@@ -8,8 +8,9 @@ often the patterns repeat. So the turns are settled in the coarsest, and the gap
 from dataclasses import replace
 
 import numpy as np
+from scipy import sparse
 
-from clearfringe.numerics.trig import NAN, snap, wrap
+from clearfringe.numerics.trig import NAN, TURN, snap, wrap
 from clearfringe.results import (
     UNKNOWN_SIGMA,
     Budget,
@@ -21,6 +22,7 @@ from clearfringe.results import (
     Measurement,
     PhaseMap,
     Phases,
+    Phasor,
     Source,
 )
 from clearfringe.results.flags import blanked, flagged
@@ -29,6 +31,7 @@ from clearfringe.unwrapping.extent import repeats
 from clearfringe.unwrapping.gray_code import Window
 from clearfringe.unwrapping.ladder import plan
 from clearfringe.unwrapping.orders import require_most, settle_orders
+from clearfringe.unwrapping.spatial import unwrap
 from clearfringe.unwrapping.turns import SIGMAS, Clues, settle_turns
 
 _NOISE = (Source.NOISE, Source.SLOW_NOISE)
@@ -44,8 +47,8 @@ def count_from(datum: Datum, result: Measurement) -> PhaseMap:
     if not absolute:
         in_view = np.isfinite(datum.phase) & (flags != Flag.MASKED)
         clues = Clues(limits, datum.carrier, result.background, (flags == Flag.NO_FRINGES) | datum.shadow_rim, in_view)
-        if part.frequencies and part.pattern and len(part.pattern.fringes) > 1:
-            gap, unknown = _through_frequencies(gap, part.pattern.fringes, part.frequencies, datum, clues)
+        if part.pattern and len(part.pattern.fringes) > 1 and not part.pattern.gray_code:
+            gap, unknown = _through_frequencies(gap, part, datum, clues)
             flags = flagged(flagged(flags, unknown, Flag.TURNS_UNKNOWN), np.isnan(gap), Flag.ORDER_IN_DOUBT)
         else:
             # Only noise hides an edge. The other errors grow at an edge, and must not excuse it.
@@ -65,39 +68,65 @@ def with_settled_turns(part: PhaseMap, datum: Datum, gap: PhaseMap) -> PhaseMap:
     return replace(part, phase=phase, regions=part.valid.astype(np.int32), frequencies=None)
 
 
+def unwrap_change(change: Phasor, after: PhaseMap, before: PhaseMap) -> PhaseMap:
+    """The `change` of the finest phase between two states, with its order from the other frequencies' changes."""
+    assert after.pattern
+    fringes, window = after.pattern.fringes, before.view.window_for(after.view, "reference")
+    earlier = before.frequencies and before.frequencies.cropped(window)
+    gaps, ladder = _gaps(after, earlier, before.phase[window] if before.absolute else None), plan(fringes, None)
+    coarsest, regions = unwrap(wrap(ladder.foot.phase(gaps.quiet.wrapped)), sigma=ladder.foot.sigma(gaps.quiet.sigma))
+    phase = _climbed(fringes, from_rest(coarsest, regions), gaps, change.wrapped)
+    flags = flagged(change.flags, np.isnan(phase), Flag.ORDER_IN_DOUBT)
+    return PhaseMap(phase, blanked(regions, flags, 0), flags, change.budget, after.view)
+
+
+def from_rest(phase: np.ndarray, regions: np.ndarray) -> np.ndarray:
+    """A change is known up to whole turns. In each region, the turn that most pixels lie in is taken for none."""
+    known = regions > 0
+    turns = np.rint(phase[known] / TURN).astype(int)
+    votes = sparse.csr_array((np.ones(len(turns)), (regions[known], turns - turns.min())))
+    return phase - TURN * (np.ravel(votes.argmax(axis=1)) + turns.min()).astype(np.float32)[regions]
+
+
 def _through_frequencies(
-    finest: np.ndarray, fringes: tuple[float, ...], part: Frequencies, datum: Datum, clues: Clues
+    finest: np.ndarray, part: PhaseMap, datum: Datum, clues: Clues
 ) -> tuple[np.ndarray, np.ndarray]:
     """The `finest` gap with its order, and where the coarsest one's turns stay unknown."""
-    ladder, plane = plan(fringes, None), _frequencies_of(datum, fringes)
-    gaps = Frequencies(_less(part.raw, plane.raw), _less(part.quiet, plane.quiet))
+    assert part.pattern
+    fringes, gaps = part.pattern.fringes, _gaps(part, datum.frequencies, datum.phase if datum.absolute else None)
+    ladder = plan(fringes, None)
     coarsest = np.where(np.isnan(finest), NAN, wrap(ladder.foot.phase(gaps.quiet.wrapped)))
     limits = clues.limits and (clues.limits[0] / ladder.gain, clues.limits[1] / ladder.gain)
-    if ladder.spans_the_pattern and not repeats(ladder.foot, plane.quiet):
+    if ladder.spans_the_pattern and not (datum.frequencies and repeats(ladder.foot, datum.frequencies.quiet)):
         # A turn of the coarsest gap would shift the whole pattern off the part.
         footing = snap(coarsest, (limits[0] + limits[1]) / 2 if limits else 0.0)
     else:
         clues = clues._replace(limits=limits, carrier=clues.carrier / ladder.gain, as_it_looks=QUARTER_TURN)
         footing = settle_turns(coarsest, ladder.foot.sigma(gaps.quiet.sigma), clues)
-    gap = settle_orders(ladder, fringes, footing, Window(footing, np.pi), gaps, finest)
-    require_most(np.isfinite(gap), np.isfinite(footing))
-    return gap, np.isnan(footing) & np.isfinite(coarsest)
+    return _climbed(fringes, footing, gaps, finest), np.isnan(footing) & np.isfinite(coarsest)
 
 
-def _frequencies_of(datum: Datum, fringes: tuple[float, ...]) -> Frequencies:
-    """The plane's phase at each frequency. An absolute phase gives them all."""
-    if datum.frequencies:
-        return datum.frequencies
-    if not datum.absolute:
+def _gaps(part: PhaseMap, plane: Frequencies | None, absolute: np.ndarray | None) -> Frequencies:
+    """Each of the part's frequencies less the plane's, which an `absolute` phase of the plane also gives."""
+    assert part.pattern
+    if plane is None and absolute is not None:
+        scaled = tuple(absolute * np.float32(count / part.pattern.finest) for count in part.pattern.fringes)
+        exact = Phases(scaled, (np.zeros_like(absolute),) * len(scaled))
+        plane = Frequencies(exact, exact)
+    if not (part.frequencies and plane):
         raise CaptureError(
             "The part has several frequencies, and the reference does not bring the same. "
             "Give the reference's frames, captured with the part's patterns.",
             Cause.UNLIKE_CAPTURES,
         )
-    scaled = tuple(datum.phase * np.float32(count / max(fringes)) for count in fringes)
-    exact = Phases(scaled, (np.zeros_like(datum.phase),) * len(fringes))
-    return Frequencies(exact, exact)
+    return Frequencies(*map(_less, part.frequencies, plane))
 
 
 def _less(part: Phases, plane: Phases) -> Phases:
     return Phases(tuple(map(np.subtract, part.wrapped, plane.wrapped)), tuple(map(np.hypot, part.sigma, plane.sigma)))
+
+
+def _climbed(fringes: tuple[float, ...], footing: np.ndarray, gaps: Frequencies, finest: np.ndarray) -> np.ndarray:
+    gap = settle_orders(plan(fringes, None), fringes, footing, Window(footing, np.pi), gaps, finest)
+    require_most(np.isfinite(gap), np.isfinite(footing))
+    return gap

@@ -17,7 +17,7 @@ import cv2
 import numpy as np
 from scipy import ndimage
 
-from clearfringe.numerics.cells import blur_known
+from clearfringe.numerics.cells import blur_known, extremes
 from clearfringe.numerics.ranks import median
 from clearfringe.numerics.trig import NAN, TURN, snap, wrap
 from clearfringe.unwrapping.cliffs import QUARTER_TURN, Grid, find_walls, in_cells
@@ -29,6 +29,7 @@ Limits = tuple[np.ndarray, np.ndarray]  # the least and the most that the gap ca
 
 SIGMAS = 4  # by which noise may carry a pixel past a limit
 _LOWEST_EDGE = 0.15  # radians: ripple and a lens's blur make lower ones on a smooth part
+_ROUGHEST = 0.5  # radians: on a rough part the lowest edge rises, but no further
 _ON_THE_PLANE = 0.1  # radians, by which a projector may drift after the reference
 _BLIND = 0.15  # radians of sigma: an edge could hide in such pixels, so where most are better they join nothing
 _FLAT = 3  # the flatness that no crest or trough of a curved part reaches
@@ -88,7 +89,7 @@ def _grids(gap: np.ndarray) -> Iterator[Grid]:
     cosine, sine = np.nan_to_num(np.cos(gap), copy=False), np.nan_to_num(np.sin(gap), copy=False)
     for size in (2, 4):
         real, imag = in_cells(cosine, size), in_cells(sine, size)
-        yield Grid(np.where((real != 0) | (imag != 0), np.arctan2(imag, real), NAN), size)
+        yield Grid(np.where((real != 0) | (imag != 0), np.arctan2(imag, real), NAN), size, _ROUGHEST)
 
 
 def _shift_by_print(clues: Clues) -> np.ndarray:
@@ -188,8 +189,7 @@ def _with_edges(
     if not loose.any():
         return settled
     known = np.isfinite(settled)
-    lowest = cv2.erode(np.where(known, settled, np.float32(np.inf)), _REACH)[loose]
-    highest = cv2.dilate(np.where(known, settled, np.float32(-np.inf)), _REACH)[loose]
+    lowest, highest = (extreme[loose] for extreme in extremes(settled, len(_REACH)))
     beside_unknown = cv2.dilate((in_a_body & ~known).view(np.uint8), _REACH)[loose] > 0
     gap, doubt, span = gap[loose], doubt[loose], highest - lowest
     between = _only_turn(gap, lowest - doubt, highest + doubt)
@@ -203,6 +203,5 @@ def _with_edges(
 
 def _only_turn(gap: np.ndarray, least: np.ndarray, most: np.ndarray) -> np.ndarray:
     """The gap moved to lie between these, or NaN unless exactly one turn does that."""
-    with np.errstate(invalid="ignore"):
-        moved = snap(gap, (least + most) / 2)
-        return np.where((moved >= least) & (moved <= most) & (moved - TURN < least) & (moved + TURN > most), moved, NAN)
+    moved = snap(gap, (least + most) / 2)
+    return np.where((moved >= least) & (moved <= most) & (moved - TURN < least) & (moved + TURN > most), moved, NAN)
