@@ -50,7 +50,8 @@ def compare(fault, camera, rig, rng):
 
     def error(phase):
         turn = np.exp(1j * (phase - truth))[result.valid]
-        return abs(np.angle(turn / turn.mean()))
+        gap = np.angle(turn / turn.mean())
+        return abs(gap - np.median(gap))
 
     ours, textbook = error(result.wrapped), error(np.angle(np.tensordot(np.exp(-1j * steps), frames, 1)))
     return np.linalg.norm(ours) / np.linalg.norm(textbook), np.mean(ours < 2 * result.sigma[result.valid])

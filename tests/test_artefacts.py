@@ -211,4 +211,4 @@ def test_two_sets_of_a_real_captures_frames_agree_within_sigma(count, real_data)
     first, second = (cf.measure(frames[start :: 12 // count]) for start in (0, 1))
     gap = error(first.wrapped, Scene(second.wrapped, 0, 0))
     assert rms(gap) < 0.015
-    assert 0.3 < rms(gap / np.hypot(first.sigma, second.sigma)) < 1.2
+    assert 0.2 < rms(gap / np.hypot(first.sigma, second.sigma)) < 1.2  # the errors that both share cancel
