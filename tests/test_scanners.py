@@ -161,8 +161,11 @@ def test_a_gray_code_that_is_not_the_one_described_is_refused():
             cf.measure(wrong, sequence=CODES)
 
 
-def test_a_far_background_is_kept():
+def test_a_far_background_is_kept_and_a_reflection_is_not():
     points = points_seen(FIRST, HOME)
     points[:8, 60:100] *= 1.6  # seen through a hole
-    surface = cf.measure(record(light_on(points)), sequence=FRINGES, rig=SCANNER, denoise=False).surface
+    light = light_on(points)
+    light[:, 50:70, 120:140] = 0.4 * light[:, 50:70, 90:110]
+    surface = cf.measure(record(light), sequence=FRINGES, rig=SCANNER, denoise=False).surface
+    assert not surface.valid[50:70, 120:140].any() and surface.valid[50:70, 90:110].all()
     np.testing.assert_allclose(surface.z_mm[2:6, 64:96], points[2:6, 64:96, 2], atol=5)

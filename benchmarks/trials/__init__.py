@@ -12,11 +12,13 @@ import numpy as np
 
 import clearfringe as cf
 from clearfringe.simulation.parts import PARTS
+from trials import scanners, setups
 from trials.changes import ACCIDENTS, CHOICES
 from trials.job import Job, pick
 from trials.properties import PROPERTIES
-from trials.setups import SETUPS
 from trials.verdicts import verdicts_are_right
+
+SETUPS = [*setups.SETUPS, *scanners.SETUPS]
 
 
 class Outcome(NamedTuple):

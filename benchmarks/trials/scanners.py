@@ -11,7 +11,7 @@ from clearfringe.results.sequence import Black, Fringes, Gray, White
 from clearfringe.simulation import Camera
 from clearfringe.simulation.rigs import PinholeScanner, scan
 from trials.job import Job, pick, rig_from
-from trials.setups import ABSOLUTE, SHAPE, Draw, Scans, X, _in_plain_view
+from trials.setups import ABSOLUTE, SHAPE, Draw, Scans, X, in_plain_view
 
 _FOCAL_PX = 1500.0
 _CAMERA = Camera(shot_gain=1e-4, read_noise=1 / 255)
@@ -53,7 +53,7 @@ def two_cameras(rng: Generator, part: Draw, folder: Path) -> Job:
     keys["second_camera"] = camera | {"centre_px": [camera["centre_px"][0] + shift_px, camera["centre_px"][1]]}
     frames = _CAMERA.record(scene.light(scene.sequence), rng)
     options = {"fringes": scene.fringes, "rig": rig_from(keys, folder), "second": second}
-    due = _in_plain_view(frames, scene.turns) & ndimage.binary_erosion(in_view, iterations=6)
+    due = in_plain_view(frames, scene.turns) & ndimage.binary_erosion(in_view, iterations=6)
     return Job(folder, frames, options, scene.depth_mm, due, True, [f"{scene.fringes}", f"{baseline_mm:.0f} mm apart"])
 
 
@@ -62,8 +62,8 @@ def several_exposures(rng: Generator, part: Draw, folder: Path) -> Job:
     plain = scene.light(scene.sequence)
     gloss = times.max() ** (np.sin(X / rng.uniform(10, 30)) / 2 - 0.5)
     frames = _CAMERA.record(np.concatenate([time * gloss * plain for time in times]), rng)
-    options = {"fringes": scene.fringes, "exposures": len(times), "rig": rig_from(scene.scanner.keys(), folder)}
-    due = _in_plain_view(255 * plain, scene.turns)
+    options = {"sequence": scene.sequence, "exposures": len(times), "rig": rig_from(scene.scanner.keys(), folder)}
+    due = in_plain_view(255 * plain, scene.turns)
     return Job(folder, frames, options, scene.depth_mm, due, True, [f"{scene.fringes}", f"times {times.round(1)}"])
 
 
@@ -74,7 +74,10 @@ def gray_code_alone(rng: Generator, part: Draw, folder: Path) -> Job:
     frames = _CAMERA.record(scene.light(sequence), rng)
     options = {"sequence": sequence, "rig": rig_from(scene.scanner.keys(), folder)}
     story = [f"{bits} bits", "with inverses" if inverse else "against white and black"]
-    return Job(folder, frames, options, scene.depth_mm, _in_plain_view(frames, scene.turns), True, story)
+    return Job(folder, frames, options, scene.depth_mm, in_plain_view(frames, scene.turns), True, story)
+
+
+SETUPS = [two_cameras, several_exposures, gray_code_alone]
 
 
 def _from_aside(light: np.ndarray, columns: np.ndarray, nearer_goes_left: bool) -> tuple[np.ndarray, np.ndarray]:

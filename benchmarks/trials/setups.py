@@ -68,7 +68,7 @@ def crossed_axes(rng: Generator, part: Draw, folder: Path) -> Job:
     settled = "height_range_mm" in keys and (several or np.ptp(np.append(turns, 0)) < 0.6)
     options = scans.options | {"rig": rig_from(keys, folder), "reference": scans.of(0.0)}
     frames, ordinary = scans.of(height_mm, reflectance), not short and (part in SMOOTH or settled)
-    return Job(folder, frames, options, height_mm, _in_plain_view(frames, turns), ordinary, scans.story)
+    return Job(folder, frames, options, height_mm, in_plain_view(frames, turns), ordinary, scans.story)
 
 
 def per_pixel(rng: Generator, part: Draw, folder: Path) -> Job:
@@ -85,7 +85,7 @@ def per_pixel(rng: Generator, part: Draw, folder: Path) -> Job:
         del options["fringes"]
         ordinary &= part in SMOOTH
         scans.story.append("the finest alone")
-    return Job(folder, frames, options, scans.turn_mm * turns, _in_plain_view(frames, turns), ordinary, scans.story)
+    return Job(folder, frames, options, scans.turn_mm * turns, in_plain_view(frames, turns), ordinary, scans.story)
 
 
 def camera_projector(rng: Generator, part: Draw, folder: Path) -> Job:
@@ -95,7 +95,7 @@ def camera_projector(rng: Generator, part: Draw, folder: Path) -> Job:
     frames, depth_mm = scans.of(scans.turn_mm * turns, reflectance), scanner.distance_mm - scans.turn_mm * turns
     options = scans.options | {"rig": rig_from(scanner.keys(), folder)}
     ordinary = scans.declared or (scans.starts_at_zero and patterns in ABSOLUTE[:3])
-    return Job(folder, frames, options, depth_mm, _in_plain_view(frames, turns), ordinary, scans.story)
+    return Job(folder, frames, options, depth_mm, in_plain_view(frames, turns), ordinary, scans.story)
 
 
 def interferometer(rng: Generator, part: Draw, folder: Path) -> Job:
@@ -112,7 +112,7 @@ def interferometer(rng: Generator, part: Draw, folder: Path) -> Job:
     options = {"rig": rig_from(optic.keys(), folder)} | ({"steps": steps - steps[0]} if declared else {})
     story = ["paraboloid" if optic.radius_mm else "flat", f"{count} steps", "declared" if declared else "undeclared"]
     free = [np.ones(SHAPE), X, Y, optic.radii**2][: 4 if optic.radius_mm else 3]
-    due, x_mm = _in_plain_view(frames, turns) & (optic.radii < 0.95), 50 * (X - pupil_px[0]) / pupil_px[2]
+    due, x_mm = in_plain_view(frames, turns) & (optic.radii < 0.95), 50 * (X - pupil_px[0]) / pupil_px[2]
     return Job(folder, frames, options, turn_mm * turns, due, part in (*SMOOTH, parts.covering), story, free, x_mm)
 
 
@@ -123,7 +123,7 @@ def _camera(rng: Generator) -> Camera:
     return Camera(shot_gain=1e-4, read_noise=log_uniform(rng, 0.5, 4) / 255)
 
 
-def _in_plain_view(frames: np.ndarray, turns: np.ndarray) -> np.ndarray:
+def in_plain_view(frames: np.ndarray, turns: np.ndarray) -> np.ndarray:
     """Well lit, and some pixels away from any edge or shadow."""
     lit = np.ptp(frames[:3], axis=0) > 30
     return ndimage.binary_erosion(lit & (ndimage.morphological_gradient(turns, 3) < 0.2), iterations=6)

@@ -32,22 +32,22 @@ def without_guesses(exposures: Sequence[Phasor], stacks: Sequence[np.ndarray]) -
 
 def fuse(exposures: Sequence[Phasor]) -> Phasor:
     """Modulation and background are on the scale of the exposure with most weight, whose diagnosis it also keeps."""
-    weights = _weights(exposures)
-    main = exposures[int(weights.sum(axis=(1, 2)).argmax())]
+    # Glare is the reason only where the shortest exposure has it too. The others' flags are lower.
+    flags, weights = np.min([one.flags for one in exposures], axis=0), _weights(exposures)
+    leading = int(weights.sum(axis=(1, 2)).argmax())
+    main, gains = exposures[leading], _gains(exposures, leading)
+    weights[leading][flags > 0] = 1  # a dropped pixel still has levels
+
     angles = np.nan_to_num([one.wrapped for one in exposures])
     wrapped = np.arctan2(np.sum(weights * np.sin(angles), axis=0), np.sum(weights * np.cos(angles), axis=0))
-
-    # Glare is the reason only where the shortest exposure has it too. The others' flags are lower.
-    flags = np.min([one.flags for one in exposures], axis=0)
     wrapped[flags > 0] = np.nan
-    gains = _gains(exposures, main)
 
-    def blended(name: str) -> np.ndarray:
-        levels = np.nan_to_num([getattr(one, name) for one in exposures]) / gains
-        return np.where(flags > 0, getattr(main, name), np.sum(weights * levels, axis=0))
+    def blended(levels: list[np.ndarray]) -> np.ndarray:
+        return np.sum(weights * np.nan_to_num(levels) / gains, axis=0)
 
     budget = _budget(exposures, weights) + _disagreement(exposures, weights, wrap(angles - wrapped))
-    modulation, background = blended("modulation"), blended("background")
+    modulation = blended([one.modulation for one in exposures])
+    background = blended([one.background for one in exposures])
     return Phasor(wrapped, modulation, background, flags, budget, main.sign, main.view, _diagnosis(main, flags))
 
 
@@ -83,9 +83,9 @@ def _clipped(phasor: Phasor, frames: np.ndarray) -> np.ndarray:
     return np.count_nonzero(frames < (level or np.inf), axis=0) < 3
 
 
-def _gains(exposures: Sequence[Phasor], main: Phasor) -> np.ndarray:
-    """Each exposure's brightness over that of `main`, (K, 1, 1), by a chain of those that share most pixels."""
-    gains = {next(n for n, one in enumerate(exposures) if one is main): 1.0}
+def _gains(exposures: Sequence[Phasor], leading: int) -> np.ndarray:
+    """Each exposure's brightness over the leading one's, (K, 1, 1), by a chain of those that share most pixels."""
+    gains = {leading: 1.0}
     while others := [n for n in range(len(exposures)) if n not in gains]:
         shared = {(new, known): exposures[new].valid & exposures[known].valid for new in others for known in gains}
         (new, known), both = max(shared.items(), key=lambda pair: np.count_nonzero(pair[1]))

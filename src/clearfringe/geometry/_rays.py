@@ -1,4 +1,4 @@
-"""The kernel that meets a camera's rays with a projector's columns or rows.
+"""The kernels that meet a camera's rays with a projector's columns or rows, and that see the points as it does.
 
 OpenCV can only undo the distortion of a point whose two coordinates are known. Here one is, so the model is repeated.
 """
@@ -56,3 +56,27 @@ def meet_projector(
                         maps[1, row, column] = distance / (r_along - u * r_ahead) / matrix[axis, axis]
                         maps[2, row, column] = bent[1 - axis] * matrix[1 - axis, 1 - axis] + matrix[1 - axis, 2]
                     break
+
+
+@kernel
+def note_brightest(maps: np.ndarray, modulation: np.ndarray, cell_px: float, cells: np.ndarray) -> None:
+    """The modulation and the depth of the brightest point in each cell. `maps` are two projector coordinates and Z."""
+    for row in range(modulation.shape[0]):
+        for column in range(modulation.shape[1]):
+            u, v = maps[0, row, column] / cell_px, maps[1, row, column] / cell_px
+            inside = 0 <= u < cells.shape[1] and 0 <= v < cells.shape[2]
+            if inside and modulation[row, column] > cells[0, int(u), int(v)]:
+                cells[0, int(u), int(v)], cells[1, int(u), int(v)] = modulation[row, column], maps[2, row, column]
+
+
+@kernel
+def find_outshone(
+    top: int, bottom: int, maps: np.ndarray, modulation: np.ndarray, cell_px: float, limits: np.ndarray, out: np.ndarray
+) -> None:
+    """The points that are fainter than their cell's first limit, and whose depth is not between the other two."""
+    for row in range(top, bottom):
+        for column in range(modulation.shape[1]):
+            u, v, z = maps[0, row, column] / cell_px, maps[1, row, column] / cell_px, maps[2, row, column]
+            if 0 <= u < limits.shape[1] and 0 <= v < limits.shape[2]:
+                faint, near, far = limits[0, int(u), int(v)], limits[1, int(u), int(v)], limits[2, int(u), int(v)]
+                out[row, column] = modulation[row, column] < faint and not near <= z <= far

@@ -11,6 +11,7 @@ Zhang and Huang, "Novel method for structured light system calibration".
 
 from dataclasses import replace
 
+import cv2
 import numpy as np
 
 from clearfringe.geometry import _rays
@@ -27,6 +28,9 @@ from clearfringe.results.flags import flagged
 _DIRECTIONS = "columns", "rows"
 _LEAST_SWEEP = 0.3  # of the better direction's: with less, the calibration's own error rules the depth
 _BEAM_MARGIN_PX = 10  # a calibration is least sure at the pattern's edge
+_CELL_PX = 3  # of the coarser of camera and projector, so that a lit surface leaves no cell empty
+_REFLECTED = 0.7  # of the direct light's modulation, at most
+_ELSEWHERE = 0.01  # of the depth: well beyond noise, and less than a wrong fringe order makes
 _LEAST_ALIGNED = 0.4  # cosine between the phase's slope and the one that the rig expects on a facing plane
 
 
@@ -44,11 +48,14 @@ class CameraProjector(Stereo, frozen=True, tag="camera-projector"):
         axis = self._best_axis(coded)
         scale = self._pixels_a_radian(coded[axis], axis)
         x, y = self.camera.rays(result.view.region)
-        z, mm_a_pixel, across = self._depths(x, y, coded[axis].phase * scale, axis)
+        along = coded[axis].phase * scale
+        z, mm_a_pixel, across = self._depths(x, y, along, axis)
 
         flags = np.where(result.flags, result.flags, coded[axis].flags)
         in_the_beam = (across > -_BEAM_MARGIN_PX) & (across < self.projector.size_px[1 - axis] + _BEAM_MARGIN_PX)
         flags, findings = flagged(flags, ~in_the_beam, Flag.OFF_THE_RIG), []
+        reflected = self._lit_at_second_hand(np.array([along, across, z]), coded[axis].modulation)
+        flags = flagged(flags, reflected, Flag.OFF_THE_RIG)
         if other := coded.get(1 - axis):
             other_scale = self._pixels_a_radian(other, 1 - axis)
             flags, agreement = checked_across(flags, abs(other.phase * other_scale - across), other.sigma * other_scale)
@@ -66,6 +73,22 @@ class CameraProjector(Stereo, frozen=True, tag="camera-projector"):
         pose = np.column_stack([self.rotation, self.translation_mm])
         in_bands(_rays.meet_projector, x.shape, x, y, projector_px, axis, lens.matrix, lens.coefficients, pose, maps)
         return maps
+
+    def _lit_at_second_hand(self, maps: np.ndarray, modulation: np.ndarray) -> np.ndarray:
+        """A projector's ray ends on one point. A fainter one elsewhere on it has its phase from a reflection.
+
+        `maps` are each point's two projector coordinates and its depth. The rays on all sides must agree, so that the
+        edge of a shadow is not taken for this.
+        """
+        cell_px = _CELL_PX * max(1.0, self.projector.focal_px[0] / self.camera.focal_px[0])
+        side = int(max(self.projector.size_px) / cell_px) + 1
+        brightest, depth = cells = np.zeros((2, side, side), np.float32)
+        _rays.note_brightest(maps, modulation, cell_px, cells)
+        around, found = np.ones((3, 3)), np.zeros(modulation.shape, bool)
+        near, far = (1 - _ELSEWHERE) * cv2.erode(depth, around), (1 + _ELSEWHERE) * cv2.dilate(depth, around)
+        limits = np.array([_REFLECTED * cv2.erode(brightest, around), near, far])
+        in_bands(_rays.find_outshone, found.shape, maps, modulation, cell_px, limits, found)
+        return found
 
     def _best_axis(self, coded: dict[int, Measurement]) -> int:
         """Depth moves a point along the baseline, as the projector sees it."""

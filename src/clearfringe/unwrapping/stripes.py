@@ -47,6 +47,8 @@ def read_stripes(frames: np.ndarray, coding: Coding, view: View, keep: np.ndarra
     slope = _usual_slope(blanked(middle, flags))
     lone = abs(middle - cv2.medianBlur(middle, 3)) > _WIDEST * usual + 3 * slope
     flags = flagged(flags, lone, Flag.ORDER_IN_DOUBT)
+    # On a cliff a pixel reads the brighter side's code, whichever side its middle is on.
+    width = np.maximum(width, _largest_bend(blanked(middle, flags), usual))
 
     rounding = ErrorTerm(Source.CELLS, width * f32(TURN * code.cell / np.sqrt(12)), usual / slope / 2, shared=True)
     pattern = Pattern(coding.direction, (), coding.pixels, absolute=True, gray_code=True)
@@ -102,6 +104,12 @@ def _require_order(cells: np.ndarray, bits: int, usual_width: float) -> None:
             "before its inverse. Check the sequence's bits and the order of its blocks.",
             Cause.SEQUENCE_CONTRADICTED,
         )
+
+
+def _largest_bend(cells: np.ndarray, usual_width: float) -> np.ndarray:
+    """The second difference across or down, or 0 where rounding to cells explains it."""
+    bend = np.fmax(*(abs(np.diff(cells, 2, axis, prepend=f32(np.nan), append=f32(np.nan))) for axis in (0, 1)))
+    return np.where(bend > 2 * usual_width, bend, f32(0))
 
 
 def _usual_slope(cells: np.ndarray) -> float:
