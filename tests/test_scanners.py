@@ -1,8 +1,10 @@
 """Two cameras, several exposures and a Gray code alone each give the true surface, with an honest sigma."""
 
+import csv
 from functools import cache
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 from scipy import ndimage
@@ -113,6 +115,29 @@ def test_resampling_is_bilinear_and_stops_at_cliffs():
     expected = ndimage.map_coordinates(values, [places[..., 1], places[..., 0]], order=1)
     expected[places[..., 0].astype(int) == 4] = np.nan
     np.testing.assert_allclose(resample(values, places, cliff=2), expected, atol=1e-5)
+
+
+def test_a_batch_pairs_captures_by_name_and_opencvs_two_files_give_the_rig(here):
+    points, first, second, rig = two_views()
+    lenses = {"M1": FIRST.matrix, "D1": FIRST.coefficients, "M2": SECOND.matrix, "D2": SECOND.coefficients}
+    for file, matrices in {"in.yml": lenses, "ex.yml": {"R": rig.rotation, "T": rig.translation_mm}}.items():
+        storage = cv2.FileStorage(file, cv2.FILE_STORAGE_WRITE)
+        for name, matrix in matrices.items():
+            storage.write(name, np.atleast_2d(matrix))
+        storage.release()
+    (here / "rig.toml").write_text(
+        'kind = "opencv"\nfile = ["in.yml", "ex.yml"]\nunit_mm = 1\ncamera = ["M1", "D1"]\npose = ["R", "T"]\n'
+        'second_camera = ["M2", "D2"]\ncamera_px = [160, 120]\nsecond_camera_px = [176, 128]\n'
+    )
+    for name, frames in {"l1": first, "l2": first, "l3": first, "r1": second, "r3": second}.items():
+        np.save(name, frames)
+    command(
+        "batch 'l?.npy' --second 'r?.npy' --rig rig.toml --fringes 1,5,20 --no-denoise --no-report --workers 1 -o out"
+    )
+    with (here / "out/results.csv").open(encoding="utf-8-sig") as table:
+        verdicts = {name: verdict for name, verdict, *_ in list(csv.reader(table))[1:]}
+    assert verdicts == {"l1": "measured", "l2": "could not measure", "l3": "measured"}
+    assert in_sigmas(cf.load("out/l3").surface, points).std() < 1.05
 
 
 def test_names_pair_by_what_tells_them_apart():

@@ -60,8 +60,8 @@ def two_cameras(rng: Generator, part: Draw, folder: Path) -> Job:
 def several_exposures(rng: Generator, part: Draw, folder: Path) -> Job:
     scene, times = _Scene(rng, part), rng.permutation(rng.uniform(3, 8) ** np.arange(pick(rng, [2, 3])))
     plain = scene.light(scene.sequence)
-    gloss = times.max() ** (np.sin(X / rng.uniform(10, 30)) / 2 - 0.5)
-    frames = _CAMERA.record(np.concatenate([time * gloss * plain for time in times]), rng)
+    scene.reflectance = scene.reflectance * times.max() ** (np.sin(X / rng.uniform(10, 30)) / 2 - 0.5)
+    frames = _CAMERA.record(np.concatenate(times[:, None, None, None] * scene.light(scene.sequence)), rng)
     options = {"sequence": scene.sequence, "exposures": len(times), "rig": rig_from(scene.scanner.keys(), folder)}
     due = in_plain_view(255 * plain, scene.turns)
     return Job(folder, frames, options, scene.depth_mm, due, True, [f"{scene.fringes}", f"times {times.round(1)}"])

@@ -9,7 +9,9 @@ from clearfringe.cli import options
 from clearfringe.jobs.settings import Settings
 
 
-@options.taking(*options.READING, *options.PATTERNS, *options.PHASE, *options.LENGTHS, *options.DELIVERY)
+@options.taking(
+    *options.READING, *options.PATTERNS, *options.PHASE, *options.LENGTHS, *options.SECOND, *options.DELIVERY
+)
 def batch(
     inputs: Annotated[
         list[str], Argument(metavar="INPUT...", help="Captures' folders or stacks, patterns, or a folder of them.")

@@ -9,25 +9,32 @@ from dataclasses import replace
 
 import numpy as np
 
-from clearfringe.numerics.trig import wrap
+from clearfringe.numerics.cells import blur_known
+from clearfringe.numerics.trig import NAN, wrap
 from clearfringe.results import Budget, CaptureError, Cause, Diagnosis, ErrorTerm, Flag, Phasor, Source
 from clearfringe.results.flags import blanked, flagged
 
 _CHANCE_SIGMAS = 4  # exposures that differ by more than this at a pixel show an error that sigma missed
 _MOVED_RAD = 0.1  # and if they do so at most pixels, and by this much, they are not of one scene
+_MOSTLY_CLIPPED = 0.25  # share of the samples
+_USUAL_SPOT_PX = 0.7  # the sigma of a lens in good focus
+_SHADING_PX = 4.0  # sharper edges show the spot's true size, and are corrected with that
 _LEAST_SIGMA = 1e-6  # radians: float32's own error
 _LEAST_OVERLAP = 30  # pixels, to compare two exposures
 
 
-def without_guesses(exposures: Sequence[Phasor], stacks: Sequence[np.ndarray]) -> list[Phasor]:
-    """A pixel with under three unclipped samples owes its phase to its neighbours. Another exposure's own is better."""
-    guessed = [_clipped(phasor, frames) for phasor, frames in zip(exposures, stacks, strict=True)]
-    measured = np.any([phasor.valid & ~guess for phasor, guess in zip(exposures, guessed, strict=True)], axis=0)
-    kept = []
-    for phasor, guess in zip(exposures, guessed, strict=True):
-        flags = flagged(phasor.flags, guess & measured, Flag.SATURATED)
-        kept.append(replace(phasor, wrapped=blanked(phasor.wrapped, flags), flags=flags))
-    return kept
+def without_guesses(phasor: Phasor, frames: np.ndarray) -> Phasor:
+    """A pixel with under three unclipped samples owes its phase to its neighbours: no guide on a shiny part."""
+    if not (phasor.diagnosis and phasor.diagnosis.saturation):
+        return phasor
+    flags = flagged(phasor.flags, np.count_nonzero(frames < phasor.diagnosis.saturation, axis=0) < 3, Flag.SATURATED)
+    return replace(phasor, wrapped=blanked(phasor.wrapped, flags), flags=flags)
+
+
+def is_badly_exposed(frames: np.ndarray) -> bool:
+    """Whether so much of it is clipped, or so nearly black, that this alone may be why it cannot be measured."""
+    sample = frames[:, ::4, ::4]
+    return bool(max(np.mean(sample == extreme(sample)) for extreme in (np.nanmin, np.nanmax)) > _MOSTLY_CLIPPED)
 
 
 def fuse(exposures: Sequence[Phasor]) -> Phasor:
@@ -49,6 +56,21 @@ def fuse(exposures: Sequence[Phasor]) -> Phasor:
     modulation = blended([one.modulation for one in exposures])
     background = blended([one.background for one in exposures])
     return Phasor(wrapped, modulation, background, flags, budget, main.sign, main.view, _diagnosis(main, flags))
+
+
+def with_shading_error(fused: Phasor) -> Phasor:
+    """A lens with a spot of variance s² shifts the phase by `s² ∇φ · ∇ln(modulation)`.
+
+    A part that needs several exposures has steep slopes of brightness, and where they are smooth nothing tells that
+    shift from relief. So it is counted for a usual lens.
+    """
+    level = np.log(np.where(fused.valid & (fused.modulation > 0), fused.modulation, NAN))
+    shift = np.zeros(level.shape, np.float32)
+    for axis in (0, 1):
+        slopes = wrap(np.diff(fused.wrapped, axis=axis, append=NAN)), np.diff(level, axis=axis, append=NAN)
+        shift += np.nan_to_num(blur_known(slopes[0], _SHADING_PX) * blur_known(slopes[1], _SHADING_PX))
+    term = ErrorTerm(Source.PRINT, np.float32(_USUAL_SPOT_PX**2) * abs(shift), 2 * _SHADING_PX, shared=True)
+    return replace(fused, budget=fused.budget + Budget.of(term))
 
 
 def fuse_frames(stacks: Sequence[np.ndarray], exposures: Sequence[Phasor], fused: Phasor) -> np.ndarray:
@@ -76,11 +98,6 @@ def _diagnosis(main: Phasor, flags: np.ndarray) -> Diagnosis | None:
     """Clipping is meant here, and is a fault only where it leaves no exposure."""
     lost = np.count_nonzero(flags == Flag.SATURATED) / flags.size
     return main.diagnosis and replace(main.diagnosis, overexposed_share=lost, underexposed_share=0.0)
-
-
-def _clipped(phasor: Phasor, frames: np.ndarray) -> np.ndarray:
-    level = phasor.diagnosis and phasor.diagnosis.saturation
-    return np.count_nonzero(frames < (level or np.inf), axis=0) < 3
 
 
 def _gains(exposures: Sequence[Phasor], leading: int) -> np.ndarray:

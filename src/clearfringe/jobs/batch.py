@@ -11,6 +11,7 @@ from typing import NamedTuple
 from clearfringe.io.folder import check_free, sole_writer
 from clearfringe.io.loading import read_summary
 from clearfringe.io.many import survey
+from clearfringe.io.pairs import pair_by_name
 from clearfringe.jobs import failures, table
 from clearfringe.jobs.each_frame import Frame, list_frames, with_one_sign
 from clearfringe.jobs.settings import Settings
@@ -47,6 +48,10 @@ def run_batch(
     else:
         sources, left_out = survey(inputs, others)
     tasks = plan(sources, out, recipe)
+    if settings.second:
+        captures = [source for source in sources if isinstance(source, Path)]
+        partners = pair_by_name(captures, survey([str(settings.second)], others)[0])
+        tasks = (task._replace(second=partners.get(task.source)) for task in tasks if isinstance(task.source, Path))
     workers = min(workers or (thread_count() if settings.device == "cpu" else 2), len(sources))
     tally = Tally(Counter(), Counter(), left_out)
 

@@ -39,8 +39,9 @@ class Recipe(NamedTuple):
         fingerprint, _ = _fingerprint(job), job.reference
         return cls(job.settings.from_anywhere(), fingerprint, inputs_so_far())
 
-    def stamp(self, source: Path | Frame) -> Stamp:
+    def stamp(self, source: Path | Frame, second: Path | None = None) -> Stamp:
         state = _state(source.file if isinstance(source, Frame) else source, self.settings)
+        state += _state(second, self.settings) if second else []
         return Stamp(str(source), f"{self.fingerprint}-{joblib.hash(state)}")
 
     def made(self, stamp: Stamp) -> bool:
@@ -51,6 +52,7 @@ class Task(NamedTuple):
     source: Path | Frame
     folder: Path
     recipe: Recipe
+    second: Path | None = None  # the capture of a second camera
 
 
 def plan(sources: Iterable[Path | Frame], out: Path, recipe: Recipe) -> Iterator[Task]:
@@ -69,7 +71,9 @@ def plan(sources: Iterable[Path | Frame], out: Path, recipe: Recipe) -> Iterator
 def perform(task: Task) -> Row:
     """Whatever goes wrong with a capture ends in its row, and stops no other."""
     try:
-        stamp = task.recipe.stamp(task.source)
+        if task.recipe.settings.second and not task.second:
+            raise CaptureError("The second camera has no capture that is named like this one.", Cause.NOT_FOUND)
+        stamp = task.recipe.stamp(task.source, task.second)
         with suppress(CaptureError):
             summary = read_summary(task.folder)
             if summary.batch == stamp and all((task.folder / name).exists() for name in summary.files):
@@ -77,7 +81,7 @@ def perform(task: Task) -> Row:
         with guarding_inputs(task.recipe.inputs):
             job, source = _job(task.recipe), task.source
             capture = read_frame(job, source) if isinstance(source, Frame) or job.settings.one_frame else source
-            summary = job.run(capture, task.folder.name, task.folder, stamp)
+            summary = job.run(capture, task.folder.name, task.folder, stamp, task.second)
         return row_of(task.folder.name, summary, "new")
     except CaptureError as error:
         return failed(task, str(error), error.cause)

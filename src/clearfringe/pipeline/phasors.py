@@ -30,6 +30,8 @@ def fused_exposures(stacks: list[np.ndarray], demodulated: Callable[[np.ndarray]
             results.append(demodulated(frames))
             usable.append(frames)
         except CaptureError as error:
+            if error.cause is not Cause.NO_FRINGES and not exposures.is_badly_exposed(frames):
+                raise CaptureError(f"In exposure {number}: {error}", error.cause) from None
             refusals[number] = error
     if not usable:
         raise CaptureError(f"No exposure can be measured. In the first: {refusals[1]}", refusals[1].cause)
@@ -39,14 +41,13 @@ def fused_exposures(stacks: list[np.ndarray], demodulated: Callable[[np.ndarray]
 
 def _fused(direction: tuple[Phasors, ...], stacks: list[np.ndarray], left_out: list[Finding]) -> Phasors:
     coding = direction[0].coding
-    windows = [slice(group.frames.start, group.frames.stop) for group in coding.groups] if coding else [slice(None)]
-    groups = [
-        exposures.without_guesses([one.groups[number] for one in direction], [stack[window] for stack in stacks])
-        for number, window in enumerate(windows)
+    spans = [slice(group.frames.start, group.frames.stop) for group in coding.groups] if coding else [slice(None)]
+    shots = [
+        [exposures.without_guesses(one.groups[n], stack[span]) for one, stack in zip(direction, stacks, strict=True)]
+        for n, span in enumerate(spans)
     ]
-    finest = groups[coding.finest if coding else 0]
-    told = Finding(Cause.EXPOSURES_FUSED, {"shares": exposures.shares(finest)})
-    fused = Phasors([exposures.fuse(group) for group in groups], coding, findings=(*left_out, told))
-    if coding and coding.code:
-        return fused._replace(gray_frames=exposures.fuse_frames(stacks, finest, fused.finest))
-    return fused
+    groups, finest = [exposures.fuse(group) for group in shots], coding.finest if coding else 0
+    groups[finest] = exposures.with_shading_error(groups[finest])
+    gray_frames = exposures.fuse_frames(stacks, shots[finest], groups[finest]) if coding and coding.code else None
+    told = Finding(Cause.EXPOSURES_FUSED, {"shares": exposures.shares(shots[finest])})
+    return Phasors(groups, coding, gray_frames, (*left_out, told))

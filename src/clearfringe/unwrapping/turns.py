@@ -191,7 +191,7 @@ def _with_edges(
     known = np.isfinite(settled)
     lowest, highest = (extreme[loose] for extreme in extremes(settled, len(_REACH)))
     beside_unknown = cv2.dilate((in_a_body & ~known).view(np.uint8), _REACH)[loose] > 0
-    gap, doubt, span = gap[loose], doubt[loose], highest - lowest
+    gap, doubt, span = gap[loose], doubt[loose], highest.astype(float) - lowest
     between = _only_turn(gap, lowest - doubt, highest + doubt)
     found = np.where(span < np.pi, between, NAN)
     if limits:  # which also settle a pin or a scratch, that stands out of even surroundings
