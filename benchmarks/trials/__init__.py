@@ -15,10 +15,11 @@ from clearfringe.simulation.parts import PARTS
 from trials import scanners, setups
 from trials.changes import ACCIDENTS, CHOICES
 from trials.job import Job, pick
+from trials.one_frame import one_frame
 from trials.properties import PROPERTIES
 from trials.verdicts import verdicts_are_right
 
-SETUPS = [*setups.SETUPS, *scanners.SETUPS]
+SETUPS = [*setups.SETUPS, *scanners.SETUPS, one_frame]
 
 
 class Outcome(NamedTuple):

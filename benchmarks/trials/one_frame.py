@@ -8,7 +8,7 @@ from numpy.random import Generator
 from clearfringe.simulation import parts
 from clearfringe.simulation.rigs import CrossedScanner, Fizeau
 from trials.job import Job, pick, rig_from
-from trials.setups import SHAPE, Draw, Scans, X, Y, _camera, _in_plain_view
+from trials.setups import SHAPE, Draw, Scans, X, Y, in_plain_view, random_sensor
 
 
 def one_frame(rng: Generator, part: Draw, folder: Path) -> Job:
@@ -22,7 +22,7 @@ def _projected(rng: Generator, part: Draw, folder: Path) -> Job:
     frames, height_mm = scans.of(scans.turn_mm * turns, reflectance), scans.turn_mm * turns
     options = {"rig": rig_from(scanner.keys(max(scans.fringes)), folder), "reference": scans.of(0.0)[:1]}
     story = ["projected", f"{scans.fringes}"]
-    return Job(folder, frames[:1], options, height_mm, _in_plain_view(frames, turns), part is parts.smooth, story)
+    return Job(folder, frames[:1], options, height_mm, in_plain_view(frames, turns), part is parts.smooth, story)
 
 
 def _interferogram(rng: Generator, part: Draw, folder: Path) -> Job:
@@ -34,8 +34,8 @@ def _interferogram(rng: Generator, part: Draw, folder: Path) -> Job:
         turns *= min(1, 0.7 / np.ptp(turns))
     turn_mm, tilt = 632.8e-6 / 2, rng.uniform(0.09, 0.2) * (X + rng.uniform(-0.7, 0.7) * Y)
     steps = rng.uniform(0, 2 * np.pi) + 2 * np.pi * np.arange(3) / 3
-    frames = _camera(rng).record(optic.light(turn_mm * (turns + tilt), reflectance, steps), rng)
+    frames = random_sensor(rng).record(optic.light(turn_mm * (turns + tilt), reflectance, steps), rng)
     options, story = {"rig": rig_from(optic.keys(), folder)}, ["paraboloid" if optic.radius_mm else "flat"]
     free = [np.ones(SHAPE), X, Y, optic.radii**2][: 4 if optic.radius_mm else 3]
-    due, x_mm = _in_plain_view(frames, turns) & (optic.radii < 0.95), 50 * (X - pupil_px[0]) / pupil_px[2]
+    due, x_mm = in_plain_view(frames, turns) & (optic.radii < 0.95), 50 * (X - pupil_px[0]) / pupil_px[2]
     return Job(folder, frames[:1], options, turn_mm * turns, due, part is parts.smooth, story, free, x_mm)

@@ -36,7 +36,7 @@ class Scans:
         fringes = Fringes(fringes=self.fringes, steps=count, offset_deg=first_deg)
         self._sequence = Sequence((fringes, Gray(5, complementary=True))[: 1 + coded], scanner.projector_px)
         self._exposures = np.where(np.arange(self._sequence.frames) < fringes.frames, 1, pick(rng, [1, 0.7, 0.4]))
-        self._rng, self._scanner, self._camera, self._blur_px = rng, scanner, _camera(rng), rng.uniform(0.4, 1)
+        self._rng, self._scanner, self._camera, self._blur_px = rng, scanner, random_sensor(rng), rng.uniform(0.4, 1)
 
         self.steps, self.declared = fringes.angles, coded or rng.random() < 0.4
         self.options: dict[str, Any] = {"fringes": self.fringes} if len(self.fringes) > 1 else {}
@@ -107,7 +107,7 @@ def interferometer(rng: Generator, part: Draw, folder: Path) -> Job:
     turn_mm, tilt = 632.8e-6 / 2, rng.uniform(0.02, 0.06) * X + rng.uniform(-0.03, 0.03) * Y
     count, step_deg = pick(rng, [(4, 90), (5, 90), (5, 72), (7, 60)])
     steps = np.radians(step_deg) * np.arange(count) + rng.uniform(0, 2 * np.pi)
-    frames = _camera(rng).record(optic.light(turn_mm * (turns + tilt), reflectance, steps), rng)
+    frames = random_sensor(rng).record(optic.light(turn_mm * (turns + tilt), reflectance, steps), rng)
     declared = rng.random() < 0.4
     options = {"rig": rig_from(optic.keys(), folder)} | ({"steps": steps - steps[0]} if declared else {})
     story = ["paraboloid" if optic.radius_mm else "flat", f"{count} steps", "declared" if declared else "undeclared"]
@@ -119,7 +119,7 @@ def interferometer(rng: Generator, part: Draw, folder: Path) -> Job:
 SETUPS = [crossed_axes, per_pixel, crossed_axes, camera_projector, interferometer]
 
 
-def _camera(rng: Generator) -> Camera:
+def random_sensor(rng: Generator) -> Camera:
     return Camera(shot_gain=1e-4, read_noise=log_uniform(rng, 0.5, 4) / 255)
 
 

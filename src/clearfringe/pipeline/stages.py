@@ -15,7 +15,7 @@ import numpy as np
 from clearfringe import analysis, demodulation, unwrapping
 from clearfringe.artefacts import remove_artefacts
 from clearfringe.demodulation import DemodulationOptions
-from clearfringe.demodulation.differences import difference
+from clearfringe.demodulation.differences import difference, is_speckled
 from clearfringe.denoising import Kind, denoise_phasor
 from clearfringe.geometry import Rig
 from clearfringe.numerics.arrays import as_view
@@ -75,7 +75,8 @@ class Pipeline:
         if self.options.rig or self.options.patterns.codings(capture):
             return replace(self, compared=True).phases_of(capture)
         pipeline = self._with(OneFrame(speckle=None)) if self.options.one_frame else self
-        return self._without_artefacts(pipeline.phasors(capture)[0]).finest
+        state = pipeline.phasors(capture)[0]
+        return (state if is_speckled(state.finest) else self._without_artefacts(state)).finest
 
     def finish(self, raw: Phasor, reference: Measurement | Phasor | None = None) -> Measurement:
         """The rest of the way, for a phasor that was demodulated elsewhere."""
@@ -138,7 +139,8 @@ class Pipeline:
 
     def phases(self, directions: list[Phasors], before: Phasor | None = None) -> Measurement:
         """Denoised and unwrapped, or with an earlier state `before`, the change from that."""
-        directions = [self._without_artefacts(direction) for direction in directions]
+        if before is None or not is_speckled(before):  # speckle would pass for artefacts, and then not cancel
+            directions = [self._without_artefacts(direction) for direction in directions]
         first, *rows = map(self._unwrapped, directions) if before is None else [self._since(before, *directions)]
         found = findings.of_bench(directions[0].finest, directions[0].coding, self.options.flip)
         blanks = [finding for one in directions for finding in findings.of_dropped_frames(one.groups, one.coding)]
