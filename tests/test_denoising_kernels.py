@@ -41,6 +41,7 @@ def test_the_comparison_is_the_turn_from_the_estimate_in_sigma(raw, rng):
     assert_allclose(found.removed, known * across, atol=1e-3)
     assert_allclose(found.strength, known * abs(estimate) / noise, rtol=1e-4)
     assert_allclose(found.unsure, (0.9 * np.exp(clean[2]) / noise) ** 2, rtol=1e-4)
+    assert_allclose(found.explained, known * np.maximum(1 - found.unsure, 0), atol=1e-6)
 
 
 def test_unflattening_mixes_raises_and_turns_back(raw, rng):

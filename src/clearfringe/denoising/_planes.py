@@ -55,8 +55,10 @@ def compare(top: int, bottom: int, planes: np.ndarray, clean: np.ndarray, error:
             # A phasor that clearly points the other way has little across the estimate, and has turned all the same.
             across = across if along > f32(-_OPPOSED) else np.copysign(np.sqrt(along**2 + across**2), across)
             removed[x] = across if noise[x] < NOISE_CAP else f32(0)
+        explained = found.explained[y]
         for x in range(len(removed)):
             unsure[x] = (expected[x] / noise[x]) ** 2
+            explained[x] = max(f32(1) - unsure[x], f32(0)) if noise[x] < NOISE_CAP else f32(0)
 
 
 @kernel

@@ -85,7 +85,7 @@ def find_pins(
     Relief only turns the phasor. An impulse changes its length too, moves the background half as far as the phasor, and
     leaves the neighbours alone. What may be an impulse is left out, but with a sigma that reaches it.
     """
-    at = _pixels(among & (abs(removed) > _SUSPECT))
+    at = _pixels(among & _beyond(removed, _SUSPECT))
     height, pilot = removed[at], PILOT_SCALE * flat.planes[PILOT][at]
     raw, estimate = (planes[REAL][at] + pilot + 1j * planes[IMAG][at] for planes in (flat.planes, clean))
     moved = abs(raw - estimate)
@@ -108,9 +108,13 @@ def find_tips(flat: Flattened, clean: np.ndarray, found: Comparison, among: np.n
 
     What it took from such a tip is too little to stand out by itself. But the tip is where a defect is judged.
     """
-    at = _pixels(among & (found.unsure > _NOTICED) & (abs(found.removed) > 1))
+    at = _pixels(among & (found.unsure > _NOTICED) & _beyond(found.removed, 1))
     rise = np.sign(found.removed[at]) * (clean[IMAG][at] - _neighbours(clean[IMAG], at, _RING))
     return tuple(axis[rise.min(axis=0) > _TIP * flat.planes[NOISE][at]] for axis in at)
+
+
+def _beyond(values: np.ndarray, limit: float) -> np.ndarray:
+    return (values > limit) | (values < -limit)  # with no map of floats in between
 
 
 def _pixels(chosen: np.ndarray) -> Pixels:

@@ -18,8 +18,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy import float32 as f32
 
-from clearfringe.denoising.noise import Noise, noise_length
-from clearfringe.denoising.planes import Comparison
+from clearfringe.denoising.noise import Noise, noise_length, random_misfit
 from clearfringe.denoising.scales import Scale, noise_left, on_grid_of
 from clearfringe.results import Budget, ErrorTerm, Phasor, Source
 
@@ -28,6 +27,20 @@ SLOW_PX, SMOOTHING_PX = 12.0, 2.5
 
 _ROUGHNESS_WINDOW_PX = 32.0  # wide enough to show an excess of a seventh at the second octave
 _CHANCE = 2.0  # standard errors
+
+
+class Evidence(NamedTuple):
+    """The maps that a pixel's error follows from."""
+
+    raw: np.ndarray  # the raw phase, which is NaN where there is none
+    level: np.ndarray  # the raw noise, in the `unit` of the network's planes
+    unit: np.ndarray
+    modulation: np.ndarray  # after denoising
+    unsure: np.ndarray  # as in `Comparison`, like the next
+    removed: np.ndarray
+    share: np.ndarray  # of what was removed that was given back
+    in_dents: np.ndarray  # the variance that came back with dents
+    lost: np.ndarray  # the variance of lost relief, in square radians
 
 
 class Errors(NamedTuple):
@@ -54,7 +67,7 @@ def budget_after(raw: Phasor, told: Noise, left: Errors, streaks_removed: bool) 
         ErrorTerm(Source.NOISE, left.noise, own_px),
         ErrorTerm(Source.LOST_RELIEF, left.lost_relief, SMOOTHING_PX, shared=True),
     )
-    if any(term.source is Source.MISFIT and not term.shared for term in raw.budget):
+    if random_misfit(raw):
         # It stays a term of its own, and must count only once.
         budget = budget.scaled(camera * f32(np.sqrt(1 - persistent)) * raw.modulation / told.size)
     if persistent:
@@ -74,26 +87,23 @@ def streaks_left(share: float) -> float:
     return float(np.sqrt(share) * length * share / (length * share + 1 - share))
 
 
-def network_variance(found: Comparison) -> np.ndarray:
-    """What the network expects, but no more than the input's where it moved a pixel as noise does, by two sigma."""
-    return np.minimum(found.unsure, np.maximum(np.square(found.removed) - (2**2 - 1), 1))
+def left_over(at: Evidence, noise_area: float) -> Errors:
+    """The four terms, pixel by pixel.
 
-
-def left_over(
-    raw_sigma: np.ndarray, own: np.ndarray, in_dents: np.ndarray, lost: np.ndarray, share: np.ndarray, noise_area: float
-) -> Errors:
-    """The terms where a `share` of what the network removed was given back.
-
-    Giving back Wiener's share k of a mix of detail and noise leaves the variance k. The network's `own` variance, or
-    that `in_dents`, counts for the rest, and so does the relief that was `lost`, in square radians.
+    Giving back Wiener's share k of a mix of detail and noise leaves the variance k, and the network's own counts for
+    the rest. But where it moved a pixel no further than noise does, it is no worse than its input, whatever it fears.
     """
-    variance = share + (1 - share) * np.maximum(own, in_dents)
+    own = np.minimum(at.unsure, 1 + np.maximum(np.square(at.removed) - _CHANCE**2, 0))
+    variance = at.share + (1 - at.share) * np.maximum(own, at.in_dents)
     filtered = np.maximum(1 - variance, 0)
     slow = filtered * f32(noise_left(noise_area, area(SLOW_PX)))  # even where the network denies it
     rest = np.maximum(variance - slow, 0)
     smoothing = np.minimum(rest, filtered * f32(noise_left(noise_area, area(SMOOTHING_PX))))
-    slow, smoothing, noise = (raw_sigma * np.sqrt(part) for part in (slow, smoothing, rest - smoothing))
-    return Errors(slow, smoothing, noise, np.sqrt(np.maximum((1 - share) * lost, 0)))
+
+    known = ~np.isnan(at.raw)
+    sigma = known * at.level / np.maximum(at.modulation / at.unit, np.finfo(f32).eps)
+    lost = np.sqrt(np.maximum(known * (1 - at.share) * at.lost, 0))
+    return Errors(sigma * np.sqrt(slow), sigma * np.sqrt(smoothing), sigma * np.sqrt(rest - smoothing), lost)
 
 
 def lost_roughness(scales: Sequence[Scale]) -> np.ndarray:

@@ -22,6 +22,7 @@ _LEAST_UNIT = 0.1  # of the modulation, so that a cliff under a quiet camera sta
 _NOISY = 0.35  # radians: with more noise than this, the pilot's first slopes are worth averaging more widely
 _MOST_CAUTION = 2.5
 _LEAST_LENGTH = 0.85  # of the bolder pilot's: a cautious one that is shorter has lost the fringes somewhere
+_LARGEST_LOG_ERROR = 5.0  # far past any use, and short of overflow
 _SPARSE = np.s_[::8, ::8]
 
 
@@ -56,8 +57,13 @@ def typical_sigma(flat: Flattened) -> float:
 
 
 def compare(flat: Flattened, clean: np.ndarray, sigma_scale: float) -> Comparison:
-    """What the network did to its input. `sigma_scale` calibrates the error that it expects."""
-    error = np.exp(np.minimum(clean[LOG_ERROR], 5) + f32(np.log(sigma_scale)))
+    """What the network did to its input. `sigma_scale` calibrates the error that it expects.
+
+    By Stein's lemma, the more error it admits to, the more noise it kept, and the less it can have removed.
+    """
+    error = np.minimum(clean[LOG_ERROR], _LARGEST_LOG_ERROR)
+    np.exp(error, out=error)
+    error *= f32(sigma_scale)
     found = Comparison(*(np.empty_like(error) for _ in Comparison._fields))
     in_bands(_planes.compare, error.shape, flat.planes, clean, error, found)
     return found

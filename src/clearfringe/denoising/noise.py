@@ -27,14 +27,19 @@ def noise_of(raw: Phasor) -> Noise:
 
     Misfit that varies from capture to capture counts too, or it would pass for detail.
     """
-    variance = np.square(raw.budget.size_of(Source.NOISE))
-    for term in raw.budget:
-        if term.source is Source.MISFIT and not term.shared:
-            variance += np.square(term.size)
+    sigma = raw.budget.size_of(Source.NOISE)
+    for misfit in random_misfit(raw):
+        sigma = np.sqrt(sigma**2 + misfit**2)
     found, length = raw.diagnosis, noise_length(raw)
     persistent, streaked = (found.persistent_share, found.streaked_share) if found else (0.0, 0.0)
-    size = np.sqrt(variance * f32(1 - persistent), dtype=f32) * raw.modulation
+    size = np.multiply(sigma, raw.modulation, dtype=f32)
+    size *= f32(np.sqrt(1 - persistent))
     return Noise(size, float(np.exp(-0.5 / length**2)) if length else 0.0, streaked)
+
+
+def random_misfit(raw: Phasor) -> list[np.ndarray | float]:
+    """The sizes of the misfit that repeats do not share, if there is any."""
+    return [term.size for term in raw.budget if term.source is Source.MISFIT and not term.shared and np.any(term.size)]
 
 
 def noise_length(raw: Phasor) -> float:

@@ -42,4 +42,4 @@ def periodic_relief(
     relief = np.zeros(padded.shape, np.float32)
     for row, column, block in chain(*in_bands(search, (len(blocks), HOP * padded.shape[1]))):
         relief[row * HOP :, column * HOP :][:BLOCK, :BLOCK] += block
-    return relief[HOP:, HOP:][: values.shape[0], : values.shape[1]]
+    return np.ascontiguousarray(relief[HOP:, HOP:][: values.shape[0], : values.shape[1]])

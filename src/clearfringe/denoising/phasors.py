@@ -17,7 +17,7 @@ from numpy import float32 as f32
 
 from clearfringe.denoising import errors
 from clearfringe.denoising.defects import Witness, find_dents, find_pins, find_tips
-from clearfringe.denoising.errors import Errors
+from clearfringe.denoising.errors import Errors, Evidence
 from clearfringe.denoising.estimate import estimate
 from clearfringe.denoising.flatten import compare, flatten_for_noise, unflatten
 from clearfringe.denoising.guard import detail_share
@@ -26,7 +26,7 @@ from clearfringe.denoising.noise import Noise, noise_of
 from clearfringe.denoising.periodic import periodic_relief
 from clearfringe.denoising.planes import IMAG, NOISE
 from clearfringe.denoising.scales import on_grid_of, scales_of
-from clearfringe.denoising.tiles import in_strips, occupied_boxes, tiles_of
+from clearfringe.denoising.tiles import occupied_boxes, tiles_of
 from clearfringe.results import Phasor
 
 _MOSTLY_RAW = 0.5  # a pixel with this share of its raw value lies in texture, where standing out means nothing
@@ -35,11 +35,7 @@ _MOSTLY_RAW = 0.5  # a pixel with this share of its raw value lies in texture, w
 class Cleaned(NamedTuple):
     wrapped: np.ndarray
     modulation: np.ndarray
-    errors: Errors
-
-    @property
-    def maps(self) -> tuple[np.ndarray, ...]:
-        return self.wrapped, self.modulation, *self.errors
+    errors: Errors  # 0 where there is no phase
 
 
 def denoise_phasor(raw: Phasor, model: Model) -> Phasor:
@@ -58,43 +54,42 @@ def clean_phasor(
     valid = ~np.isnan(wrapped)
     whole = Cleaned(wrapped.copy(), modulation.copy(), Errors._make(np.zeros(valid.shape, f32) for _ in Errors._fields))
     for box in occupied_boxes(valid):
-        for seen, kept in tiles_of(box):
-            phase, length, size = (np.ascontiguousarray(plane[seen]) for plane in (wrapped, modulation, noise.size))
-            nearby = witness and witness._replace(background=witness.background[seen])
-            tile = _clean_tile(phase, length, noise._replace(size=size), network, nearby)
-            for target, found in zip(whole.maps, tile.maps, strict=True):
-                np.copyto(target[seen][kept], found[kept], where=valid[seen][kept])
+        for tile in tiles_of(box):
+            phase, length, size = (tile.cut(plane, network.stride) for plane in (wrapped, modulation, noise.size))
+            nearby = witness and witness._replace(background=witness.background[tile.seen])
+            phase, length, evidence = _clean_tile(phase, length, noise._replace(size=size), network, nearby)
+            np.copyto(tile.place_in(whole.wrapped), phase[tile.kept], where=tile.place_in(valid))
+            np.copyto(tile.place_in(whole.modulation), length[tile.kept], where=tile.place_in(valid))
+            tile.fill(whole.errors, partial(errors.left_over, noise_area=noise.area), evidence)
     return whole
 
 
 def _clean_tile(
-    wrapped: np.ndarray, modulation: np.ndarray, noise: Noise, network: Model | Ensemble, witness: Witness | None
-) -> Cleaned:
-    flat = flatten_for_noise(wrapped, modulation, noise.size, noise.correlation)
+    raw: np.ndarray, modulation: np.ndarray, noise: Noise, network: Model | Ensemble, witness: Witness | None
+) -> tuple[np.ndarray, np.ndarray, Evidence]:
+    flat = flatten_for_noise(raw, modulation, noise.size, noise.correlation)
     periodic = periodic_relief(flat.planes[IMAG], flat.planes[NOISE], noise.correlation, noise.streaked_share)
-    periodic[np.isnan(wrapped)] = 0
-    flat.planes[IMAG] -= periodic
+    np.subtract(flat.planes[IMAG], periodic, out=flat.planes[IMAG], where=~np.isnan(raw))
     clean = estimate(flat, network, noise.correlation)
     found = compare(flat, clean, network.sigma_scale)
 
-    # By Stein's lemma, the more error the network admits to, the more noise it kept, and the less it can have removed.
-    explained = np.maximum((found.strength > 0) - found.unsure, 0)
-    share = detail_share(found.removed, explained, noise.correlation, noise.streaked_share)
-    own_variance = errors.network_variance(found)
-
+    share = detail_share(found.removed, found.explained, noise.correlation, noise.streaked_share)
     smoothed = share < _MOSTLY_RAW
     share[find_tips(flat, clean, found, smoothed)] = 1
     pins = find_pins(flat, clean, found.removed, smoothed, witness)
+    share[pins.at] = np.maximum(share[pins.at], pins.share)
     found.removed[pins.at] = pins.rest  # or each wider mean would spread them
     scales = list(scales_of(found, noise.area))
     dents = find_dents(scales)
-    share = np.maximum(share, on_grid_of(share, dents.share))
-    share[pins.at] = np.maximum(share[pins.at], pins.share)
+    np.maximum(share, on_grid_of(share, dents.share), out=share)
     wrapped, modulation = unflatten(flat, clean, share, periodic, on_grid_of(share, dents.height))
 
-    raw_sigma = flat.planes[NOISE] * flat.unit / np.maximum(modulation, np.finfo(f32).eps * flat.unit)
     lost = on_grid_of(share, errors.lost_roughness(scales) + dents.doubt)
-    lost[pins.at] += pins.doubt * raw_sigma[pins.at] ** 2
-    left_over = partial(errors.left_over, noise_area=noise.area)
-    left = in_strips(left_over, raw_sigma, own_variance, on_grid_of(share, dents.noise), lost, share)
-    return Cleaned(wrapped, modulation, Errors(*left))
+    lost[pins.at] += pins.doubt / found.strength[pins.at] ** 2
+    in_dents = on_grid_of(share, dents.noise)
+    level = flat.planes[NOISE]
+    return (
+        wrapped,
+        modulation,
+        Evidence(raw, level, flat.unit, modulation, found.unsure, found.removed, share, in_dents, lost),
+    )

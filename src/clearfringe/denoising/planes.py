@@ -24,3 +24,4 @@ class Comparison(NamedTuple):
     strength: np.ndarray  # the estimate's length over the noise: one over the raw phase's sigma, or 0 with no phase
     removed: np.ndarray  # the raw phase less the estimate, in sigma
     unsure: np.ndarray  # the variance that the network expects of its own error, over the noise's
+    explained: np.ndarray  # the mean square of `removed` that noise alone would give

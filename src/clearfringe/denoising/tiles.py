@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise, product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,6 +20,32 @@ Network = Callable[[np.ndarray], np.ndarray]
 class Tile(NamedTuple):
     seen: Window  # of the image, margins included
     kept: Window  # of what is seen
+
+    def cut(self, plane: np.ndarray, stride: int) -> np.ndarray:
+        """What the tile sees of a map, with NaN added below and to the right up to a multiple of `stride`."""
+        part = plane[self.seen]
+        padding = [(0, -size % stride) for size in part.shape]
+        return np.pad(part, padding, constant_values=np.nan) if np.any(padding) else np.ascontiguousarray(part)
+
+    def place_in(self, plane: np.ndarray) -> np.ndarray:
+        """The part of a whole map that the tile is to fill."""
+        return plane[self.seen][self.kept]
+
+    def fill(self, targets: Sequence[np.ndarray], formula: Callable[[Any], Sequence[np.ndarray]], maps: Any) -> None:
+        """Write what a formula gives, pixel by pixel, for a named tuple of the tile's `maps`.
+
+        It goes in strips, so that the formula's intermediate maps stay in the cache.
+        """
+        places, sources = [self.place_in(target) for target in targets], [plane[self.kept] for plane in maps]
+        rows = 1 + _STRIP // places[0].shape[1]
+
+        def band(top: int, bottom: int) -> None:
+            for start in range(top, bottom, rows):
+                strip = slice(start, min(start + rows, bottom))
+                for place, values in zip(places, formula(maps._make(plane[strip] for plane in sources)), strict=True):
+                    place[strip] = values
+
+        in_bands(band, places[0].shape)
 
 
 def tiles_of(box: Window, side: int = TILE) -> Iterator[Tile]:
@@ -52,22 +78,6 @@ def _occupied_spans(line: np.ndarray, whole: slice) -> list[slice]:
     starts = whole.start + BLOCK * np.unique(np.flatnonzero(line) // BLOCK)
     runs = np.split(starts, np.flatnonzero(np.diff(starts) > MARGIN) + 1)
     return [slice(int(run[0]), min(int(run[-1]) + BLOCK, whole.stop)) for run in runs if len(run)]
-
-
-def in_strips(formula: Callable[..., Sequence[np.ndarray]], *maps: np.ndarray) -> list[np.ndarray]:
-    """The maps that a formula gives pixel by pixel. In strips, its intermediate maps stay in the cache."""
-    height, width = maps[0].shape
-    results = [np.empty((height, width), row.dtype) for row in formula(*(plane[:1] for plane in maps))]
-    rows = 1 + _STRIP // width
-
-    def band(top: int, bottom: int) -> None:
-        for start in range(top, bottom, rows):
-            strip = slice(start, min(start + rows, bottom))
-            for result, part in zip(results, formula(*(plane[strip] for plane in maps)), strict=True):
-                result[strip] = part
-
-    in_bands(band, (height, width))
-    return results
 
 
 def run_whole(network: Network, planes: np.ndarray, stride: int) -> np.ndarray:
