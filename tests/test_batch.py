@@ -28,6 +28,7 @@ from clearfringe.jobs.workers import _in_order, on_this_machine
 pytestmark = pytest.mark.usefixtures("here")
 
 PROGRAM = [sys.executable, "-m", "clearfringe"]
+RANGED = CROSSED + "height_range_mm = [-5, 20]\n"
 STEP = """[[check]]
 kind = "step"
 name = "=boss"
@@ -76,7 +77,7 @@ def test_each_capture_gets_its_verdict_and_a_bad_one_stops_no_other(here):
     for name, height in {"good": 2.0, "=cmd; @x #1": 2.0, "tall": 3.0, "cut": 2.0}.items():
         save(f"line/{name}", scanned(height * BLOCK))
     write("line/cut/3.png", "not a picture"), save("line/plane", scanned(0.0, seed=9))
-    write("rig.toml", CROSSED), write("limits.toml", STEP)
+    write("rig.toml", RANGED), write("limits.toml", STEP)
     run = command("batch line -o out --rig rig.toml --reference line/plane --tolerances limits.toml")
     verdicts = {name: row["verdict"] for name, row in table().items()}
     assert verdicts == {"'=cmd;' @x #1": "pass", "cut": "could not measure", "good": "pass", "tall": "fail"}
@@ -91,13 +92,13 @@ def test_only_what_is_outdated_is_redone(here):
         settings = Settings(**{"rig": Path("rig.toml"), "reference": Path("plane"), "report": False} | settings)
         return [perform(task)["run"] for task in plan(sorted(here.glob("in/*")), Path("out"), Recipe.of(Job(settings)))]
 
-    stacks(3), save("plane", scanned(0.0, seed=9)), write("rig.toml", CROSSED)
+    stacks(3), save("plane", scanned(0.0, seed=9)), write("rig.toml", RANGED)
     assert runs() == ["new"] * 3 and runs() == ["kept"] * 3
     np.save("in/1.npy", scanned(BLOCK)), (here / "out/2/height.tif").unlink()
     assert runs() == ["kept", "new", "new"]
-    write("rig.toml", "# checked today\n" + CROSSED)
+    write("rig.toml", "# checked today\n" + RANGED)
     assert runs() == ["kept"] * 3
-    write("rig.toml", CROSSED.replace("650", "651"))
+    write("rig.toml", RANGED.replace("650", "651"))
     assert runs() == ["new"] * 3
     save("plane", scanned(0.0, seed=10))
     assert runs() == ["new"] * 3 and runs(denoise=False) == ["new"] * 3
@@ -152,7 +153,7 @@ def test_a_later_batch_keeps_each_earlier_row_as_it_last_ended(in_process):
 
     for name in ("a/spoilt", "a/good", "b/never"):
         save(name, scanned(2.0 * BLOCK))
-    save("a/never", TINY), save("plane", scanned(0.0, seed=9)), write("rig.toml", CROSSED)
+    save("a/never", TINY), save("plane", scanned(0.0, seed=9)), write("rig.toml", RANGED)
     assert run("a")["spoilt"] == "pass"
     write("a/spoilt/1.png", ""), run("a/spoilt")
     verdicts = run("b", STEP.replace("0.3", "0.2"))
@@ -166,7 +167,7 @@ def test_a_later_batch_keeps_each_earlier_row_as_it_last_ended(in_process):
 
 
 def test_a_batch_never_replaces_its_golden_part(in_process):
-    save("in/first", scanned(0.0)), save("plane", scanned(0.0, seed=9)), write("rig.toml", CROSSED)
+    save("in/first", scanned(0.0)), save("plane", scanned(0.0, seed=9)), write("rig.toml", RANGED)
     words = "batch in -o out --rig rig.toml --reference plane --no-denoise --no-report"
     command(words)
     before = finished()
@@ -182,7 +183,7 @@ def test_control_characters_are_spelt_out_in_the_table(in_process):
 
 
 def test_settings_that_cannot_work_stop_the_batch_before_it_starts(here):
-    stacks(2), write("rig.toml", CROSSED), save("dark", np.zeros((4, 160, 200), np.uint8))
+    stacks(2), write("rig.toml", RANGED), save("dark", np.zeros((4, 160, 200), np.uint8))
     run = command("batch in -o out --rig rig.toml --reference dark")
     assert run.exit_code == 1 and "In the reference" in run.stderr and not (here / "out").exists()
 
