@@ -74,5 +74,5 @@ def _as_text(cell: Any) -> Any:
 
 def _entry(row: Row, out: Path) -> Entry:
     told = {name: row[name] for name in ("checks", "valid_share", "median_sigma_rad", "has_report") if name in row}
-    told["remark"] = shortened(row.get("remark", ""), [row["source"], str(out.absolute())])
-    return Entry(row["capture"], row["verdict"], row["run"], **told)
+    remark = shortened(row.get("remark", ""), [row["source"], str(out.absolute())])
+    return Entry(row["capture"], row["verdict"], row["run"], remark=remark, **told)
