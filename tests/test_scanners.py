@@ -79,7 +79,7 @@ BOTH = Sequence((*FRINGES.blocks, Fringes("rows", (1, 4, 12), steps=4)), PROJECT
 def test_two_cameras_find_the_surface_however_they_stand(at_mm, roll_deg, sequence):
     points, first, second, rig = two_views(at_mm, roll_deg, 0, sequence)
     surface = cf.measure(first, second=second, sequence=sequence, rig=rig, denoise=False).surface
-    assert surface.valid[4:-4, 4:-4].mean() > 0.99 and 0.7 < in_sigmas(surface, points).std() < 1.05
+    assert surface.valid[4:-4, 4:-4].mean() > 0.99 and 0.9 < in_sigmas(surface, points).std() < 1.1
     assert np.nanmax(abs(np.dstack([surface.x_mm, surface.y_mm]) - points[..., :2])) < 0.2
 
 
@@ -137,7 +137,7 @@ def test_a_batch_pairs_captures_by_name_and_opencvs_two_files_give_the_rig(here)
     with (here / "out/results.csv").open(encoding="utf-8-sig") as table:
         verdicts = {name: verdict for name, verdict, *_ in list(csv.reader(table))[1:]}
     assert verdicts == {"l1": "measured", "l2": "could not measure", "l3": "measured"}
-    assert in_sigmas(cf.load("out/l3").surface, points).std() < 1.05
+    assert in_sigmas(cf.load("out/l3").surface, points).std() < 1.1
 
 
 def test_names_pair_by_what_tells_them_apart():

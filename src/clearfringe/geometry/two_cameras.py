@@ -1,5 +1,7 @@
 """Two calibrated cameras. The projector only paints the part with phase, so it needs no calibration."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from clearfringe.geometry.lens import Lens
@@ -7,8 +9,10 @@ from clearfringe.geometry.matching import Eye, match, resample, usual_slopes
 from clearfringe.geometry.projection import shadow_rim
 from clearfringe.geometry.rig import Priors
 from clearfringe.geometry.stereo import Stereo, absolute_pattern, checked_across
-from clearfringe.results import CaptureError, Cause, Flag, Measurement, Surface
+from clearfringe.results import Budget, CaptureError, Cause, Flag, Measurement, Surface
 from clearfringe.results.flags import flagged
+
+_BILINEAR_AREA_PX = 2 * np.pi / 3  # 4π times its variance of 1/6 along an axis
 
 
 class TwoCameras(Stereo, frozen=True, tag="two-cameras"):
@@ -35,7 +39,7 @@ class TwoCameras(Stereo, frozen=True, tag="two-cameras"):
             mismatch, sigma = here.phase - resample(there.phase, second_px), resample(there.sigma, second_px)
             flags, agreement = checked_across(flags, abs(mismatch) / slope, np.hypot(here.sigma, sigma) / slope)
             findings.append(agreement)
-        at_the_match = theirs.phase_map.budget.mapped(lambda size: resample(size, second_px))
+        at_the_match = _interpolated(theirs.phase_map.budget).mapped(lambda size: resample(size, second_px))
         budget = ours.phase_map.budget_in_mm(mm_a_radian) + at_the_match.scaled(mm_a_radian)
         return self._finished(result, points, flags, budget).noting(*findings)
 
@@ -51,3 +55,11 @@ class TwoCameras(Stereo, frozen=True, tag="two-cameras"):
             return abs(slopes @ self.partner_mm[:2]) / (np.hypot(*slopes) or 1)
 
         return sorted(zip(ours, theirs, strict=True), key=along_baseline, reverse=True)
+
+
+def _interpolated(budget: Budget) -> Budget:
+    """Interpolation averages a few pixels, and so lowers an error that is alike over fewer."""
+    shares = [1 + _BILINEAR_AREA_PX / (1 + 2 * np.pi * term.correlation_px**2) for term in budget]
+    return Budget(
+        tuple(replace(term, size=term.size * share**-0.5) for term, share in zip(budget, shares, strict=True))
+    )
