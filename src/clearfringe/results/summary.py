@@ -131,7 +131,7 @@ class Summary(Record, frozen=True):
     @classmethod
     def from_data(cls, data: dict[str, Any]) -> "Summary":
         nested = data | {"phase": _nested(data), "rows": _nested(data["rows"]) if "rows" in data else None}
-        return msgspec.convert(nested, cls, dec_hook=lambda _, values: np.array(values, float))
+        return msgspec.convert(nested, cls, str_keys=True, dec_hook=lambda _, values: np.array(values, float))
 
 
 def _flattened(phase: dict[str, Any]) -> dict[str, Any]:
