@@ -173,7 +173,7 @@ def test_three_frames_do_not_hide_the_noise_that_neighbours_share():
     assert rms(error(result.wrapped, part()) / result.sigma) == pytest.approx(1, abs=0.25)
 
 
-@pytest.mark.parametrize("width", [2, 3, 5])
+@pytest.mark.parametrize("width", [1.5, 2, 3])
 def test_the_witness_gives_the_size_of_an_error_that_repeats_share(width):
     """Light from a second path, whose phase varies at random, turns the phasor and changes its length alike."""
     second = 1 + 0.03 * (texture(width) + 1j * texture(width, seed=2))

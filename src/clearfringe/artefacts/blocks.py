@@ -13,13 +13,13 @@ import numpy as np
 from numpy import float32 as f32
 
 from clearfringe.artefacts.fields import Window, precision, square, vouched_field
+from clearfringe.numerics.ranks import median
 from clearfringe.numerics.trig import wrap
 from clearfringe.results import Phasor
 
 BLOCK = 8
 _WINDOW = Window((3, 3), margin=2.5)  # the pattern follows the slope, which changes slowly
-_SHARED = 0.1  # JPEG drops the finest noise, so neighbours share more than this of the rest
-_SAMPLED_LINES = 40
+_SAMPLED_LINES = 30
 _SIGNIFICANT = 40.0  # chi-square with 7 degrees of freedom, which chance gives once in a million
 _NOTABLE = 0.08  # of the contrast's noise: a fainter pattern is below what denoising leaves
 
@@ -31,8 +31,6 @@ class Blocks(NamedTuple):
 
 def remove_blocks(phasor: Phasor) -> Blocks | None:
     """The phase without the pattern, or None if the contrast shows none."""
-    if phasor.diagnosis and phasor.diagnosis.noise_correlation < _SHARED:
-        return None
     flatter, power = phasor.wrapped, 0.0
     for turned in (np.asarray, np.transpose):
         maps = [turned(plane) for plane in (phasor.wrapped, phasor.modulation, phasor.background)]
@@ -57,7 +55,7 @@ def _shows_pattern(wrapped: np.ndarray, modulation: np.ndarray, background: np.n
     runs = slopes[1, np.isfinite(slopes.sum(axis=0) @ np.ones(BLOCK, f32))]
     if len(runs) < _SAMPLED_LINES:
         return False
-    usual = 1.25 * abs(runs).mean()  # a standard deviation that edges sway little
+    usual = median(abs(runs).ravel()) / 0.6745  # a standard deviation that edges do not sway
     share = np.var(runs.clip(-3 * usual, 3 * usual).mean(axis=0)) / (usual**2 + 1e-20)
     return bool(share > max(_SIGNIFICANT / runs.size, _NOTABLE**2))
 

@@ -12,6 +12,7 @@ from clearfringe.numerics.ranks import median
 _RIDGE = f32(0.005)  # of a good cell's weight: where a window holds less, its mean shrinks to zero
 _AROUND = 1.5  # times a window's width: the evidence for its mean is gathered this widely
 _VOUCHED = 3.0**2  # power in the phase for each in the contrast: two causes can add in one and cancel in the other
+_USUAL_RATIO = 1.7  # of those powers: a wrong gain at the contrast V gives 1 / (1 - V² / 2)², and V is about 0.7
 _LENIENT = 1.5  # the witness need beat chance by this many times less, since the phase has done so too
 TINY = f32(1e-20)
 
@@ -83,8 +84,8 @@ def vouched_field(
     Relief can resemble an artefact, but it only turns the phasor. So the phase gets no more than the contrast vouches
     for, or than the amplitude that is `expected` on other grounds.
 
-    Also returns the variance of the phase's amplitude, `1 / (1 / witnessed power + 1 / relief's power)`. Relief is
-    what scatters in the phase and not in the contrast. Where it hides the artefact, all of that is left.
+    Also returns the variance of the error that is left. With the gain g it is `(1 - g)² · artefact + g² · relief`, in
+    powers: the artefact that stays, and the relief that goes. Relief is what scatters in the phase alone.
     """
     pooling = Pooling(weights, window)
     witness = pooling.mean(seen[1])
@@ -92,10 +93,12 @@ def vouched_field(
     if not vouched.any():
         return np.zeros_like(seen), np.zeros_like(weights)
     phase, witnessed = pooling.mean(seen[0]), witness.beyond(window.margin)
-    kept = (phase, np.minimum(phase.beyond(window.margin), vouched)), (witness, witnessed)
-    amplitudes = np.stack([pooling.on_cells(power / side.power * side.mean) for side, power in kept])
-    from_relief = np.maximum(phase.chance - witness.chance, 0)
-    return amplitudes, pooling.on_cells(witnessed * from_relief / (witnessed + from_relief + TINY))
+    gain = np.minimum(phase.beyond(window.margin), vouched) / phase.power
+    amplitudes = gain * phase.mean, witnessed / witness.power * witness.mean
+    artefact = np.clip(phase.power - witness.chance, 0, _USUAL_RATIO * witnessed)
+    relief = np.maximum(phase.chance - witness.chance, 0)
+    left = np.square(1 - gain) * artefact + np.square(gain) * relief
+    return np.stack([pooling.on_cells(field) for field in amplitudes]), pooling.on_cells(left)
 
 
 def _pooled(cells: np.ndarray, block: tuple[int, int]) -> np.ndarray:
