@@ -181,7 +181,7 @@ def test_the_witness_gives_the_size_of_an_error_that_repeats_share(width):
     first, repeat = (cf.measure(record(scene.light(equal(4)), 1, seed), denoise=False) for seed in (0, 1))
     (term,) = (term for term in first.phasor.budget if term.source is Source.ARTEFACTS)
     errors = [error(result.wrapped, part()) for result in (first, repeat)]
-    assert rms(term.size) == pytest.approx(0.03, rel=0.3)
+    assert 0.6 < rms(term.size) / 0.03 < 1  # its widest part lies beyond the octaves
     assert term.shared and rms(np.mean(errors, axis=0)) > 0.9 * 0.03
 
 

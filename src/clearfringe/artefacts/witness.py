@@ -28,7 +28,7 @@ _MOST_HIDDEN, _MOST_CORRELATED = 3.0, 0.9  # what is smoother than this is no ca
 _OCTAVES = 2, 5  # at least and at most: cells of 4 and 8 pixels, and up to 64
 _BEYOND_CHANCE = 1.5  # times the noise's power: two standard errors of a local mean of it
 _EDGE = 10.0  # times the usual power, which chance gives one cell in a thousand
-LASTING_PX = 6.0  # the correlation length of an error that is spread evenly over those octaves
+LASTING_PX = 6.0  # the longest correlation of which the first two octaves still see a third
 
 
 class _Scatter(NamedTuple):
