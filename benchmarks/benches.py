@@ -3,10 +3,12 @@
 import sys
 from dataclasses import replace
 
+import cv2
 import numpy as np
 
 import clearfringe as cf
 from clearfringe.geometry import Interferometer
+from clearfringe.numerics.trig import wrap
 from clearfringe.simulation import Camera, Scene, faults
 from clearfringe.simulation.surfaces import random_surface
 
@@ -57,6 +59,24 @@ def compare(fault, camera, rig, rng):
     return np.linalg.norm(ours) / np.linalg.norm(textbook), np.mean(ours < 2 * result.sigma[result.valid])
 
 
+def draw(file):
+    """The error on a smooth part, from -0.06 to 0.06 rad."""
+    y, x = np.indices((240, 300))
+    even, steps = np.ones(x.shape), np.arange(4) * np.pi / 2
+    scene, columns = Scene(x / 3.5 + y / 30 + np.sin(x / 50) * np.cos(y / 40), 0.45 * even, 0.3 * even), []
+    for fault in (faults.mains_bands, faults.moving_part, faults.drifting_focus, faults.blurred_print):
+        rng = np.random.default_rng(1)
+        frames = CAMERA.record(fault(scene, steps, rng), rng)
+        errors = np.vstack(
+            [wrap(call(frames, steps="equal").wrapped - scene.phase) for call in (cf.demodulate, cf.measure)]
+        )
+        grey = np.clip(128 + errors * 127 / 0.06, 0, 255).astype(np.uint8)
+        column = np.pad(grey, ((24, 0), (2, 2)), constant_values=255)
+        cv2.putText(column, fault.__name__.replace("_", " "), (4, 17), 0, 0.55, 0, 1, cv2.LINE_AA)
+        columns.append(column)
+    cv2.imwrite(file, np.hstack(columns), [cv2.IMWRITE_JPEG_QUALITY, 80])
+
+
 def main(scenes=16):
     print("| Fault | Error over the textbook's | Worst scene | Within 2 sigma | Worst scene | Refused |")
     print("| --- | --: | --: | --: | --: | --: |")
@@ -76,4 +96,5 @@ def main(scenes=16):
 
 
 if __name__ == "__main__":
+    draw("docs/figures/benches.jpg")
     main(*map(int, sys.argv[1:]))
