@@ -67,8 +67,12 @@ def _radii(rng: Generator, shape: Shape, size: float) -> np.ndarray:
 
 
 def _face(rng: Generator, shape: Shape) -> np.ndarray:
-    """A disc, or a rectangle at any angle."""
-    if rng.random() < 0.5:
-        return _radii(rng, shape, 0.2) < 1
+    """A disc, a rectangle, a rib, or a terrace that crosses the view. Each lies at any angle."""
+    kind, size = rng.random(), min(shape)
     along, across = axes(rng, shape, reach=-0.25)
-    return (abs(along) < rng.uniform(0.1, 0.4) * min(shape)) & (abs(across) < rng.uniform(0.05, 0.2) * min(shape))
+    if kind < 0.35:
+        return _radii(rng, shape, 0.2) < 1
+    if kind < 0.85:
+        half_width = rng.uniform(0.05, 0.2) * size if kind < 0.7 else rng.uniform(1, 4)
+        return (abs(along) < rng.uniform(0.1, 0.4) * size) & (abs(across) < half_width)
+    return along > 0.2 * size

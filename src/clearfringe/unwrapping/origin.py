@@ -37,7 +37,7 @@ def signatures(fringes: tuple[float, ...]) -> dict[float, float]:
 
 def untold_first_steps(fringes: tuple[float, ...], phasor: Phasor | Stripes) -> list[int]:
     """The first steps in degrees that the phasor may have had unnoticed. There are none if its steps were declared."""
-    if not _found(phasor):
+    if not were_found(phasor):
         return []
     return [round(np.degrees(step)) for step in USUAL_FIRST_STEPS if step not in signatures(fringes)]
 
@@ -62,7 +62,7 @@ def require_first_frame(part: Phasor | Stripes, reference: Phasor | Stripes | No
         whole_cycle: Whether only a whole cycle of steps can show that no frame was lost.
     """
     phasors = [one for one in (part, reference) if one and one.steps is not None]
-    found = [np.asarray(one.steps) for one in phasors if _found(one)]
+    found = [np.asarray(one.steps) for one in phasors if were_found(one)]
     if any(np.isnan(steps[0]) for steps in found):
         _refuse("The first frame is blank or unlike the others")
     if len(found) == 2 and len(found[0]) == len(found[1]) and not np.nanmax(abs(wrap(found[0] - found[1]))) > _EVEN:
@@ -75,7 +75,8 @@ def require_first_frame(part: Phasor | Stripes, reference: Phasor | Stripes | No
         _refuse("The steps do not fill their cycle as due, so a frame may be lost")
 
 
-def _found(phasor: Phasor | Stripes) -> bool:
+def were_found(phasor: Phasor | Stripes) -> bool:
+    """Whether its steps come from the frames, and so start at 0 by assumption."""
     return bool(phasor.diagnosis and phasor.diagnosis.steps_from == "frames")
 
 

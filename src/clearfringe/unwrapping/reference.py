@@ -27,7 +27,7 @@ from clearfringe.results import (
 )
 from clearfringe.results.flags import blanked, flagged
 from clearfringe.unwrapping.cliffs import QUARTER_TURN
-from clearfringe.unwrapping.extent import repeats
+from clearfringe.unwrapping.extent import extent_of
 from clearfringe.unwrapping.gray_code import Window
 from clearfringe.unwrapping.ladder import plan
 from clearfringe.unwrapping.orders import require_most, settle_orders
@@ -97,7 +97,7 @@ def _through_frequencies(
     ladder = plan(fringes, None)
     coarsest = np.where(np.isnan(finest), NAN, wrap(ladder.foot.phase(gaps.quiet.wrapped)))
     limits = clues.limits and (clues.limits[0] / ladder.gain, clues.limits[1] / ladder.gain)
-    if ladder.spans_the_pattern and not (datum.frequencies and repeats(ladder.foot, datum.frequencies.quiet)):
+    if ladder.spans_the_pattern and not (datum.frequencies and extent_of(ladder.foot, datum.frequencies.quiet).repeats):
         # A turn of the coarsest gap would shift the whole pattern off the part.
         footing = snap(coarsest, (limits[0] + limits[1]) / 2 if limits else 0.0)
     else:

@@ -13,11 +13,11 @@ from numpy import float32 as f32
 from clearfringe.numerics.trig import NAN, TURN, snap, wrap
 from clearfringe.results import CaptureError, Cause, Coding, Flag, Frequencies, Pattern, PhaseMap, Phases, Phasor
 from clearfringe.results.flags import flagged
-from clearfringe.unwrapping.extent import overruns, repeats
+from clearfringe.unwrapping.extent import extent_of
 from clearfringe.unwrapping.gray_code import Window, count_fringes
 from clearfringe.unwrapping.ladder import Ladder, plan
 from clearfringe.unwrapping.orders import climb, require_most, settle_orders, sparse
-from clearfringe.unwrapping.origin import misfits, signatures, untold_first_steps
+from clearfringe.unwrapping.origin import misfits, signatures, untold_first_steps, were_found
 from clearfringe.unwrapping.spatial import unwrap, unwrap_phasor
 
 _SAFE_CLIMB = 0.5  # radians of noise, of which half a turn is six
@@ -42,7 +42,7 @@ def counts_alone(coding: Coding, frequencies: Frequencies, finest: Phasor) -> bo
     if not ladder.spans_the_pattern or untold_first_steps(coding.fringes, finest):
         return False
     quiet = frequencies.quiet
-    return not overruns(ladder.foot, quiet) and _first_step(ladder, coding.fringes, quiet) is None
+    return not extent_of(ladder.foot, quiet).overruns and _first_step(ladder, coding.fringes, quiet) is None
 
 
 def unwrap_coded(
@@ -86,14 +86,14 @@ def _ladder(coding: Coding) -> Ladder:
 
 
 def _require_as_described(ladder: Ladder, fringes: tuple[float, ...], phases: Phases, finest: Phasor) -> None:
-    count, found = repeats(ladder.foot, phases), finest.diagnosis and finest.diagnosis.steps_from == "frames"
-    if found and not count and (step := _first_step(ladder, fringes, phases)) is not None:
+    count, overruns = extent_of(ladder.foot, phases)
+    if were_found(finest) and not count and (step := _first_step(ladder, fringes, phases)) is not None:
         raise CaptureError(
             f"The frequencies disagree, as they would if the first step were {np.degrees(step):.0f} degrees and not 0. "
             "Declare the steps, or else check the counts of fringes and their order.",
             Cause.SEQUENCE_CONTRADICTED,
         )
-    if count or (not untold_first_steps(fringes, finest) and overruns(ladder.foot, phases)):
+    if count or (overruns and not untold_first_steps(fringes, finest)):
         seen = f"repeats {count:.0f} times in the view" if count else "runs on from its end into its start"
         raise CaptureError(
             f"The coarsest pattern or beat should span the projector once, but it {seen}. Give each frequency's count "

@@ -36,6 +36,7 @@ _FLAT = 3  # the flatness that no crest or trough of a curved part reaches
 _LEVELLING_OFF = 1.2  # a flatness that settles no turn, but casts doubt on a range that wants another
 _STRAYS = 0.005  # the share of a body's pixels that has no say in whether a range holds it
 _LEAST_BODY = 100  # pixels
+_SAMPLE = 100_000  # pixels that speak for a larger body
 _REACH = np.ones((21, 21), np.uint8)  # across a wall, to the bodies on both its sides
 
 
@@ -101,7 +102,9 @@ def _shift_by_print(clues: Clues) -> np.ndarray:
 
 def _bodies(phase: np.ndarray, regions: np.ndarray, sigma: np.ndarray, clues: Clues) -> Iterator[Body]:
     smooth, rim = blur_known(phase, 2), _rim(clues.in_view)
-    for label, box in enumerate(ndimage.find_objects(regions), 1):
+    for label, (rows, columns) in enumerate(ndimage.find_objects(regions), 1):
+        stride = 1 + int(np.sqrt(np.count_nonzero(regions[rows, columns] == label) / _SAMPLE))
+        box = np.s_[rows.start : rows.stop : stride, columns.start : columns.stop : stride]
         inside = regions[box] == label
         values, slack = phase[box][inside], SIGMAS * sigma[box][inside]
         fitting = None
