@@ -4,10 +4,12 @@ benchmarks/random_jobs.py runs thousands of them.
 """
 
 import pytest
-from trials import try_job
+from trials import SETUPS, try_job
+
+from clearfringe.simulation.parts import PARTS
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", range(len(SETUPS) * len(PARTS)))
 def test_a_random_job_is_right_or_refused(seed):
     outcome = try_job(seed)
     assert not outcome.faults, str(outcome)

@@ -38,7 +38,9 @@ def verdicts_are_right(job: Job, result: cf.Measurement) -> Iterator[str]:
         told = f"{kind.__name__} of {value:.3g} mm with { {key: keys[key] for key in keys if key != 'golden'} }"
         if verdict((1 - NEAR) * value) == "pass":
             yield f"a bad part passed: {told}"
-        if verdict((1 + NEAR) * value) == "fail":
+        # The lens mixes the two sides of an edge, which the golden part has sharp.
+        mixing = ndimage.morphological_gradient(truth, 3)[regions[0]].max() if kind is Golden else 0
+        if verdict((1 + NEAR) * value + mixing) == "fail":
             yield f"a good part failed: {told}"
         if plain and kind is not Golden and verdict(2 * value + 100 * sigma) != "pass":
             yield f"a clearly good part did not pass: {told}"
