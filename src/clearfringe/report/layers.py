@@ -8,6 +8,7 @@ import numpy as np
 
 from clearfringe.analysis import remove_form
 from clearfringe.analysis.forms import plane_through
+from clearfringe.numerics.arrays import as_levels
 from clearfringe.numerics.trig import NAN, wrap
 from clearfringe.results import Judgement, Measurement, View
 from clearfringe.results.display import Map
@@ -44,7 +45,7 @@ def layers(frame: np.ndarray | None, result: Measurement, part: np.ndarray, judg
         of_rows = result.rows.maps()[0]
         maps.append(of_rows._replace(title=f"{of_rows.title} of the rows"))
     if frame is not None:
-        maps.append(Map("One frame", frame, "levels", "light"))
+        maps.append(Map("One frame", as_levels(frame, "frame", "H, W"), "levels", "light"))
     found = [_plain(relief, view, part)._replace(role="relief"), *(_deviations(judgement) if judgement else [])]
     found += [_plain(shown, view, part) for shown in maps if shown.title != relief.title]
     if result.raw and result.phasor.model and result.wrapped is not None and not result.parts:

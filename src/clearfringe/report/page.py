@@ -10,7 +10,7 @@ from clearfringe.analysis.mesh import spacing_mm
 from clearfringe.numerics.arrays import MAX_FRAMES
 from clearfringe.report import tables
 from clearfringe.report.colours import colour_table
-from clearfringe.report.headlines import headlines, reading
+from clearfringe.report.headlines import headlines
 from clearfringe.report.layers import layers, mesh, without_strays
 from clearfringe.report.markup import render
 from clearfringe.report.packing import pack, pack_mesh
@@ -30,7 +30,7 @@ def render_page(
         title=title,
         written=datetime.now().astimezone(),
         summary=summary,
-        readings=[reading(check) for check in summary.checks],
+        checks=tables.check_rows(summary),
         headlines=headlines(summary),
         budget=tables.budget_rows(summary),
         zernike=tables.zernike_rows(summary),

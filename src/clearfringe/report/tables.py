@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from clearfringe.report.digits import significant
-from clearfringe.results import Summary
+from clearfringe.report.headlines import reading
+from clearfringe.results import Outcome, Summary, Verdict
 from clearfringe.results.budget import Source
 from clearfringe.results.summary import TermRecord
 
@@ -38,6 +39,12 @@ _LISTED_TERMS = 22  # Noll's numbers up to secondary spherical aberration
 _NEXT_TURN = 2 * np.pi - 0.15  # radians: a step this far round lies on one of the first, so its number goes further out
 
 
+class CheckRow(NamedTuple):
+    number: int  # in the tolerances' order
+    check: Outcome
+    reading: str
+
+
 class BudgetRow(NamedTuple):
     source: str
     size: str
@@ -59,6 +66,12 @@ class StepMark(NamedTuple):
     x: float  # on a unit circle, anticlockwise from the right, with Y down
     y: float
     further_out: bool
+
+
+def check_rows(summary: Summary) -> list[CheckRow]:
+    """The worst first."""
+    rows = [CheckRow(number, check, reading(check)) for number, check in enumerate(summary.checks)]
+    return sorted(rows, key=lambda row: -list(Verdict).index(row.check.verdict))
 
 
 def budget_rows(summary: Summary) -> list[BudgetRow]:

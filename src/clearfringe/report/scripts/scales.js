@@ -21,8 +21,9 @@ export function linearOver([low, high], options) {
 
 export function logarithmicOver([low, high]) {
   const [from, to] = [low / 1.6, high * 1.6], decades = Math.log10(to / from), ticks = [];
+  const factors = decades > 2.5 ? [1] : decades > 1 ? [1, 2, 5] : [1, 1.5, 2, 3, 5, 7];
   for (let power = Math.floor(Math.log10(from)); 10 ** power <= to; power++) {
-    ticks.push(...(decades > 2.5 ? [1] : [1, 2, 5]).map((factor) => factor * 10 ** power));
+    ticks.push(...factors.map((factor) => factor * 10 ** power));
   }
   return { share: (value) => Math.log10(value / from) / decades, ticks: ticks.filter((tick) => from <= tick && tick <= to) };
 }
