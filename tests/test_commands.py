@@ -91,11 +91,12 @@ def test_the_demo_reports_a_true_gain(bench):
     assert after < before / 4 and (bench / "clearfringe-demo/report.html").exists()
 
 
-def test_measuring_leaves_no_telemetry_identifier(bench):
+def test_measuring_leaves_no_telemetry_identifier_and_loads_nothing_for_a_report_that_is_not_wanted(bench):
     settings = {name: value for name, value in os.environ.items() if not name.startswith(("ORT_", "XDG_", "CI"))}
-    words = sys.executable, "-m", "clearfringe", "measure", "scan", "-o", "out", "--no-report"
-    subprocess.run(words, env=settings | {"HOME": str(bench)}, check=True, capture_output=True)
+    words = sys.executable, "-X", "importtime", "-m", "clearfringe", "measure", "scan", "-o", "out", "--no-report"
+    run = subprocess.run(words, env=settings | {"HOME": str(bench)}, check=True, capture_output=True)
     assert not list(bench.rglob(".onnxruntime"))
+    assert b"numpy" in run.stderr and b"jinja2" not in run.stderr and b"matplotlib" not in run.stderr
 
 
 def test_measuring_needs_no_pytorch_and_training_says_what_it_needs():

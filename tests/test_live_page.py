@@ -50,6 +50,12 @@ def test_it_follows_the_watch_past_a_lost_request_and_keeps_the_end(browser, tmp
     assert not problems
 
 
+def test_colour_frames_at_rest_are_counted_from_the_start():
+    watch = Watch(Rule())
+    watch.run((Arrival("", np.dstack([FRAMES[0]] * 3)) for _ in range(3)), 60, bool, id)
+    assert LivePage(watch, "mirror").state()["leftOut"] == ["2 had not moved"]
+
+
 def test_a_watch_that_fails_says_why():
     live = LivePage(Watch(Rule()), "mirror")
     with pytest.raises(cf.CaptureError), serving(live):

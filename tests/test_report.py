@@ -10,8 +10,11 @@ from shell import command, save, summary, write
 import clearfringe as cf
 from clearfringe.report import render_page, summarise, thinning
 from clearfringe.report.digits import held, significant
+from clearfringe.report.layers import without_strays
 from clearfringe.report.naming import part_name
+from clearfringe.report.privacy import without_folders
 from clearfringe.results import Provenance, View
+from clearfringe.results.summary import Stamp
 
 
 @pytest.fixture(scope="module")
@@ -61,6 +64,27 @@ def test_the_page_stays_under_10_mb_with_every_map_and_nothing_to_compress(shape
     result = replace(plain, surface=noisy(small.surface), rows=plain, raw=noisy(small.phasor))
     facts = summarise(result, {})
     assert len(render_page("large", plain.background, result, facts).encode()) < 10_000_000
+
+
+def test_marks_of_missing_samples_do_not_reach_the_page(out):
+    result = cf.load(out)
+    frame = result.background.copy()
+    frame[0, :2] = np.finfo(np.float32).max, np.finfo(np.float32).min
+    assert "e+38," not in render_page("marked", frame, result, summarise(result, {}))
+
+
+def test_only_a_report_of_a_batch_links_to_an_index(out):
+    result = cf.load(out)
+    alone, in_batch = (without_folders(summarise(result, {}, stamp=stamp)) for stamp in (None, Stamp("/line/7", "")))
+    assert "index.html" not in render_page("part", None, result, alone)
+    assert 'href="../index.html"' in render_page("part", None, result, in_batch)
+
+
+def test_stray_islands_are_told_from_a_part_in_many_pieces():
+    pads = np.kron(np.indices((9, 9)).prod(axis=0) % 2, np.ones((12, 12))).astype(bool)
+    speckled = pads.copy()
+    speckled[2, 2] = True
+    np.testing.assert_array_equal(without_strays(speckled), pads)
 
 
 def test_load_gives_back_what_was_measured(out):

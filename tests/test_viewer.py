@@ -158,6 +158,15 @@ def test_a_thinned_page_keeps_a_groove_and_every_dropped_pixel_and_says_so(brows
         assert read["Why a pixel was dropped"] == "a shadow's rim" and read["Height"] == "not measured"
 
 
+def test_the_policy_lets_no_other_script_run(browser, out, tmp_path):
+    html = (out / "report.html").read_text("utf-8").replace("<main>", "<main><script>window.ran = true</script>")
+    page = browser.new_page()
+    page.goto(write(tmp_path / "report.html", html).as_uri())
+    page.wait_for_selector("body[data-drawn]")
+    assert page.evaluate("window.ran") is None
+    page.close()
+
+
 def test_a_phone_shows_it_whole_and_a_tap_reads_it(browser, out):
     with opened(browser, out / "report.html", PHONE) as page:
         assert_fits_a_phone(page)

@@ -21,7 +21,7 @@ from clearfringe.results import CaptureError, Phasor
 
 @dataclass(frozen=True)
 class Rule:
-    """When to stop: the predicted error is within `tolerance`, or, as in the paper, gamma is low or at a minimum."""
+    """When to stop: the predicted error is within `tolerance`, or gamma is low or at a minimum."""
 
     stop: Literal["error", "gamma", "gamma-minimum"] = "error"
     tolerance: float = 0.05  # radians, RMS
@@ -97,7 +97,10 @@ class Watch:
         if (width, height) != self._developer.view.sensor:
             self.left_out["had another size"] += 1
             return False
-        taken = [self._add(name, levels) for name, levels in self._developer.develop(arrival)]
+        ready = self._developer.develop(arrival)
+        if not ready and self._arrived - 1 > self._range.start:  # it is like the first colour frame, which waits
+            self.left_out["had not moved"] += 1
+        taken = [self._add(name, levels) for name, levels in ready]
         return any(taken)
 
     def _add(self, name: str, levels: np.ndarray) -> bool:

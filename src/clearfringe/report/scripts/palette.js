@@ -5,8 +5,8 @@ import { linear } from "./scales.js";
 
 // None of these is grey, which means "not measured".
 const CLASS_COLOURS = ["#cfe8c4", "#27496d", "#e8871e", "#b23a8a", "#c81e1e", "#19a7b8", "#7a4fd0", "#7a4a12", "#e3cf00", "#12703a", "#ff8fb3", "#0a1030", "#78a8ff"];
-const UNDER_COLOUR = "#00e0c8", OVER_COLOUR = "#ff00d0";
-const PAPER = [255, 250, 225];
+const UNDER_COLOUR = "#00e0c8", OVER_COLOUR = "#ff00d0", FAR_COLOUR = "#ff1400";
+const PAPER = [255, 247, 190];
 
 const isFar = (share) => share < -1 || share > 2; // by the whole width of the scale
 const rgb = (hex) => [1, 3, 5].map((at) => parseInt(hex.slice(at, at + 2), 16));
@@ -33,7 +33,7 @@ export class Palette {
     Object.assign(this, { limits, classes, bounded });
     this.hasFarValues = kind === "plain" && !classes.length && range.some((end) => isFar(this.shareOf(end)));
     this.table = classes.length ? CLASS_COLOURS.map(rgb) : data.colours[kind];
-    [this.dropped, this.under, this.over] = [data.droppedColour, UNDER_COLOUR, OVER_COLOUR].map(rgb);
+    [this.dropped, this.under, this.over, this.far] = [data.droppedColour, UNDER_COLOUR, OVER_COLOUR, FAR_COLOUR].map(rgb);
   }
 
   shareOf(value) {
@@ -44,7 +44,7 @@ export class Palette {
     if (Number.isNaN(value)) return this.dropped;
     if (this.classes.length) return this.table[value % this.table.length];
     const share = this.shareOf(value);
-    if (this.hasFarValues && isFar(share)) return this.over;
+    if (this.hasFarValues && isFar(share)) return this.far;
     if (this.bounded && share < 0) return this.under;
     if (this.bounded && share > 1) return this.over;
     return this.table[clamp(Math.round(255 * share), 0, 255)];
@@ -63,7 +63,7 @@ export class Palette {
     const key = create("p", { className: "note" }, ...(caption ? [create("span", {}, caption)] : []));
     key.append(...this.classes.map((name, n) => swatch(CLASS_COLOURS[n % CLASS_COLOURS.length], name)));
     if (this.bounded) key.append(swatch(UNDER_COLOUR, "under the limit"), swatch(OVER_COLOUR, "over it"));
-    if (this.hasFarValues) key.append(swatch(OVER_COLOUR, "far off the scale"));
+    if (this.hasFarValues) key.append(swatch(FAR_COLOUR, "far off the scale"));
     if (gaps) key.append(swatch(data.droppedColour, "not measured"));
     if (this.classes.length) return [key];
     const bar = new Plot();
