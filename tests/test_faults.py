@@ -101,6 +101,20 @@ def test_correcting_room_light_does_not_invent_fringes_where_no_light_reaches():
     assert not cf.demodulate(record(FAULTS["room light"][0] * ~black, noise=0.5)).valid[black].any()
 
 
+@pytest.mark.parametrize(("count", "exposure"), [(3, 1.35), (4, 1.8), (6, 2.4)])
+def test_overexposed_pixels_on_a_mottled_part_are_right_within_their_sigma_or_dropped(count, exposure):
+    frames = record(exposure * part(reflectance=np.exp(0.35 * np.sin(X / 4) * np.sin(Y / 5))).light(equal(count)))
+    found, few = cf.demodulate(frames), np.sum(frames < 255, axis=0) < 3
+    deviations = (abs(error(found.wrapped, SCENE)) / found.sigma)[few & found.valid]
+    assert len(deviations) > 0.6 * few.sum() > 1000 and np.mean(deviations > 4) < 0.02
+
+
+def test_dark_pins_are_no_impulses():
+    tips = (X % 30 == 7) & (Y % 60 == 5)
+    pinned = part(-1.0 * tips, np.where(tips, 0.5, 1))
+    assert abs(error(cf.demodulate(record(pinned.light(equal(5)))).wrapped, pinned))[tips].max() < 0.15
+
+
 def test_dead_and_hot_pixels_are_dropped():
     frames = record(FOUR)
     frames[:, 50, 60], frames[:, 90, 30] = 0, 255

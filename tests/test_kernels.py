@@ -18,12 +18,13 @@ from clearfringe.demodulation.fitting._kernels import bin_means, centred, invers
 from clearfringe.demodulation.fitting.adjustment import Adjustment
 from clearfringe.demodulation.fitting.faults import Term
 from clearfringe.demodulation.fitting.sampling import Sampler
-from clearfringe.demodulation.pixels._neighbours import look_around
+from clearfringe.demodulation.pixels._repair import look_around, mark_suspects
 from clearfringe.demodulation.pixels.linear import design_matrix, remove_ripple, solve_linear
 from clearfringe.demodulation.pixels.maps import Maps, NoiseLaw
 from clearfringe.demodulation.pixels.rails import Rails, clipped_samples
 from clearfringe.demodulation.pixels.solver import PixelSolver
 from clearfringe.demodulation.pixels.waveform import waveform
+from clearfringe.demodulation.validity._kernels import sum_faint
 from clearfringe.numerics import kernels
 from clearfringe.numerics.cells import sum_cells
 from clearfringe.numerics.trig import arctan2, cos_sin, wrap
@@ -147,13 +148,13 @@ def test_clipping_among_neighbours(rng):
     np.testing.assert_array_equal(found.reshape(2, 10, 10), crowded[:, 1:-1, 1:-1])
 
 
-def test_the_borrowed_background_is_the_neighbours_mean(rng):
+def test_the_loan_is_the_neighbours_mean(rng):
     maps, flags = random_maps(rng)
-    found, others = np.zeros((2, 1), np.float32), flags == 0
-    look_around(0, 1, maps.background, flags, np.array([3 * 12 + 5]), np.array([True]), found)
+    found, others = np.zeros((4, 1), np.float32), flags == 0
+    look_around(0, 1, maps.background, maps.modulation, flags, np.array([3 * 12 + 5]), np.array([True]), found)
     others[3, 5] = False
-    around = maps.background[1:6, 3:8][others[1:6, 3:8]]
-    np.testing.assert_allclose(found[:, 0], [around.mean(), around.var()], rtol=1e-4)
+    levels, contrasts = (part[1:6, 3:8][others[1:6, 3:8]] for part in (maps[0], maps.modulation / maps.background))
+    np.testing.assert_allclose(found[:, 0], [levels.mean(), levels.var(), contrasts.mean(), contrasts.var()], rtol=1e-4)
 
 
 def test_the_survey_and_the_sums_of_cells(rng):
@@ -165,6 +166,16 @@ def test_the_survey_and_the_sums_of_cells(rng):
     summed = sum_cells(maps.wrapped, maps.modulation, maps.noise, maps.background).phasor
     turned = maps.modulation / maps.noise * np.exp(1j * (maps.wrapped - maps.background))
     np.testing.assert_allclose(summed, by_cell(turned), rtol=1e-4)
+
+
+def test_the_sums_of_faint_phasors_and_the_marks_of_suspects(rng):
+    maps, flags = random_maps(rng)
+    sums, marks, ratio = np.empty((2, 2, 3), np.float32), np.empty(flags.shape, bool), maps.modulation / maps.noise
+    sum_faint(0, 8, maps, flags, np.ones(2, bool), np.float32(1.2), sums)
+    expected = by_cell((flags == 0) * (ratio < 1.2) * ratio * np.exp(1j * maps.wrapped))
+    np.testing.assert_allclose(sums[0] + 1j * sums[1], expected, rtol=1e-4)
+    mark_suspects(0, 8, maps, flags, np.float32(1.5), np.float32(3), marks)
+    np.testing.assert_array_equal(marks, (flags == 0) & (maps.misfit >= 1.5) & (maps.background + maps.modulation >= 3))
 
 
 def test_dropping_below_each_cells_bar(rng):

@@ -18,10 +18,11 @@ _SHAKY = 100.0  # variance of the phasor over a sample's, past which further rou
 
 # A pixel's lanes. The first five are in the order of `Maps`.
 _BACKGROUND, _MODULATION, _PHASE, _NOISE, _MISFIT = range(0, 5 * _BLOCK, _BLOCK)
-_Y, _X, _BORROWED, _CREDIT, _PACE, _ANGLE = range(5 * _BLOCK, 11 * _BLOCK, _BLOCK)
-_MATRIX = 11 * _BLOCK  # six lanes: the upper triangle of the normal matrix, and then of its inverse
-_GRADIENT = 17 * _BLOCK  # three lanes, and then the solution
-_PIXEL_LANES = 20 * _BLOCK
+_Y, _X, _PACE, _ANGLE = range(5 * _BLOCK, 9 * _BLOCK, _BLOCK)
+_BORROWED, _CREDIT, _CONTRAST, _CONTRAST_CREDIT = range(9 * _BLOCK, 13 * _BLOCK, _BLOCK)  # the prior
+_MATRIX = 13 * _BLOCK  # six lanes: the upper triangle of the normal matrix, and then of its inverse
+_GRADIENT = 19 * _BLOCK  # three lanes, and then the solution
+_PIXEL_LANES = 22 * _BLOCK
 # A sample's lanes. The profile's value and slope make way for the expected level and its leverage.
 _LEVEL, _WEIGHT, _VALUE, _SLOPE, _SAMPLE_LANES = range(0, 5 * _BLOCK, _BLOCK)
 
@@ -47,8 +48,8 @@ def solve_samples(
         lanes.fill(0)
         for axis, lane in enumerate((_Y, _X)):
             _copy(position[axis, start:stop], lanes[lane:])
-        for row, lane in enumerate((_BORROWED, _CREDIT)):
-            _copy(prior[row, start:stop], lanes[lane:])
+        for k in range(len(prior)):
+            _copy(prior[k, start:stop], lanes[_BORROWED + k * _BLOCK :])
         for n in range(count):
             row, kept, sample = levels[n, start:stop], used[n, start:stop], samples[n]
             for i in range(len(row)):
@@ -122,23 +123,36 @@ def _solve_block(lanes: np.ndarray, samples: np.ndarray, terms: np.ndarray, roun
     for i in range(_BLOCK):
         lanes[_PACE + i] = 1
     for turn in range(len(rounds)):
-        for i in range(_MATRIX, _PIXEL_LANES):
-            lanes[i] = 0
-        for i in range(_BLOCK):
-            lanes[_MATRIX + i] = lanes[_CREDIT + i]
-            lanes[_GRADIENT + i] = lanes[_CREDIT + i] * (lanes[_BORROWED + i] - lanes[_BACKGROUND + i])
+        _start_from_prior(lanes, turn > 0)
         for n in range(len(samples)):
             _accumulate(lanes, samples[n], terms[n], rounds[turn])
         _invert(lanes)
         _advance(lanes)
     for i in range(_BLOCK):
-        lanes[_NOISE + i] = lanes[_CREDIT + i] * _matrix(lanes, i)[2] ** 2 * variance(law, lanes[_BACKGROUND + i])
+        m = _matrix(lanes, i)
+        lent = lanes[_CREDIT + i] * m[2] ** 2 + lanes[_CONTRAST_CREDIT + i] * (lanes[_CONTRAST + i] * m[2] - m[4]) ** 2
+        lanes[_NOISE + i] = lent * variance(law, lanes[_BACKGROUND + i])
         lanes[_MISFIT + i] = 0
     for n in range(len(samples)):
         _propagate(lanes, samples[n], terms[n], law)
     for i in range(_BLOCK):
         lanes[_NOISE + i] = np.sqrt(lanes[_NOISE + i])
         lanes[_MISFIT + i] /= variance(law, lanes[_BACKGROUND + i])
+
+
+@kernel
+def _start_from_prior(lanes: np.ndarray, has_phase: bool) -> None:
+    """The normal equations of the prior alone. A contrast needs a phase, and till then backs the background."""
+    for i in range(_MATRIX, _PIXEL_LANES):
+        lanes[i] = 0
+    for i in range(_BLOCK):
+        background, contrast, credit = lanes[_BACKGROUND + i], lanes[_CONTRAST + i], lanes[_CONTRAST_CREDIT + i]
+        plain, tied = (lanes[_CREDIT + i], credit) if has_phase else (lanes[_CREDIT + i] + credit, f32(0))
+        surplus = lanes[_MODULATION + i] - contrast * background
+        lanes[_MATRIX + i] = plain + tied * contrast**2
+        lanes[_MATRIX + _BLOCK + i], lanes[_MATRIX + 3 * _BLOCK + i] = -tied * contrast, tied
+        lanes[_GRADIENT + i] = plain * (lanes[_BORROWED + i] - background) + tied * contrast * surplus
+        lanes[_GRADIENT + _BLOCK + i] = -tied * surplus
 
 
 @kernel

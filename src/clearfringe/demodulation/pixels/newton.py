@@ -22,6 +22,7 @@ from clearfringe.results import Bench
 
 # A round leaves about the harmonics' steepness times the square of the last one's error. Each of these needs one more.
 _STEEPNESS_FOR_A_ROUND = (0.1, 0.35, 0.6)
+_ROUNDS_FOR_A_CONTRAST = 3  # its start may be a background that is wrong by half
 _NEAR_START = 0.15  # radians of RMS tilt, within which one round takes the linear solution to a few milliradians
 
 
@@ -42,13 +43,15 @@ def solve_pixels(
 ) -> Solution:
     """Fit the `used` ones of float32 levels (N, M) at these positions (2, M).
 
-    `prior` (2, M) is a background borrowed from elsewhere, and its weight in samples.
+    `prior` (4, M) is a background from elsewhere and its weight in samples, and then likewise a contrast c, which
+    counts as the observation `modulation - c · background = 0`.
     """
     count, pixels = levels.shape
     solution = Solution(Maps.empty((pixels,)), *(np.empty((rows, pixels), f32) for rows in (count, count, 3)))
-    prior = np.zeros((2, pixels), f32) if prior is None else prior
+    prior = np.zeros((4, pixels), f32) if prior is None else prior
+    rounds = _rounds_from_nothing(bench, more=_ROUNDS_FOR_A_CONTRAST if prior[3].any() else 0)
     levels, used = np.ascontiguousarray(levels), np.ascontiguousarray(used)
-    _newton.solve_samples(levels, used, position, prior, _terms(bench), _rounds_from_nothing(bench), law, *solution)
+    _newton.solve_samples(levels, used, position, prior, _terms(bench), rounds, law, *solution)
     return solution
 
 
@@ -74,7 +77,7 @@ def _terms(bench: Bench) -> np.ndarray:
     return np.column_stack([bench.steps, bench.tilts, bench.gains, depths, bench.offsets]).astype(f32)
 
 
-def _rounds_from_nothing(bench: Bench) -> np.ndarray:
+def _rounds_from_nothing(bench: Bench, more: int = 0) -> np.ndarray:
     """The profile that each round takes: a plain cosine, and then the bench's."""
     count = 1 + bench.harmonics.any() + int(np.searchsorted(_STEEPNESS_FOR_A_ROUND, steepness(bench.harmonics)))
-    return np.array([polynomials(bench.harmonics[:0])] + [polynomials(bench.harmonics)] * count)
+    return np.array([polynomials(bench.harmonics[:0])] + [polynomials(bench.harmonics)] * (count + more))

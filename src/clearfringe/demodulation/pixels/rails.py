@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy import float32 as f32
 
-from clearfringe.demodulation.pixels import _neighbours
+from clearfringe.demodulation.pixels import _repair
 from clearfringe.results import Bench
 
 _ABOVE_THE_RAIL = 0.002  # the share of samples that hot pixels and impulses may put past a rail
@@ -25,8 +25,7 @@ class Rails(NamedTuple):
 def find_rails(frames: np.ndarray, probed: np.ndarray, saturation: float | None) -> Rails:
     """The levels at which samples pile up at either end of the histogram, or else the extremes, where impulses lie."""
     levels = np.sort(probed[np.isfinite(probed)])
-    rows = frames[:, ::12]  # enough to meet impulses, and any clipped patch but a speck
-    lowest, highest = (float(extreme.reduce(rows, axis=None)) for extreme in (np.fmin, np.fmax))
+    lowest, highest = (float(extreme.reduce(frames, axis=None)) for extreme in (np.fmin, np.fmax))
     floor = -_pile_up(-levels[::-1], -lowest)
     return Rails(floor, _pile_up(levels, highest) if saturation is None else saturation)
 
@@ -47,4 +46,4 @@ def reach_of(rails: Rails, bench: Bench) -> tuple[f32, f32]:
 
 def clipped_samples(frames: np.ndarray, points: np.ndarray, rails: Rails) -> np.ndarray:
     """Which samples (N, M) at these points lie at a rail along with most of their neighbours, as noise seldom does."""
-    return _neighbours.clipped_with_neighbours(frames, np.ascontiguousarray(points), *rails)
+    return _repair.clipped_with_neighbours(frames, np.ascontiguousarray(points), *rails)

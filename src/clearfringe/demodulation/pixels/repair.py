@@ -9,7 +9,8 @@ from collections import Counter
 import numpy as np
 from numpy import float32 as f32
 
-from clearfringe.demodulation.pixels.borrowing import borrow_background
+from clearfringe.demodulation.pixels import _repair
+from clearfringe.demodulation.pixels.borrowing import Loan, borrow
 from clearfringe.demodulation.pixels.maps import Maps
 from clearfringe.demodulation.pixels.newton import Solution
 from clearfringe.demodulation.pixels.rails import clipped_samples
@@ -22,6 +23,8 @@ _OUTLIER = 5.0  # sigma
 _CROWDED = 3.0  # excess variance of a cell, past which most of its pixels misfit, as no scatter of impulses makes them
 _ONE_FRAME = 0.6  # share of such pixels whose worst sample is in one frame, as under a passing shadow
 _CLIPPED = 0.7  # sigma past the rail, by which the other samples must put a sample for it to count as clipped
+_CONTRAST_DRIFT = 0.02  # share by which a lender's contrast may differ unseen, as with the camera's black level
+_DEEPEST_TROUGH = 0.1  # of the background
 _UNSOLVED = 2000.0  # variance of the phasor over a sample's, past which the samples do not determine it
 
 
@@ -37,23 +40,25 @@ def repair(solver: PixelSolver, maps: Maps, flags: np.ndarray, excess: np.ndarra
     samples left out by their kind.
     """
     limit = f32(outlier_misfit(len(solver.frames) - 3))
-    pixels = np.flatnonzero(maps.misfit.view(np.uint32) >= limit.view(np.uint32))  # as bits, NaN is large too
+    suspect = np.empty(flags.shape, bool)
+    in_bands(_repair.mark_suspects, flags.shape, maps, flags, limit, f32(solver.rails.floor + dark), suspect)
+    pixels = np.flatnonzero(suspect)
     y, x = np.divmod(pixels, flags.shape[1])
-    excess = excess[y // CELL, x // CELL]
-    unlit = maps.background[y, x] + maps.modulation[y, x] < solver.rails.floor + dark
-    misfit, crowded, excess = maps.misfit[y, x], excess > _CROWDED, np.minimum(excess, _CROWDED)
-    spared = (misfit < limit * excess) | unlit | (flags[y, x] > 0)
+    misfit, excess = maps.misfit[y, x], excess[y // CELL, x // CELL]
+    crowded, excess = excess > _CROWDED, np.minimum(excess, _CROWDED)
+    spared = misfit < limit * excess
     crowded &= ~spared & np.isfinite(misfit)
     if crowded.any() and not _one_frame_is_to_blame(solver, pixels[crowded]):  # as where the part moved
         spared |= crowded
     pixels, excess = pixels[~spared], excess[~spared]
     if not len(pixels):
         return Counter()
-    borrowed = borrow_background(solver, pixels, maps.background, flags)
+    borrowed = borrow(solver, pixels, maps, flags)
 
     def band(start: int, stop: int) -> Counter[str]:
         patients = (
-            _Patients(solver, pixels[part], excess[part], borrowed[:, part]) for part in solver.chunks(start, stop)
+            _Patients(solver, pixels[part], excess[part], Loan(*borrowed[:, part]))
+            for part in solver.chunks(start, stop)
         )
         return sum((chunk.mend(maps, flags) for chunk in patients), Counter())
 
@@ -75,30 +80,56 @@ def _gain_without(residual: np.ndarray, found: Solution) -> np.ndarray:
 class _Patients:
     """A chunk of suspect pixels, with their samples (N, M) sorted into kinds."""
 
-    def __init__(self, solver: PixelSolver, pixels: np.ndarray, excess: np.ndarray, borrowed: np.ndarray) -> None:
+    def __init__(self, solver: PixelSolver, pixels: np.ndarray, excess: np.ndarray, loan: Loan) -> None:
         self.solver, self.pixels, self.excess = solver, pixels, excess
         self.points, self.levels = solver.gather(pixels)
-        (background, scatter), law, rails = borrowed, solver.law, solver.rails
-        self.variance = (law.read + law.shot * np.maximum(background - law.black, 0)) * excess
-        self.prior = np.stack([background, self.variance / (scatter + self.variance / 8)], dtype=f32)
+        law, rails = solver.law, solver.rails
+        self.variance = (law.read + law.shot * np.maximum(loan.background - law.black, 0)) * excess
         self.present, self.good = np.isfinite(self.levels), rails.hold(self.levels)
+        high, low = self.levels >= rails.ceiling, self.levels <= rails.floor
+        among_clipped = clipped_samples(solver.frames, self.points, rails)
+        self.prior = self._prior(loan, overexposed=(high & among_clipped).any(axis=0) | (high.sum(axis=0) > 1))
 
         # Noise alone also reaches a rail now and then, and such a sample is better kept than guessed.
         found = solver.solve(self.levels, self.good, self.points, self.prior)
         surprise = (found.expected - self.levels) / np.sqrt(self.variance * (1 + abs(found.leverage)))
-        among_clipped, untestable = clipped_samples(solver.frames, self.points, rails), found.leverage > _UNSOLVED
-        high, low = self.levels >= rails.ceiling, self.levels <= rails.floor
-        self.over = (high & among_clipped & ((surprise > _CLIPPED) | untestable)) | high.all(axis=0)
+        untestable = found.leverage > _UNSOLVED
+        blinded = high.sum(axis=0) > len(high) - 2
+        self.over = high & ((among_clipped & ((surprise > _CLIPPED) | untestable)) | blinded)
         self.under = low & among_clipped & ((surprise < -_CLIPPED) | untestable)
         self.used = self.good | (self.present & ~self.over & ~self.under & (abs(surprise) < _OUTLIER - 1))
+        self.contradicted = (high & among_clipped & ~self.over & ~self.used).any(axis=0) & (self.used.sum(axis=0) < 3)
         self.first_misfit = found.maps.misfit / excess
+
+    def _prior(self, loan: Loan, overexposed: np.ndarray) -> np.ndarray:
+        """The loan, weighted in samples.
+
+        An overexposed pixel is brighter than those that can lend, so it borrows their contrast, which reflectance does
+        not change. Two samples and a contrast allow two backgrounds, of which the higher explains the clipping. So the
+        solver starts from the highest that the darkest sample allows.
+        """
+        by_contrast = overexposed & np.isfinite(loan.contrast_variance)
+        levels = np.where(self.present, self.levels, self.solver.rails.ceiling)
+        least = levels.mean(axis=0)
+        start = np.maximum(levels.min(axis=0) / np.maximum(1 - loan.contrast, _DEEPEST_TROUGH), least)
+        scatter = loan.background_variance + self.variance / 8
+        contrast_scatter = (loan.contrast_variance + (_CONTRAST_DRIFT * loan.contrast) ** 2) * abs(least * start)
+        return np.array(
+            [
+                np.where(by_contrast, start, loan.background),
+                np.where(by_contrast, 0, self.variance / scatter),
+                loan.contrast,
+                np.where(by_contrast, self.variance / (contrast_scatter + self.variance / 8), 0),
+            ],
+            f32,
+        )
 
     def mend(self, maps: Maps, flags: np.ndarray) -> Counter[str]:
         found, spare = self._solve_without_outliers()
-        clipped = self.over.any(axis=0)
+        clipped = self.over.any(axis=0) | self.contradicted
         glare = clipped & ~(self.levels < self.solver.rails.ceiling - 3 * np.sqrt(self.variance)).any(axis=0)
         determined = (found.maps.noise**2 < _UNSOLVED * self.variance) & (found.leverage.max(axis=0) < _UNSOLVED)
-        solved = determined & (spare >= -1) & ~glare
+        solved = determined & (spare >= -1) & ~glare & ~self.contradicted
 
         # With too few samples to tell which are wrong, the misfit goes into the pixel's error bar.
         misfit = found.maps.misfit / self.excess
@@ -119,7 +150,7 @@ class _Patients:
         """Strike each pixel's worst sample while it is an outlier and two are to spare. Also returns how many are."""
         for strikes_left in reversed(range(2 + len(self.levels) // 5)):
             spare, prior = self.used.sum(axis=0) - 3, self.prior.copy()
-            prior[1, (spare >= 1) | self.used.all(axis=0)] = 0
+            prior[1::2, (spare >= 1) | self.used.all(axis=0)] = 0
             found = self.solver.solve(self.levels, self.used, self.points, prior)
             residual = np.where(self.used, self.levels - found.expected, 0)
             energy = _gain_without(residual, found) / self.variance

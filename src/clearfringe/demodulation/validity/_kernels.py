@@ -1,4 +1,4 @@
-"""The two passes over the pixels: summing them into cells, and dropping those below their cell's bar."""
+"""The passes over the pixels: summing them into cells, and dropping those below their cell's bar."""
 
 import numpy as np
 from numpy import float32 as f32
@@ -6,7 +6,7 @@ from numpy import float32 as f32
 from clearfringe.demodulation.pixels.maps import Maps
 from clearfringe.numerics.cells import CELL, fold_columns, spread_cells
 from clearfringe.numerics.kernels import kernel
-from clearfringe.numerics.trig import NAN
+from clearfringe.numerics.trig import NAN, cos_sin
 from clearfringe.results import Flag
 from clearfringe.results.flags import FLAGS
 
@@ -36,6 +36,25 @@ def sum_survey(top: int, bottom: int, maps: Maps, flags: np.ndarray, largest_mis
                 counts = f32((dropped[x] == 0) & (chi[x] < np.inf))
                 misfit[x] += counts * (chi[x] if chi[x] < largest_misfit else largest_misfit)
                 whole[x] += counts
+        fold_columns(columns, sums, start // CELL)
+
+
+@kernel
+def sum_faint(
+    top: int, bottom: int, maps: Maps, flags: np.ndarray, among: np.ndarray, largest: f32, sums: np.ndarray
+) -> None:
+    """Each cell's sum (2, ...) of the unflagged phasors over their noise that are below `largest`, in rows `among`."""
+    columns = np.zeros((2, sums.shape[2] * CELL), np.float32)
+    real, imag = columns[0], columns[1]
+    for start in range(top, bottom, CELL):
+        columns.fill(0)
+        for y in range(start, min(start + CELL, bottom) if among[start // CELL] else start):
+            wrapped, modulation, noise, dropped = maps.wrapped[y], maps.modulation[y], maps.noise[y], flags[y]
+            for x in range(len(dropped)):
+                (cosine, sine), length = cos_sin(wrapped[x]), modulation[x] / noise[x]
+                counts = (dropped[x] == 0) & (length < largest)
+                real[x] += length * cosine if counts else f32(0)
+                imag[x] += length * sine if counts else f32(0)
         fold_columns(columns, sums, start // CELL)
 
 

@@ -58,7 +58,7 @@ def least_modulation(cells: Survey, maps: Maps, flags: np.ndarray, found: Diagno
         limit[expected < _UNLIT * typical] += np.ptp(bench.offsets)
 
     faint, strong = (modulation < limit) & ~drowned & seen, (modulation > _STRONG * limit) & ~drowned
-    if (own := continues_fringes(maps, flags, ~strong & seen & (modulation > _PRECISE * noise), strong)) is not None:
+    if (own := continues_fringes(maps, ~strong & seen & (modulation > _PRECISE * noise), strong)) is not None:
         own &= ~drowned
         faint, strong, limit = faint & ~own, strong | own, np.where(own, np.minimum(limit, modulation / _STRONG), limit)
     weak = faint | (drowned & (_DROWNED * noise < limit))

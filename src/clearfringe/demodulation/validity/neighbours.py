@@ -5,10 +5,13 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 from numpy import float32 as f32
+from numpy.lib.stride_tricks import sliding_window_view
 
 from clearfringe.demodulation.pixels.maps import Maps
-from clearfringe.numerics.cells import CELL, blur, lag_products, sum_cells
-from clearfringe.numerics.trig import NAN
+from clearfringe.demodulation.validity import _kernels
+from clearfringe.numerics.cells import CELL, blur, cell_grid, lag_products
+from clearfringe.numerics.kernels import in_bands
+from clearfringe.numerics.trig import wrap
 
 AROUND = np.ones((3, 3), np.uint8)
 
@@ -18,7 +21,9 @@ _SMALLEST_AREA = 5  # cells a side, below which a faint patch may be just the bl
 _OWN_SLOPE = 0.4  # of the fringes' slope nearby: light that has been scattered keeps less
 _SAME_SLOPE = 0.5  # of that slope, by which a part's own tilt may change it
 _AGREEING = 0.5  # share of an area's cells that must have the same slope
-_COHERENT = 0.5  # length of the mean turn from pixel to pixel: 1 for clean fringes, and 0 for noise
+_ROUGH = 1.0  # radians of scatter in the turn from pixel to pixel; noise alone has 1.8
+_SLOPE_POOL = 1.0  # cells
+_SPARSE = 3  # cells between those from which the slope nearby is taken
 
 
 def labelled(cells: np.ndarray) -> tuple[int, np.ndarray]:
@@ -33,20 +38,28 @@ def shared_power(
 
     Noise drops out of the mean product of one cell's phasor with the next one's conjugate, and fringes do not.
     """
-    usable = np.where((flags == 0) & (maps.modulation < _OUTSIZE * elongation * maps.noise), maps.wrapped, NAN)
-    phasor = among * sum_cells(usable, maps.modulation, maps.noise, np.zeros_like(usable)).phasor / CELL**2
-    members = among.astype(f32)
-    pairs = lag_products(members, 0) + lag_products(members, 1)
-    products = [lag_products(phasor, axis) for axis in (0, 1)]
+    sums, largest = cell_grid(2, flags.shape), f32(_OUTSIZE * elongation)
+    in_bands(_kernels.sum_faint, flags.shape, maps, flags, among.any(axis=1), largest, sums, align=CELL)
+    sums *= among / f32(CELL**2)
+    phasor, members = np.dstack(sums).view(np.complex64)[..., 0], among.astype(f32)
+    pairs = _halved(lag_products(members, 0) + lag_products(members, 1))
+    products = [_halved(lag_products(phasor, axis)) for axis in (0, 1)]
     for width in _POOLS:
-        support = blur(pairs, width) + f32(1e-6)
-        level = sum(abs(blur(product, width)) for product in products) / (support * elongation)
+        support = blur(pairs, width / 2) + f32(1e-6)
+        level = sum(abs(blur(product, width / 2)) for product in products) / (support * elongation)
         # Under a dim surface's own modulation the products scatter more than under noise alone.
         scatter = (1 + 8 * correlation) * np.sqrt(2 / CELL**4 + 2 * level / CELL**2)
-        yield level, scatter / np.sqrt(4 * np.pi * width**2 * support)
+        error = scatter / np.sqrt(4 * np.pi * width**2 * support)
+        yield cv2.resize(level, among.shape[::-1]), cv2.resize(error, among.shape[::-1])
 
 
-def continues_fringes(maps: Maps, flags: np.ndarray, faint: np.ndarray, strong: np.ndarray) -> np.ndarray | None:
+def _halved(cells: np.ndarray) -> np.ndarray:
+    """Float32 or complex64 values on a grid half as fine, on which wide pools cost an eighth."""
+    planes = cv2.resize(cells.view(f32).reshape(*cells.shape, -1), None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    return planes.view(cells.dtype).reshape(planes.shape[:2])
+
+
+def continues_fringes(maps: Maps, faint: np.ndarray, strong: np.ndarray) -> np.ndarray | None:
     """The `faint` cells that carry the same fringes as the `strong` ones, with their rims, or None.
 
     A dark or dull part shows the pattern at about the slope that it has nearby, whatever cliff lies between. Stray
@@ -55,23 +68,34 @@ def continues_fringes(maps: Maps, flags: np.ndarray, faint: np.ndarray, strong: 
     areas = cv2.morphologyEx(faint.view(np.uint8), cv2.MORPH_OPEN, np.ones((_SMALLEST_AREA,) * 2, np.uint8)) > 0
     if not (areas.any() and strong.any()):
         return None
-    slope, coherence = _slopes(maps, flags)
-    nearby = _spread(slope, strong & (coherence > _COHERENT))
-    fringed = areas & (coherence > _COHERENT) & (abs(slope) > _OWN_SLOPE * abs(nearby))
-    count, patches = labelled(cv2.morphologyEx(fringed.view(np.uint8), cv2.MORPH_OPEN, AROUND))
-    agreeing = np.bincount(patches[abs(slope - nearby) < _SAME_SLOPE * abs(nearby)], minlength=count)
-    size = np.bincount(patches.ravel())
-    kept = (agreeing > _AGREEING * size) & (size >= _SMALLEST_AREA**2)
+    slope, scattered = _slopes(maps.wrapped, areas)
+    slope = blur(slope, _SLOPE_POOL)[areas] / (blur(areas.astype(f32), _SLOPE_POOL)[areas])
+    sparse = np.zeros_like(strong)
+    sparse[::_SPARSE, ::_SPARSE] = strong[::_SPARSE, ::_SPARSE]
+    known, rough = (part[::_SPARSE, ::_SPARSE] for part in _slopes(maps.wrapped, sparse))
+    y, x = np.nonzero(areas)
+    nearby = _spread(known, strong[::_SPARSE, ::_SPARSE] & ~rough)[y // _SPARSE, x // _SPARSE]
+
+    fringed = np.zeros(areas.shape, np.uint8)
+    fringed[areas] = ~scattered[areas] & (abs(slope) > _OWN_SLOPE * abs(nearby))
+    count, patches = labelled(cv2.morphologyEx(fringed, cv2.MORPH_OPEN, AROUND))
+    patch, same = patches[areas], abs(slope - nearby) < _SAME_SLOPE * abs(nearby)
+    size = np.bincount(patch, minlength=count)
+    kept = (np.bincount(patch[same], minlength=count) > _AGREEING * size) & (size >= _SMALLEST_AREA**2)
     kept[0] = False
     return cv2.dilate(kept.view(np.uint8)[patches], AROUND, iterations=2) > 0 if kept.any() else None
 
 
-def _slopes(maps: Maps, flags: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each cell's slope of phase, across plus i times down, and how coherent the less coherent of the two is."""
-    wrapped, ones = np.where(flags == 0, maps.wrapped, NAN), np.ones_like(maps.wrapped)
-    sums = [sum_cells(wrapped, ones, ones, wrapped, lag) for lag in ((0, 1), (1, 0))]
-    across, down = (blur(part.phasor, 1.0) / (blur(part.pixels, 1.0) + f32(1e-6)) for part in sums)
-    return np.angle(across) + 1j * np.angle(down), np.minimum(abs(across), abs(down))
+def _slopes(wrapped: np.ndarray, among: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """These cells' slopes of phase, across plus i times down, and in which of them the phase is too rough for one."""
+    squares = sliding_window_view(wrapped, (CELL, CELL))
+    y, x = (np.minimum(CELL * place, size - 1) for place, size in zip(np.nonzero(among), squares.shape, strict=False))
+    pixels = np.moveaxis(squares[y, x], 0, -1).copy()
+    down, across = (wrap(np.diff(pixels, axis=axis)).reshape(CELL * (CELL - 1), -1) for axis in (0, 1))
+    slope, rough = np.zeros(among.shape, np.complex64), np.zeros_like(among)
+    slope[among] = np.nan_to_num(across.mean(axis=0) + 1j * down.mean(axis=0))
+    rough[among] = ~(np.maximum(across.std(axis=0), down.std(axis=0)) < _ROUGH)
+    return slope, rough
 
 
 def _spread(values: np.ndarray, known: np.ndarray) -> np.ndarray:

@@ -1,8 +1,22 @@
-"""The kernels that ask a pixel's neighbours."""
+"""The kernels of repair: finding the pixels that need it, and asking their neighbours."""
 
 import numpy as np
+from numpy import float32 as f32
 
+from clearfringe.demodulation.pixels.maps import Maps
 from clearfringe.numerics.kernels import kernel
+
+
+@kernel
+def mark_suspects(
+    top: int, bottom: int, maps: Maps, flags: np.ndarray, limit: f32, unlit: f32, marks: np.ndarray
+) -> None:
+    """Mark the unflagged pixels whose misfit is not below `limit`, nor their crest below `unlit`. NaN is neither."""
+    for y in range(top, bottom):
+        misfit, background, modulation = maps.misfit[y], maps.background[y], maps.modulation[y]
+        dropped, row = flags[y], marks[y]
+        for x in range(len(row)):
+            row[x] = ~((misfit[x] < limit) | (background[x] + modulation[x] < unlit) | (dropped[x] > 0))
 
 
 @kernel
@@ -27,16 +41,17 @@ def look_around(
     start: int,
     stop: int,
     background: np.ndarray,
+    modulation: np.ndarray,
     flags: np.ndarray,
     pixels: np.ndarray,
     needy: np.ndarray,
     found: np.ndarray,
 ) -> None:
-    """Mean and variance (2, M) of the backgrounds around each pixel, on ever wider grids until there are enough."""
+    """Mean and variance of the backgrounds, then the contrasts, around each pixel, on wider grids until enough."""
     height, width = background.shape
     for m in range(start, stop):
         row, column = divmod(pixels[m], width)
-        count, total, squares = 0, 0.0, 0.0
+        count, levels, level_squares, contrasts, contrast_squares = 0, 0.0, 0.0, 0.0, 0.0
         if not needy[m]:
             continue
         for spacing in (1, 2, 4, 8, 16, 32):
@@ -45,7 +60,11 @@ def look_around(
                     if 0 <= y < height and 0 <= x < width and (y != row or x != column) and not flags[y, x]:
                         level = np.float64(background[y, x])
                         if abs(level) < np.inf:
-                            count, total, squares = count + 1, total + level, squares + level * level
+                            contrast = modulation[y, x] / max(level, modulation[y, x] / 2, 1e-30)
+                            count, levels, level_squares = count + 1, levels + level, level_squares + level**2
+                            contrasts, contrast_squares = contrasts + contrast, contrast_squares + contrast**2
             if count >= 8:
-                found[0, m], found[1, m] = total / count, max(squares / count - (total / count) ** 2, 0.0)
+                found[0, m], found[1, m] = levels / count, max(level_squares / count - (levels / count) ** 2, 0.0)
+                found[2, m] = contrasts / count
+                found[3, m] = max(contrast_squares / count - (contrasts / count) ** 2, 0.0)
                 break
