@@ -24,7 +24,8 @@ import numpy as np
 from clearfringe.demodulation.fitting._kernels import inverse_roots
 from clearfringe.demodulation.fitting.faults import Term
 from clearfringe.demodulation.fitting.sampling import Triplets
-from clearfringe.demodulation.pixels.linear import design_matrix
+from clearfringe.demodulation.pixels.maps import UNIT_LAW
+from clearfringe.demodulation.pixels.newton import solve_pixels
 from clearfringe.demodulation.pixels.waveform import waveform
 from clearfringe.numerics.ranks import MEDIAN_SQUARE, median
 from clearfringe.numerics.trig import wrap
@@ -65,8 +66,10 @@ class Adjustment:
         self.rounds, self.least_variance = 0, 1e-9
         self._weights = np.where(sample.usable, 1, _CLIPPED_WEIGHT)
         self._spare = np.maximum(sample.usable.sum(axis=0) - 3, 0)
-        self.background, real, imag = np.linalg.pinv(design_matrix(bench)) @ (sample.levels - bench.offsets[:, None])
-        self.modulation, self.phase = np.hypot(real, imag) + 1e-9, np.arctan2(imag, real)
+        levels = sample.levels.astype(np.float32)
+        start = solve_pixels(levels, np.ones(levels.shape, bool), sample.position, bench, UNIT_LAW).maps
+        self.background, self.phase = start.background.astype(float), start.wrapped.astype(float)
+        self.modulation = start.modulation.astype(float) + 1e-9
 
     def linearise(self, terms: Sequence[Term]) -> Equations:
         """The normal equations for these terms. The noise and the links' scatter are learnt on the way."""

@@ -25,6 +25,7 @@ from clearfringe.results import Bench
 
 _MOST_ROUNDS = 25
 _LONGEST_STRIDE = 0.4  # of any term in a round: about where a sine stops being its angle
+_LINEAR = 0.04  # of any term: such a change leaves an error of about half its square, under a milliradian
 _SETTLED = 0.2  # of a fault's price: a round that gains less can change no choice
 _LOYALTY = 0.7  # of its price, for which a fault stays once it is on, so that a marginal one does not come and go
 _FRAMES_FOR_EVERY_FAULT = 5  # with fewer, a frame's own contrast or tilt passes for other faults
@@ -53,23 +54,16 @@ class Search:
 
     def select_faults(self) -> None:
         """Switch faults on and off until no switch is worth its price."""
-        plain = not (self.faults or self.faultless.harmonics.any()) and self.adjustment.sample.usable.mean() > 0.99
-        if not plain:  # else the linear start is exact
+        if self.adjustment.sample.usable.mean() < 0.99:  # the pixels start from all their samples, clipped or not
             self.converge()
         tried: list[set[Fault]] = []
         while set(self.faults) not in tried:
-            tried.append(set(self.faults))
+            tried.append(before := set(self.faults))
             candidates = self._candidates()
-            posterior = self._posterior = self._linearise(candidates)
-            worth = self._worth_of_switching(candidates, posterior)
-            best = max(worth, key=lambda fault: worth[fault])
-            if worth[best] <= 0:
-                if self.faults and not self._advance(posterior):
-                    self.converge()
-                return
-            self.faults = _switched(self.faults, best)
-            self._advance(posterior)
-            self.converge()
+            self._posterior = self._linearise(candidates)
+            self._switch_faults(candidates, self._posterior)
+            if (self.faults or before) and not self._advance(self._posterior):
+                self.converge()
 
     def heed_cusp(self) -> None:
         """Refit a profile that is too sharp for its harmonics, with the residual given less say than the links.
@@ -117,7 +111,18 @@ class Search:
         self.adjustment.apply(posterior.equations, change * _LONGEST_STRIDE / abs(change).max(initial=_LONGEST_STRIDE))
         for term in posterior.equations.slices.keys() - {term for fault in self.faults for term in fault}:
             term.view(self.adjustment.bench)[:] = term.view(self.faultless)
-        return gain < _SETTLED * price(0, posterior.equations.freedom)
+        return bool(gain < _SETTLED * price(0, posterior.equations.freedom) or abs(change).max(initial=0) < _LINEAR / 2)
+
+    def _switch_faults(self, candidates: list[Fault], posterior: "_Posterior") -> None:
+        """Make the best switch, and more for as long as they stay within the linearisation's reach."""
+        for _ in candidates:
+            worth = self._worth_of_switching(candidates, posterior)
+            best = max(worth, key=lambda fault: worth[fault])
+            if worth[best] <= 0:
+                return
+            self.faults = _switched(self.faults, best)
+            if abs(posterior.solve(self.faults)[0]).max() > _LINEAR:
+                return
 
     def _worth_of_switching(self, candidates: list[Fault], posterior: "_Posterior") -> dict[Fault, float]:
         now, worth = posterior.solve(self.faults)[1], {}
