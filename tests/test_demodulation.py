@@ -79,6 +79,12 @@ def test_sigma_matches_the_scatter_of_repeated_captures(steps, rng):
         assert np.sqrt(np.nanmean(scatter[share]) / predicted[share].mean()) == pytest.approx(1, abs=0.12)
 
 
+@pytest.mark.parametrize("gamma", [1, 2.2])
+def test_three_frames_of_an_evenly_lit_part_show_their_shot_noise(gamma, rng):
+    found = cf.demodulate(Camera(shot_gain=2e-4, read_noise=0.002).record(part().light(equal(3)) ** gamma, rng))
+    assert rms(error(found.wrapped, part()) / found.sigma) == pytest.approx(1, abs=0.15)
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_doubt_about_three_steps_in_one_fringe_reaches_sigma(seed):
     """Mottled contrast misleads the steps here, and the error that this leaves far exceeds the noise's."""

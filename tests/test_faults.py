@@ -166,6 +166,7 @@ REFUSED = {
     "unrelated pictures": (record(CLOUDS), {}, "there are none|one fringe pattern"),
     "two patterns": (record(np.concatenate([FOUR, part(period=70).light(equal(4))])), {}, "one fringe pattern"),
     "square fringes": (record(0.5 + 0.3 * np.sign(SCENE.light(equal(8)) - 0.46)), {}, "square"),
+    "square fringes at four steps": (record(0.5 + 0.3 * np.sign(FOUR - 0.46)), {}, "square"),
     "an empty mask": (shot(0, 2, 4), {"mask": X < 0}, "keeps no pixel"),
     "a mask of another size": (shot(0, 2, 4), {"mask": (Y > 0).T}, "mask has the shape"),
     "one row": (shot(0)[0, 0], {}, r"\(N, H, W\)"),

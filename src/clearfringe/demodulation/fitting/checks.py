@@ -20,8 +20,9 @@ _DISORDERED, _DISORDERED_SPECKLE = 0.6, 1.0  # scatter of the links, of which un
 _LARGEST_MISFIT = 0.22  # of the modulation, alike among neighbours
 _CONTRASTS = 0.2, 1.8  # of the median frame's: no bench makes them so wild, but a false fit does
 _SQUARE = -0.26  # third harmonic; a square wave's is -1/3
+_ON_FOUR_VALUES = 0.8  # length of the mean of exp(4iφ)
 _WIGGLY = 1.3  # the profile's rise and fall over a cycle, over that of a single crest and trough
-_FEWEST_NULLED = 5  # frames, whose residual finds their steps without the help of whole fringes
+_SELF_SUFFICIENT = 5  # frames, whose residual shows their steps without the help of whole fringes
 
 # Patches of the view, in which steps that vary across it may have run together.
 _PATCHES, _PATCH_PIXELS, _PATCH_REACHES = 128, 32, (3, 8, 20)
@@ -38,17 +39,23 @@ def stray_frame(bench: Bench, noise: Noise) -> int | None:
 def check_fit(sampler: Sampler, fit: Fit, noise: Noise, declared: np.ndarray | None) -> None:
     """Refuse frames that the best bench does not explain or settle, and declared steps that they contradict."""
     bench = fit.bench
-    if (bench.harmonics[1:2, 0] < _SQUARE).any() and _is_explained(fit, noise):
+    if _steps_meet(sampler, bench):
         raise CaptureError(
-            "The fringes are nearly square, and their flat tops hide the phase. "
-            "Defocus them or project cosines, and check that all frames show one pattern.",
-            Cause.SQUARE_FRINGES,
+            "The steps vary across the view, and in part of it only two of them differ, so the phase there could have "
+            "either sign. Take five or more frames, spread over a whole cycle.",
+            Cause.TOO_FEW_POSITIONS,
         )
     if not (_is_explained(fit, noise) and _has_one_crest(bench.harmonics)):
         raise CaptureError(
             "The frames do not show one fringe pattern that shifts. They may hold none or several, the part may have "
             "moved, or declared steps may be wrong. For several patterns, give --fringes or a sequence file.",
             Cause.SEVERAL_PATTERNS,
+        )
+    if (bench.harmonics[1:2, 0] < _SQUARE).any() or _is_a_staircase(sampler, bench):
+        raise CaptureError(
+            "The fringes are nearly square, and their flat tops hide the phase. "
+            "Defocus them or project cosines, and check that all frames show one pattern.",
+            Cause.SQUARE_FRINGES,
         )
     if not _is_settled(fit, declared):
         raise CaptureError(
@@ -63,12 +70,6 @@ def check_fit(sampler: Sampler, fit: Fit, noise: Noise, declared: np.ndarray | N
             "Correct the steps, or leave them out and they will be found.",
             Cause.STEPS_CONTRADICTED,
         )
-    if not bench.tilts.any() and _steps_meet(sampler, bench):
-        raise CaptureError(
-            "The steps vary across the view, and in part of it only two of them differ, so the phase there could have "
-            "either sign. Take five or more frames, spread over a whole cycle.",
-            Cause.TOO_FEW_POSITIONS,
-        )
 
 
 def _is_explained(fit: Fit, noise: Noise) -> bool:
@@ -81,15 +82,29 @@ def _is_explained(fit: Fit, noise: Noise) -> bool:
 
 def _has_one_crest(harmonics: np.ndarray) -> bool:
     """A response curve may sharpen a cosine's crest or trough, but it adds no others."""
+    if not harmonics.size:
+        return True
     profile, _ = waveform(np.linspace(-np.pi, np.pi, 129), harmonics)
     return bool(abs(np.diff(profile)).sum() < _WIGGLY * 2 * np.ptp(profile))
+
+
+def _is_a_staircase(sampler: Sampler, bench: Bench) -> bool:
+    """Four equal steps fit a square wave exactly, with a phase that stays on one of four values from pixel to pixel."""
+    if len(bench.steps) != 4:
+        return False
+    levels = sampler.at(sampler.active[:, None, :200] + np.array([[0, 0, 1], [0, 1, 0]])[:, :, None])
+    _, real, imag = np.tensordot(np.linalg.pinv(design_matrix(bench)), levels, 1)
+    here, across, down = np.nan_to_num(np.exp(1j * np.arctan2(imag, real)))
+    level = np.minimum((here * across.conj()).real, (here * down.conj()).real) > np.cos(np.pi / 8)
+    all_four = max(abs(np.mean(here)), abs(np.mean(here**2))) < 0.4  # a flat or a stepped part has only one or two
+    return bool(abs(np.mean(here**4)) > _ON_FOUR_VALUES and all_four and level.mean() > 0.5)
 
 
 def _is_settled(fit: Fit, declared: np.ndarray | None) -> bool:
     """Over a short arc, of the steps or of the phases in view, one fault passes for another."""
     bench = fit.bench
     uneven_light = sum(bool(np.ptp(values)) for values in (bench.gains, bench.offsets, bench.contrasts))
-    if declared is None and fit.nulled and (len(bench.steps) < _FEWEST_NULLED or uneven_light > 1):
+    if declared is None and fit.nulled and (len(bench.steps) < _SELF_SUFFICIENT or uneven_light > 1):
         return False
     if not spans_the_cycle(bench.steps) and uneven_light > 1:
         return False
@@ -104,9 +119,12 @@ def _steps_meet(sampler: Sampler, bench: Bench) -> bool:
     As a fringe passes through a patch, its pixels' levels less their means trace an ellipse, as round as the steps are
     well spread. Where two steps meet, it collapses to a line through the origin.
     """
+    if len(bench.steps) >= _SELF_SUFFICIENT:  # their tilts are fitted, and what else varies shows in the residual
+        return False
     places = design_matrix(bench)[:, 1:]
-    minor, major = np.linalg.eigvalsh(np.cov(places.T))
-    if minor > _CLOSE_STEPS * major or len(places) > _FEWEST_NULLED:
+    places -= places.mean(axis=0)
+    minor, major = np.linalg.eigvalsh(places.T @ places)
+    if minor > _CLOSE_STEPS * major:
         return False
     levels = np.concatenate([sampler.patches(_PATCHES, reach, _PATCH_PIXELS) for reach in _PATCH_REACHES], axis=1)
     swings = np.nan_to_num(levels - levels.mean(axis=0)).swapaxes(0, 1)

@@ -12,11 +12,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy import float32 as f32
 
+from clearfringe.demodulation.fitting._kernels import inverse_roots
 from clearfringe.demodulation.fitting.sampling import Sampler, centred
 from clearfringe.demodulation.fitting.speckle import LINE, is_speckled, phase_scatter
 from clearfringe.demodulation.pixels.maps import UNIT_LAW, NoiseLaw, position, variance
 from clearfringe.demodulation.pixels.newton import Solution, solve_pixels
 from clearfringe.demodulation.pixels.rails import Rails
+from clearfringe.demodulation.pixels.waveform import waveform
 from clearfringe.numerics.ranks import median, quantile
 from clearfringe.results import Bench
 
@@ -71,7 +73,7 @@ def measure_noise(sampler: Sampler, bench: Bench, rails: Rails, nulled: bool = F
         streaked = along_one - persistent
         correlation = max(0.0, (_likeness(centre, near) - persistent - streaked / 2) / (1 - along_one))
     else:
-        energy, level, correlation = _between_neighbours(here, draw(1), draw(2), count)
+        energy, level, correlation = _between_neighbours(here, draw(1), draw(2), count, bench)
         spare, persistent, streaked = np.isfinite(energy).astype(int), 0.0, 0.0
 
     swings = np.sqrt(2 * np.mean(centred(here.levels[:, :count].astype(float)) ** 2, axis=0))
@@ -131,7 +133,9 @@ def _likeness(first: np.ndarray, second: np.ndarray) -> float:
     return min((total - chance**2 / total) / float(np.linalg.norm(first) * np.linalg.norm(second)), _MOST_ALIKE)
 
 
-def _between_neighbours(here: _Draw, near: _Draw, far: _Draw, count: int) -> tuple[np.ndarray, np.ndarray, float]:
+def _between_neighbours(
+    here: _Draw, near: _Draw, far: _Draw, count: int, bench: Bench
+) -> tuple[np.ndarray, np.ndarray, float]:
     """Three frames leave no residual, so compare neighbours in whichever of brightness and contrast is the steadier.
 
     Returns each point's squared difference in units of a sample's variance, the mean level of the samples as they
@@ -152,9 +156,17 @@ def _between_neighbours(here: _Draw, near: _Draw, far: _Draw, count: int) -> tup
 
     blend = min(((1.0, 0.0), (-contrast, 1.0)), key=lambda blend: typical(energy(far, *blend)))
     distant = energy(far, *blend)
-    a, b = blend
-    level = maps.background + maps.modulation * (2 * a * b / (a * a + 2 * b * b))
+    level = (_level_heard(here, *blend, bench) + _level_heard(far, *blend, bench)) / 2
     return distant, level, max(0.0, 0.92 - typical(energy(near, *blend)) / typical(distant))
+
+
+def _level_heard(pixels: _Draw, a: float, b: float, bench: Bench) -> np.ndarray:
+    """The mean of each pixel's levels, as their variances weigh in that of `a · background + b · modulation`."""
+    value, slope = waveform(pixels.solution.maps.wrapped + bench.steps[:, None], bench.harmonics)
+    design = pixels.used * np.array([np.ones(value.shape), value, slope])
+    roots = inverse_roots(np.einsum("inm,jnm->ijm", design, design))
+    weights = np.einsum("inm,im->nm", design, np.einsum("ijm,jm->im", roots, a * roots[0] + b * roots[1])) ** 2 + 1e-12
+    return np.sum(weights * pixels.solution.expected, axis=0) / weights.sum(axis=0)
 
 
 def _fit_law(energy: np.ndarray, spare: np.ndarray, level: np.ndarray, least: float) -> NoiseLaw:

@@ -71,7 +71,7 @@ def plain_frame(sample: Triplets) -> int | None:
     With few fringes in view, a frame at their crest is as flat, and no fault.
     """
     first, middle, last = np.split(sample.levels, 3, axis=1)
-    bends = np.quantile(abs(first - 2 * middle + last), 0.75, axis=1)
+    bends = np.sort(abs(first - 2 * middle + last))[:, 3 * middle.shape[1] // 4]  # the upper quartile
     many_fringes = middle.shape[1] / sample.crowding > _MANY_STRETCHES
     return int(bends.argmin()) if many_fringes and bends.min() < _PLAIN * median(bends) else None
 

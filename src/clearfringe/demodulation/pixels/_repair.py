@@ -15,7 +15,11 @@ def mark_suspects(
     for y in range(top, bottom):
         misfit, background, modulation = maps.misfit[y], maps.background[y], maps.modulation[y]
         dropped, row = flags[y], marks[y]
+        misfits = False
         for x in range(len(row)):
+            row[x] = not misfit[x] < limit
+            misfits |= row[x]
+        for x in range(len(row) if misfits else 0):
             row[x] = ~((misfit[x] < limit) | (background[x] + modulation[x] < unlit) | (dropped[x] > 0))
 
 

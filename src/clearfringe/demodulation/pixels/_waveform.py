@@ -8,6 +8,8 @@ from clearfringe.numerics.trig import cos_sin
 
 Polynomial = tuple[f32, ...]
 
+_NOTHING, _COSINE = tuple(np.zeros(10, f32)), tuple(np.eye(10, dtype=f32)[1])
+
 
 @kernel
 def _row(table: np.ndarray, k: int) -> Polynomial:
@@ -30,6 +32,11 @@ def _horner(p: Polynomial, x: f32) -> f32:
 def fill(angle: np.ndarray, polynomials: np.ndarray, value: np.ndarray, slope: np.ndarray) -> None:
     """The profile and its slope along a line of angles."""
     p, q, r, s = _unpacked(polynomials)
+    if p == _COSINE and q == _NOTHING:
+        for i in range(len(angle)):
+            cosine, sine = cos_sin(angle[i])
+            value[i], slope[i] = cosine, -sine
+        return
     for i in range(len(angle)):
         cosine, sine = cos_sin(angle[i])
         value[i] = _horner(p, cosine) + sine * _horner(q, cosine)

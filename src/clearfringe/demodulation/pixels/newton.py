@@ -24,6 +24,7 @@ from clearfringe.results import Bench
 _STEEPNESS_FOR_A_ROUND = (0.1, 0.35, 0.6)
 _ROUNDS_FOR_A_CONTRAST = 3  # its start may be a background that is wrong by half
 _NEAR_START = 0.15  # radians of RMS tilt, within which one round takes the linear solution to a few milliradians
+_PLAIN = polynomials(np.zeros((0, 2)))
 
 
 class Solution(NamedTuple):
@@ -80,4 +81,4 @@ def _terms(bench: Bench) -> np.ndarray:
 def _rounds_from_nothing(bench: Bench, more: int = 0) -> np.ndarray:
     """The profile that each round takes: a plain cosine, and then the bench's."""
     count = 1 + bench.harmonics.any() + int(np.searchsorted(_STEEPNESS_FOR_A_ROUND, steepness(bench.harmonics)))
-    return np.array([polynomials(bench.harmonics[:0])] + [polynomials(bench.harmonics)] * (count + more))
+    return np.array([_PLAIN] + [polynomials(bench.harmonics)] * (count + more))

@@ -9,6 +9,7 @@ from clearfringe.demodulation.pixels import _repair
 from clearfringe.results import Bench
 
 _ABOVE_THE_RAIL = 0.002  # the share of samples that hot pixels and impulses may put past a rail
+_MANY_FRAMES = 8  # with these, a speck that lies past the extremes of the sampled rows still has good samples enough
 
 
 class Rails(NamedTuple):
@@ -25,7 +26,8 @@ class Rails(NamedTuple):
 def find_rails(frames: np.ndarray, probed: np.ndarray, saturation: float | None) -> Rails:
     """The levels at which samples pile up at either end of the histogram, or else the extremes, where impulses lie."""
     levels = np.sort(probed[np.isfinite(probed)])
-    lowest, highest = (float(extreme.reduce(frames, axis=None)) for extreme in (np.fmin, np.fmax))
+    rows = frames if len(frames) < _MANY_FRAMES else frames[:, ::12]  # enough to meet impulses, and any clipped patch
+    lowest, highest = (float(extreme.reduce(rows, axis=None)) for extreme in (np.fmin, np.fmax))
     floor = -_pile_up(-levels[::-1], -lowest)
     return Rails(floor, _pile_up(levels, highest) if saturation is None else saturation)
 

@@ -28,6 +28,8 @@ _FAINT = 0.36  # this is plenty, however noisy
 _BLACK = 0.06  # rounding and clipping fake up to this much near black, but no more than twice a sample's noise
 _UNLIT = 0.1
 _GLINT = 2.0  # a cell beyond this may owe it to one pixel, which says nothing against the others
+_NOISY = 4  # times a sample's noise: below this, a few lit cells can seem empty by chance
+_TRUE_ZERO = 0.3  # a background below this has had its mean taken off, and gives no contrast
 _WELL_LIT = 0.25  # of the strongest
 # Multiples of the phasor's noise.
 _DROWNED = 2.0  # below this a cell's own power decides nothing
@@ -51,13 +53,13 @@ def least_modulation(cells: Survey, maps: Maps, flags: np.ndarray, found: Diagno
     drowned = (modulation < _DROWNED * noise) & seen
     typical, contrast = _typical(cells, modulation, ~drowned & seen)
 
-    expected = np.minimum(typical, contrast * cells.background) if contrast else np.full_like(noise, typical)
-    limit = np.minimum(np.maximum(_CLEAR * noise, _STRAY * expected), _FAINT * expected)
-    limit = np.maximum(limit, f32(min(2 * found.noise, _BLACK * typical)))
-    if bench.offsets.any():  # taking off room light that never got there fakes as much modulation
-        limit[expected < _UNLIT * typical] += np.ptp(bench.offsets)
+    limit = _stray_limit(cells.background, noise, typical, contrast, found.noise, bench)
+    least = _DEAD * np.minimum(modulation, _GLINT * typical) - _POSSIBLE * noise
+    strong = (modulation > _STRONG * limit) & ~drowned
+    if (strong | ~seen).all():
+        return least
 
-    faint, strong = (modulation < limit) & ~drowned & seen, (modulation > _STRONG * limit) & ~drowned
+    faint = (modulation < limit) & ~drowned & seen
     if (own := continues_fringes(maps, ~strong & seen & (modulation > _PRECISE * noise), strong)) is not None:
         own &= ~drowned
         faint, strong, limit = faint & ~own, strong | own, np.where(own, np.minimum(limit, modulation / _STRONG), limit)
@@ -66,19 +68,32 @@ def least_modulation(cells: Survey, maps: Maps, flags: np.ndarray, found: Diagno
         pools = shared_power(maps, flags, undecided, found.noise_correlation, elongation)
         absent, present = _judge_together(pools, variance, limit, typical, found.noise_correlation)
         weak, strong = weak | (undecided & absent), strong | (undecided & present)
-    if drowned.any() and typical < 4 * found.noise:  # in noise this strong, a few cells can seem empty by chance
+    if drowned.any() and typical < _NOISY * found.noise:
         weak = cv2.morphologyEx(weak.view(np.uint8), cv2.MORPH_OPEN, AROUND) > 0
 
-    least = _DEAD * np.minimum(modulation, _GLINT * typical) - _POSSIBLE * noise
-    if weak.any():
-        weak = ~_anchored(~weak & seen, strong & ~weak) & seen
-        # A shadow's rim is settled pixel by pixel, on the raw modulation.
-        half_lit = _HALF_LIT * cv2.dilate(modulation, AROUND, iterations=2)
-        at_rim = np.maximum(np.minimum(_AT_A_RIM * noise, half_lit), cv2.dilate(limit * weak, AROUND))
-        np.copyto(least, at_rim, where=cv2.dilate(weak.view(np.uint8), AROUND) > 0)
-        np.copyto(least, np.maximum(_IN_SHADOW * noise, _LONE_PIXEL * limit), where=weak)
-        np.copyto(least, np.inf, where=cv2.erode((weak | ~seen).view(np.uint8), AROUND) > 0)
+    if not weak.any():
+        return least
+
+    # A shadow's rim is settled pixel by pixel, on the raw modulation.
+    weak = ~_anchored(~weak & seen, strong & ~weak) & seen
+    half_lit = _HALF_LIT * cv2.dilate(modulation, AROUND, iterations=2)
+    at_rim = np.maximum(np.minimum(_AT_A_RIM * noise, half_lit), cv2.dilate(limit * weak, AROUND))
+    np.copyto(least, at_rim, where=cv2.dilate(weak.view(np.uint8), AROUND) > 0)
+    np.copyto(least, np.maximum(_IN_SHADOW * noise, _LONE_PIXEL * limit), where=weak)
+    np.copyto(least, np.inf, where=cv2.erode((weak | ~seen).view(np.uint8), AROUND) > 0)
     return least
+
+
+def _stray_limit(
+    background: np.ndarray, noise: np.ndarray, typical: float, contrast: float, sample_noise: float, bench: Bench
+) -> np.ndarray:
+    """The modulation below which a cell may hold only stray light."""
+    expected = np.minimum(typical, contrast * background) if contrast else np.full_like(noise, typical)
+    limit = np.minimum(np.maximum(_CLEAR * noise, _STRAY * expected), _FAINT * expected)
+    limit = np.maximum(limit, f32(min(2 * sample_noise, _BLACK * typical)))
+    if bench.offsets.any():  # taking off room light that never got there fakes as much modulation
+        limit[expected < _UNLIT * typical] += np.ptp(bench.offsets)
+    return limit
 
 
 def _elongation(bench: Bench) -> float:
@@ -100,7 +115,7 @@ def _typical(cells: Survey, modulation: np.ndarray, lit: np.ndarray) -> tuple[fl
         return 0.0, 0.0
     lit = lit & (modulation >= _WELL_LIT * quantile(modulation[lit], 0.97))
     typical, brightness = median(modulation[lit]), median(background[lit])
-    return typical, typical / brightness if brightness > 0.3 * typical else 0.0
+    return typical, typical / brightness if brightness > _TRUE_ZERO * typical else 0.0
 
 
 def _judge_together(
@@ -115,7 +130,7 @@ def _judge_together(
     for shared, error in pools:
         at_most = (shared + _POSSIBLE * error) * variance
         fringed = (shared > _SURE * error + _LEAST_SHARED + correlation) & (at_most > limit**2)
-        absent |= ~fringed & (at_most < np.maximum(limit, 0.9 * _UNLIT * typical) ** 2)
+        absent |= ~fringed & (at_most < np.maximum(limit, _UNLIT * typical) ** 2)
         present |= at_most > (_STRONG * limit) ** 2
     return absent, present
 

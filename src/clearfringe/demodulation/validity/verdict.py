@@ -33,6 +33,7 @@ def drop_below(
     Noise across the phasor turns it by `noise / modulation`. A cell whose residual has `excess` times the noise's
     variance adds `√(excess - 1)` times that as misfit.
     """
-    ones = np.ones_like(cell_grid(1, flags.shape)[0])
-    least, excess = 0 * ones if least is None else least, ones if excess is None else excess
+    cells = cell_grid(1, flags.shape)[0]
+    least = np.zeros_like(cells) if least is None else least
+    excess = np.ones_like(cells) if excess is None else excess
     in_bands(_kernels.drop_weak, flags.shape, maps, flags, least, excess, align=CELL)
