@@ -109,6 +109,15 @@ def test_overexposed_pixels_on_a_mottled_part_are_right_within_their_sigma_or_dr
     assert len(deviations) > 0.6 * few.sum() > 1000 and np.mean(deviations > 4) < 0.02
 
 
+@pytest.mark.parametrize("count", [5, 8])
+def test_a_shadow_that_passes_through_one_frame_is_left_out_but_movement_is_no_impulse(count):
+    patch, frames = np.hypot(X - 100, Y - 80) < 40, SCENE.light(equal(count))
+    frames[2, patch] *= 0.6
+    assert rms(error(cf.demodulate(record(frames, 1)).wrapped, SCENE)[patch]) < 0.02
+    moving = [part(0.1 * (step - np.pi) * patch).light([step])[0] for step in equal(count)]
+    assert cf.demodulate(record(np.array(moving), 1)).diagnosis.impulse_share < 1e-3
+
+
 def test_dark_pins_are_no_impulses():
     tips = (X % 30 == 7) & (Y % 60 == 5)
     pinned = part(-1.0 * tips, np.where(tips, 0.5, 1))

@@ -17,11 +17,14 @@ from clearfringe.demodulation.pixels.rails import clipped_samples
 from clearfringe.demodulation.pixels.solver import PixelSolver
 from clearfringe.numerics.cells import CELL
 from clearfringe.numerics.kernels import in_bands
+from clearfringe.numerics.ranks import median
 from clearfringe.results import Flag
 
 _OUTLIER = 5.0  # sigma
-_CROWDED = 3.0  # excess variance of a cell, past which most of its pixels misfit, as no scatter of impulses makes them
-_ONE_FRAME = 0.6  # share of such pixels whose worst sample is in one frame, as under a passing shadow
+_CROWDED = 1.5  # excess variance of a cell, past which its pixels may misfit together, as where the part moved
+_MOST_EXCUSED = 3.0  # excess variance by which the bar for an outlier may rise
+_LONE_SAMPLE = 0.92  # share of a pixel's residual that an impulse or a passing shadow explains, and movement does not
+_ONE_FRAME = 0.6  # share of the pixels that must agree on the frame, where five frames leave that test blind
 _CLIPPED = 0.7  # sigma past the rail, by which the other samples must put a sample for it to count as clipped
 _CONTRAST_DRIFT = 0.02  # share by which a lender's contrast may differ unseen, as with the camera's black level
 _DEEPEST_TROUGH = 0.1  # of the background
@@ -45,10 +48,10 @@ def repair(solver: PixelSolver, maps: Maps, flags: np.ndarray, excess: np.ndarra
     pixels = np.flatnonzero(suspect)
     y, x = np.divmod(pixels, flags.shape[1])
     misfit, excess = maps.misfit[y, x], excess[y // CELL, x // CELL]
-    crowded, excess = excess > _CROWDED, np.minimum(excess, _CROWDED)
+    crowded, excess = excess > _CROWDED, np.minimum(excess, _MOST_EXCUSED)
     spared = misfit < limit * excess
     crowded &= ~spared & np.isfinite(misfit)
-    if crowded.any() and not _one_frame_is_to_blame(solver, pixels[crowded]):  # as where the part moved
+    if crowded.any() and not _lone_samples_are_to_blame(solver, pixels[crowded]):
         spared |= crowded
     pixels, excess = pixels[~spared], excess[~spared]
     if not len(pixels):
@@ -65,11 +68,14 @@ def repair(solver: PixelSolver, maps: Maps, flags: np.ndarray, excess: np.ndarra
     return sum(in_bands(band, (len(pixels), len(solver.frames))), Counter())
 
 
-def _one_frame_is_to_blame(solver: PixelSolver, pixels: np.ndarray) -> bool:
+def _lone_samples_are_to_blame(solver: PixelSolver, pixels: np.ndarray) -> bool:
     points, levels = solver.gather(pixels[:: 1 + len(pixels) // 1000])
     found = solver.solve(levels, np.ones(levels.shape, bool), points)
-    worst = _gain_without(levels - found.expected, found).argmax(axis=0)
-    return bool(np.bincount(worst).max() > _ONE_FRAME * len(worst))
+    residual = levels - found.expected
+    gains = _gain_without(residual, found)
+    explained = median(gains.max(axis=0) / np.sum(residual**2, axis=0))
+    agreeing = np.bincount(gains.argmax(axis=0)).max() / levels.shape[1]
+    return bool(explained > _LONE_SAMPLE and (len(levels) > 5 or agreeing > _ONE_FRAME))
 
 
 def _gain_without(residual: np.ndarray, found: Solution) -> np.ndarray:
