@@ -127,7 +127,7 @@ def test_flicker_in_a_coarse_group_alone_is_corrected():
     [
         ("hierarchical", [Fringes(fringes=(1, 10, 64), steps=4)], "disagree|doubt"),
         ("hierarchical", [Fringes(fringes=(64, 8, 1), steps=4)], "repeats"),
-        ("hierarchical", [Fringes(fringes=(1, 8, 64), steps=4, offset_deg=90)], "disagree"),
+        ("hierarchical", [Fringes(fringes=(1, 8, 64), steps=4, offset_deg=90)], "first step"),
         ("hierarchical", [Fringes(fringes=(1, 8), steps=4)], "describes 8 frames"),
         ("complementary", [Fringes(fringes=32, steps=4), Gray(5, complementary=True)], "off by -?1[78]"),
         ("plain Gray code", [Fringes(fringes=32, steps=tuple(-equal(4))), Gray(5)], "other way"),
@@ -150,6 +150,14 @@ def test_a_gray_code_may_be_exposed_unlike_the_other_frames(name, gain):
     frames = 12 + captured(BLOCKS[name], noise=1) * np.where(coded, gain, 1)[:, None, None]  # over a black level
     result = cf.measure(frames, sequence=sequence_of(BLOCKS[name]), denoise=False)
     assert result.valid.mean() > 0.97 and wrong(result) == 0
+
+
+@pytest.mark.parametrize("order", [[-1, 5, 6, 7, 8], [4, 5, -1, 7, 8], [4, 5, 6, 7, -1], [4, 5, 7, 6, 8]])
+def test_a_gray_code_with_a_frame_blank_or_out_of_order_is_refused(order):
+    frames = captured(BLOCKS["plain Gray code"])
+    frames = np.concatenate([frames, 0 * frames[:1]])[[0, 1, 2, 3, *order]]
+    with pytest.raises(cf.CaptureError, match="blank or out of order"):
+        cf.measure(frames, sequence=sequence_of(BLOCKS["plain Gray code"]), denoise=False)
 
 
 def test_fringes_of_two_pixels_keep_their_orders():

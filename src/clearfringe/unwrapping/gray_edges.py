@@ -1,7 +1,7 @@
 """Checking a Gray code against the fringes, at its edges.
 
-The edge before cell n belongs at the phase `n · width`. The edges show three mistakes in a sequence, which are named in
-this order because each would also look like the next: a wrong direction, a wrong width, and a wrong offset.
+The edge before cell n belongs at the phase `n · width`. The edges show four mistakes, which are named in this order
+because each would also look like the next: a wrong direction, a spoilt frame, a wrong width, and a wrong offset.
 """
 
 from typing import NamedTuple
@@ -16,6 +16,8 @@ _LINES = 100  # rows, and as many columns, that are looked at
 _LEAST_EDGES = 30
 _UNCHECKED = 0.6  # radians of misalignment that are assumed where there are fewer
 _LARGEST_OFFSET, _LARGEST_SCATTER = 0.7, 0.9  # radians, beyond which an edge would be nearer another order
+_MOST_BACKWARD, _MOST_LEAPS = 0.1, 0.25  # shares of the edges, which noise and cliffs do not reach
+_STRAIGHT = 0.5  # radians of bend
 _OTHER_COUNT = 0.15  # a width that is off by this share is no matter of rounding
 
 
@@ -24,6 +26,7 @@ class Edges(NamedTuple):
     phase: np.ndarray  # there, up to whole turns
     rise: np.ndarray  # of the phase, toward the higher cell
     widths: np.ndarray  # the phase from one edge to the next, where a line runs smoothly between them
+    leaps: np.ndarray  # the cells that the code skips where the phase runs straight on
 
 
 def misalignment(cells: np.ndarray, width: float, phase: np.ndarray) -> float:
@@ -33,6 +36,10 @@ def misalignment(cells: np.ndarray, width: float, phase: np.ndarray) -> float:
         return _UNCHECKED
     if np.mean(edges.rise < 0) > 0.7:
         raise _contradiction("The phase falls where the Gray code rises, so the steps run the other way. Negate them.")
+    if np.sum(edges.widths < 0) > _MOST_BACKWARD * len(edges.cell) or len(edges.leaps) > _MOST_LEAPS * len(edges.cell):
+        raise _contradiction(
+            "The Gray code does not count evenly along the fringes, so one of its frames is blank or out of order."
+        )
     seen = _typical(edges.widths) if len(edges.widths) >= _LEAST_EDGES else width
     if abs(seen / width - 1) > _OTHER_COUNT:
         raise _contradiction(
@@ -69,7 +76,10 @@ def _edges(cells: np.ndarray, phase: np.ndarray) -> Edges:
     breaks = np.cumsum(~(abs(changes) <= 1) | np.isnan(slopes), axis=1)[y, x]
     onward = (np.diff(y) == 0) & (np.diff(breaks) == 0) & (np.diff(way) == 0) & (np.diff(cell) == way[1:])
     rise = way * (slopes[y, x] + slopes[y, x + 1])
-    return Edges(cell, phase[y, x] + slopes[y, x] / 2, rise, (way[1:] * np.diff(along))[onward])
+    alone = (changes[:, :-2] == 0) & (changes[:, 2:] == 0)  # a misread pixel leaps there and back
+    leaping = alone & (abs(changes[:, 1:-1]) > 1) & (abs(np.diff(slopes, 2)) < _STRAIGHT)
+    widths = (way[1:] * np.diff(along))[onward]
+    return Edges(cell, phase[y, x] + slopes[y, x] / 2, rise, widths, changes[:, 1:-1][leaping])
 
 
 def _typical(widths: np.ndarray) -> float:
