@@ -29,8 +29,7 @@ def borrow(solver: PixelSolver, pixels: np.ndarray, maps: Maps, flags: np.ndarra
     own = background[pixels], modulation[pixels]
     loans = np.tile(f32([[0], [np.inf], [0], [np.inf]]), len(pixels))
     loans[0] = np.nan_to_num(own[0], posinf=0, neginf=0)
-    good = [solver.rails.hold(solver.gather(pixels[chunk])[1]).sum(axis=0) for chunk in solver.chunks(0, len(pixels))]
-    needy = np.concatenate(good) < 4
+    needy = solver.good_samples(pixels) < 4
     if not needy.any():
         return loans
 

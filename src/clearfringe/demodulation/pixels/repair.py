@@ -50,7 +50,8 @@ def repair(solver: PixelSolver, maps: Maps, flags: np.ndarray, excess: np.ndarra
     misfit, excess = maps.misfit[y, x], excess[y // CELL, x // CELL]
     crowded, excess = excess > _CROWDED, np.minimum(excess, _MOST_EXCUSED)
     spared = misfit < limit * excess
-    crowded &= ~spared & np.isfinite(misfit)
+    crowded &= ~spared
+    crowded[crowded] = solver.good_samples(pixels[crowded]) == len(solver.frames)
     if crowded.any() and not _lone_samples_are_to_blame(solver, pixels[crowded]):
         spared |= crowded
     pixels, excess = pixels[~spared], excess[~spared]

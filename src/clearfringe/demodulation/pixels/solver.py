@@ -51,6 +51,13 @@ class PixelSolver:
         points = np.array(np.divmod(pixels, self.frames.shape[2]))
         return points, self.frames.reshape(len(self.frames), -1).take(pixels, axis=1).astype(f32)
 
+    def good_samples(self, pixels: np.ndarray) -> np.ndarray:
+        """How many samples at each of these flat indices are neither missing nor at a rail."""
+        counts = np.empty(len(pixels), int)
+        for chunk in self.chunks(0, len(pixels)):
+            counts[chunk] = self.rails.hold(self.gather(pixels[chunk])[1]).sum(axis=0)
+        return counts
+
     def solve(
         self, levels: np.ndarray, used: np.ndarray, points: np.ndarray, prior: np.ndarray | None = None
     ) -> Solution:
