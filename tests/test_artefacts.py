@@ -114,6 +114,12 @@ def test_coherent_noise_is_halved_under_a_laser_and_a_flaw_stays():
     assert result.diagnosis.artefacts.mottle == pytest.approx(coarse_error(plain, scene), rel=0.25)
 
 
+def test_a_patterned_coating_under_a_laser_is_no_coherent_noise():
+    relief = 0.03 * texture(2)
+    frames = record(part(relief, 0.7 + 0.1 * texture(2, seed=2).clip(-3, 3)).light(equal(4)), 1)
+    assert kept(relief, frames, part(), LASER) > 0.95
+
+
 @pytest.mark.parametrize("rig", [None, Interferometer(wavelength_nm=550, pixel_mm=0.1, laser=False)])
 def test_texture_under_a_mottled_colour_is_no_coherent_noise_without_a_laser(rig):
     relief = 0.08 * texture(2)

@@ -9,6 +9,17 @@ from clearfringe.numerics.trig import NAN, cos_sin, principal
 
 
 @kernel
+def _span(row: np.ndarray) -> tuple[np.uint64, np.uint64]:
+    """From the first known value to the last. Unsigned, so that loops over it need no test for negative indices."""
+    start, stop = 0, len(row)
+    while start < stop and np.isnan(row[start]):
+        start += 1
+    while start < stop and np.isnan(row[stop - 1]):
+        stop -= 1
+    return np.uint64(start), np.uint64(stop)
+
+
+@kernel
 def ripples(
     top: int,
     bottom: int,
@@ -32,34 +43,35 @@ def ripples(
     down, across, smooth, angle, turned, faded = lines[0], lines[1], lines[2], lines[3], lines[4], lines[5]
     for start in range(top, bottom, cell):
         for y in range(start, min(start + cell, len(wrapped) - 1)):
+            first, last = _span(wrapped[y, :-1])
             interpolate(normal, cell, y, lines)
             here, right, below, beyond = wrapped[y], wrapped[y, 1:], wrapped[y + 1], wrapped[y + 1, 1:]
-            for x in range(len(right)):
+            for x in range(first, last):
                 r, b, d = principal(right[x] - here[x]), principal(below[x] - here[x]), principal(beyond[x] - here[x])
                 turned[x] = (down[x] * (b + d - r) + across[x] * (r + d - b)) / f32(2) - smooth[x]
                 angle[x] = here[x] + (r + b + d) / f32(4)
             here, right, below, beyond = contrast[y], contrast[y, 1:], contrast[y + 1], contrast[y + 1, 1:]
-            for x in range(len(right)):
+            for x in range(first, last):
                 h, r, b, d = here[x], right[x], below[x], beyond[x]
                 faded[x] = f32(2) * (down[x] * (b + d - r - h) + across[x] * (r + d - b - h)) / (h + r + b + d)
-            for x in range(len(right)):
+            for x in range(first, last):
                 p, c = turned[x], faded[x]
                 known = p * p + c * c < np.inf
                 turned[x], faded[x], angle[x] = p if known else ZERO, c if known else ZERO, angle[x] if known else ZERO
                 count[x] += ONE if known else ZERO
-            for x in range(len(right)):
+            for x in range(first, last):
                 energy[x] += turned[x] * turned[x] + faded[x] * faded[x]
                 turns[x] += turned[x]
                 fades[x] += faded[x]
             for n in range(len(orders)):
                 order = -orders[n]
                 a, b, c, d = columns[4 + 4 * n], columns[5 + 4 * n], columns[6 + 4 * n], columns[7 + 4 * n]
-                for x in range(len(right)):
+                for x in range(first, last):
                     down[x], across[x] = cos_sin(order * angle[x])
-                for x in range(len(right)):
+                for x in range(first, last):
                     a[x] += turned[x] * down[x]
                     b[x] += turned[x] * across[x]
-                for x in range(len(right)):
+                for x in range(first, last):
                     c[x] += faded[x] * down[x]
                     d[x] += faded[x] * across[x]
         fold(columns, cell, sums, start // cell)
@@ -85,10 +97,11 @@ def subtract_ripples(
     for y in range(top, bottom):
         angle, length, new_angle, new_length = wrapped[y], modulation[y], smoother[0, y], smoother[1, y]
         totals[:] = 0
-        for n in range(len(orders)):
+        first, last = _span(angle)
+        for n in range(len(orders) if first < last else 0):
             interpolate(amplitudes[n], cell, y, lines)
             order = orders[n]
-            for x in range(len(angle)):
+            for x in range(first, last):
                 cosine, sine = cos_sin(order * angle[x])
                 turn[x] += a[x] * cosine - b[x] * sine
                 fade[x] += c[x] * cosine - d[x] * sine

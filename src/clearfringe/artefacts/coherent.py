@@ -21,8 +21,10 @@ from clearfringe.numerics.trig import wrap
 from clearfringe.results import Phasor
 
 _WIDTHS = (1, 2, 4, 8, 16)  # pixels. Anything wider in the modulation is the beam's profile.
+_ACROSS = 16  # widths that the view must span: in a smaller one, its form passes for mottle
 _MOST = 0.85  # of an octave is removed: on real benches the two spectra agree only roughly
 _FAINT = 0.1  # of the camera noise's power in an octave: the uncertainty of that power
+_COLOURED = 4.0  # times the phase's power: stray light cannot put that much more in the modulation, but a pattern can
 _MEDIAN_SQUARE = 0.455  # of a unit normal variable
 COHERENT_PX = 6.0  # the correlation length of what is left, most of which is in the widest octaves
 
@@ -41,15 +43,15 @@ def remove_mottle(phasor: Phasor) -> Mottle | None:
     phase, witness = _curvature(wrapped), _curvature(np.where(known, np.log(modulation), np.nan))
     removed, mottle, doubt = np.zeros((3, *wrapped.shape), f32)
     white, blurred = typical_noise(phasor) ** 2, 0
-    for width in _WIDTHS:
+    for width in (width for width in _WIDTHS if _ACROSS * width < np.sqrt(np.count_nonzero(known))):
         # The bands -ln 2 · w² ∇²G(w), for widths w that double, add up to the map within 3 %.
         phase, witness = (blur(plane, np.sqrt(width**2 - blurred**2)) for plane in (phase, witness))
         band, evidence = (f32(-np.log(2) * width**2) * plane for plane in (phase, witness))
         blurred = width
         # The median leaves out the rim and single rings of dust, where the phase may well be true.
-        power = median(np.square(evidence.ravel()[some])) / _MEDIAN_SQUARE
+        power, in_phase = (median(np.square(plane.ravel()[some])) / _MEDIAN_SQUARE for plane in (evidence, band))
         from_noise = white * np.log(2) ** 2 / (2 * np.pi * width**2)
-        if power < (1 + _FAINT) * from_noise:
+        if not (1 + _FAINT) * from_noise < power < _COLOURED * in_phase:
             continue
         stray = f32(power - from_noise)
         share = np.minimum(stray / (_around(np.square(band), known, 4 * width + 3) + 1e-12), f32(_MOST))

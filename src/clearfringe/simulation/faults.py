@@ -55,8 +55,11 @@ def drifting_focus(scene: Scene, steps: np.ndarray, rng: Generator) -> np.ndarra
 def blurred_print(scene: Scene, steps: np.ndarray, rng: Generator, spot_px: float = 1.0) -> np.ndarray:
     """Blots of ink under a lens that mixes them with the paper."""
     ink = np.where(_mottle(scene, rng.uniform(5, 12), rng) > 0.3, rng.uniform(0.2, 0.6), 1)
-    printed = replace(scene, background=ink * scene.background, modulation=ink * scene.modulation)
-    return np.array([cv2.GaussianBlur(frame, (0, 0), spot_px) for frame in printed.light(steps)])
+    margin = round(4 * spot_px)  # the lens also gathers light from beyond the view
+    light = (np.pad(ink * plane, margin, "edge") for plane in (scene.background, scene.modulation))
+    printed = Scene(np.pad(scene.phase, margin, "reflect", reflect_type="odd"), *light)
+    frames = np.array([cv2.GaussianBlur(frame, (0, 0), spot_px) for frame in printed.light(steps)])
+    return frames[:, margin:-margin, margin:-margin]
 
 
 def stray_light(scene: Scene, steps: np.ndarray, rng: Generator) -> np.ndarray:
