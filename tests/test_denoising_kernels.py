@@ -82,3 +82,14 @@ def test_a_lone_peak_is_kept_and_a_ridge_is_not():
     blocks, peaks = _periodic.keep_peaks(spectra, np.ones((64, 33), np.float32), np.ones(2, np.float32), 4.0)
     assert blocks.tolist() == [1]
     assert_allclose(peaks[0], spectra[1] * (1 - 1.5 / 10**2), atol=1e-5)
+
+
+def test_the_strongest_line_is_found_through_each_pixel(rng):
+    values, variances = np.float32(rng.standard_normal(SHAPE)), np.float32(rng.uniform(1, 2, 6))
+    offsets, (rows, columns) = rng.integers(-3, 4, (6, 7, 2)), rng.integers(0, 24, (2, 50))
+    line, power = np.zeros(50, np.int64), np.zeros(50, np.float32)
+    _guard.strongest_lines(0, 50, values, rows, columns, offsets, variances, line, power)
+    along = np.pad(values, 3)[np.add.outer(rows + 3, offsets[..., 0]), np.add.outer(columns + 3, offsets[..., 1])]
+    expected = along.sum(axis=2) ** 2 / variances
+    assert_allclose(power, expected.max(axis=1), rtol=1e-4)
+    assert_allclose(line, expected.argmax(axis=1))

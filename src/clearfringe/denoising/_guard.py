@@ -1,4 +1,4 @@
-"""The loop of `guard`."""
+"""The loops of `guard` and `scratches`."""
 
 import numpy as np
 from numpy import float32 as f32
@@ -14,3 +14,28 @@ def raise_share(power: np.ndarray, allowed: np.ndarray, bar: f32, share: np.ndar
         for x in range(len(row)):
             excess = max(taken[x] / (explained[x] + f32(1e-3)) - f32(1), f32(0))
             row[x] = max(row[x], excess / (f32(1) + excess) * min(f32(3) * (excess / bar - f32(1)), f32(1)))
+
+
+@kernel
+def strongest_lines(
+    start: int,
+    stop: int,
+    values: np.ndarray,
+    rows: np.ndarray,
+    columns: np.ndarray,
+    offsets: np.ndarray,
+    variances: np.ndarray,
+    best_line: np.ndarray,
+    best_power: np.ndarray,
+) -> None:
+    """For each pixel, the line of `offsets` with the largest squared sum of `values` over its variance, and that."""
+    height, width = values.shape
+    for n in range(start, stop):
+        for line in range(len(offsets)):
+            total = f32(0)
+            for step in range(offsets.shape[1]):
+                y, x = rows[n] + offsets[line, step, 0], columns[n] + offsets[line, step, 1]
+                if 0 <= y < height and 0 <= x < width:
+                    total += values[np.uint64(y), np.uint64(x)]
+            if total * total / variances[line] > best_power[n]:
+                best_line[n], best_power[n] = line, total * total / variances[line]

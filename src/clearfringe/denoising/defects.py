@@ -1,12 +1,8 @@
 """Giving back the defects that the network took for noise, from a pin of one pixel to a faint, wide dent.
 
 A network learns what is common, and a defect is rare. So it is not asked: whatever it removed that stands further out
-than noise can is put back. Something that stands z sigma out is real with the probability
-
-    p = 1 / (1 + exp((T² - z²) / 2)),
-
-which is Bayes' rule for Gaussian noise with prior odds of exp(-T² / 2). Of the height h that was removed, p·h is given
-back, and p(1 - p)·h² is the variance of being wrong about it.
+than noise can is put back. Of a height h that is real with the probability p, p·h is given back, and p(1 - p)·h² is the
+variance of being wrong about it.
 """
 
 from collections.abc import Sequence
@@ -15,14 +11,15 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 from numpy import float32 as f32
-from scipy.special import expit
 
 from clearfringe.denoising.errors import SLOW_PX, area
+from clearfringe.denoising.odds import Pixels, probability, standing_out
 from clearfringe.denoising.planes import IMAG, NOISE, PILOT, PILOT_SCALE, REAL, Comparison, Flattened
 from clearfringe.denoising.scales import Scale, on_grid_of
+from clearfringe.denoising.scratches import find_scratches
 
-# The values of T. A false pin is as tall as the raw noise's extremes, so noise may make one in 500 megapixels.
-# A false dent is about as tall as the extremes of the noise that is left, and one in a megapixel does no harm.
+# The values of T in `odds`. A false pin is as tall as the raw noise's extremes, so noise may make one in 500
+# megapixels. A false dent is about as tall as the extremes of the noise that is left, and one in each does no harm.
 _PIN, _SMALL_DENT, _DENT = 6.0, 5.0, 4.5
 
 _NOTICED = 0.03  # of the noise's variance: the network expects this much error only where it sees a feature
@@ -34,8 +31,6 @@ _SURROUNDINGS_PX = 32.0  # the width over which the noise is checked against its
 _BESIDE = ((-1, 0), (1, 0), (0, -1), (0, 1))
 _AROUND = (*_BESIDE, (-1, -1), (-1, 1), (1, -1), (1, 1))
 _RING = ((-3, 0), (3, 0), (0, -3), (0, 3), (-2, -2), (-2, 2), (2, -2), (2, 2))
-
-Pixels = tuple[np.ndarray, ...]  # rows and columns
 
 
 class Witness(NamedTuple):
@@ -63,11 +58,6 @@ class Dents(NamedTuple):
     doubt: np.ndarray  # square radians
 
 
-def probability(squared_sigmas: np.ndarray, threshold: float) -> np.ndarray:
-    """That something which stands out by the root of `squared_sigmas` is no noise."""
-    return expit((squared_sigmas - f32(threshold**2)) / 2)
-
-
 def largest_impulse(frames: int) -> float:
     """How many sigma an impulse can move the phase before the fit's residual gives it away.
 
@@ -85,7 +75,7 @@ def find_pins(
     Relief only turns the phasor. An impulse changes its length too, moves the background half as far as the phasor, and
     leaves the neighbours alone. What may be an impulse is left out, but with a sigma that reaches it.
     """
-    at = _pixels(among & _beyond(removed, _SUSPECT))
+    at = standing_out(removed, _SUSPECT, among)
     height, pilot = removed[at], PILOT_SCALE * flat.planes[PILOT][at]
     raw, estimate = (planes[REAL][at] + pilot + 1j * planes[IMAG][at] for planes in (flat.planes, clean))
     moved = abs(raw - estimate)
@@ -108,17 +98,9 @@ def find_tips(flat: Flattened, clean: np.ndarray, found: Comparison, among: np.n
 
     What it took from such a tip is too little to stand out by itself. But the tip is where a defect is judged.
     """
-    at = _pixels(among & (found.unsure > _NOTICED) & _beyond(found.removed, 1))
+    at = standing_out(found.removed, 1, among & (found.unsure > _NOTICED))
     rise = np.sign(found.removed[at]) * (clean[IMAG][at] - _neighbours(clean[IMAG], at, _RING))
     return tuple(axis[rise.min(axis=0) > _TIP * flat.planes[NOISE][at]] for axis in at)
-
-
-def _beyond(values: np.ndarray, limit: float) -> np.ndarray:
-    return (values > limit) | (values < -limit)  # with no map of floats in between
-
-
-def _pixels(chosen: np.ndarray) -> Pixels:
-    return np.unravel_index(np.flatnonzero(chosen), chosen.shape)  # quicker than `nonzero`
 
 
 def _neighbours(plane: np.ndarray, at: Pixels, steps: Sequence[tuple[int, int]]) -> np.ndarray:
@@ -126,19 +108,21 @@ def _neighbours(plane: np.ndarray, at: Pixels, steps: Sequence[tuple[int, int]])
     return plane[rows, columns]
 
 
-def find_dents(scales: Sequence[Scale]) -> Dents:
+def find_dents(scales: Sequence[Scale], excess: np.ndarray, streaked_share: float) -> Dents:
     """From the coarsest octave to the finest, the mean of what was removed comes back wherever it stands out.
 
     A dent is most significant in a mean as wide as itself, which halves its depth. So the next finer octave gives back
     there too, whatever its own evidence.
     """
-    excess = _excess_noise(scales[:2])
     dent = height = noise = doubt = np.zeros_like(scales[-1].removed)
     for scale in reversed(scales):
         dent, height, noise, doubt = (on_grid_of(scale.removed, plane) for plane in (dent, height, noise, doubt))
         stride = scale.spacing // scales[0].spacing
         variance = excess[::stride, ::stride] * f32(noise_removed(scale.area)) / scale.precision
         real = probability(np.square(scale.removed) / variance, _SMALL_DENT if scale is scales[0] else _DENT)
+        if scale is scales[0]:  # for scratches a few pixels wide
+            streaked = streaked_share / scale.noise_left**0.5  # a mean lowers streaks only across
+            np.maximum.at(real, *find_scratches(scale.removed / np.sqrt(variance), scale.correlation, streaked))
         share, missing = np.maximum(dent, real), scale.removed - height
         height = height + share * missing
         noise = np.maximum(noise, share * f32(scale.noise_left))
@@ -156,10 +140,10 @@ def noise_removed(window_area: float) -> float:
     return 1 - 4 * window_area / (2 * window_area + slow_area) + window_area / (window_area + slow_area)
 
 
-def _excess_noise(finest: Sequence[Scale]) -> np.ndarray:
+def excess_noise(scales: Sequence[Scale]) -> np.ndarray:
     """By what factor the noise around each place exceeds its law, at half size. A defect must stand out of that too."""
-    excess = np.ones_like(finest[0].removed)
-    for scale in finest:
+    excess = np.ones_like(scales[0].removed)
+    for scale in scales[:2]:  # in coarser ones, the dents themselves would count
         measured = scale.around(scale.power(), _SURROUNDINGS_PX) / f32(noise_removed(scale.area))
         excess = np.maximum(excess, on_grid_of(excess, measured))
     return excess

@@ -2,7 +2,8 @@
 
 1. Divide by a smooth pilot (`flatten`), and set periodic relief aside (`periodic`).
 2. Let the network estimate the clean phasor, and its own error (`estimate`).
-3. Give back whatever it removed that noise cannot explain: texture (`guard`), then pins and dents (`defects`).
+3. Give back whatever it removed that noise cannot explain: texture (`guard`), pins and dents (`defects`),
+   and `scratches`.
 4. Name what is left of the error (`errors`).
 
 Only the raw budget's noise is removed. Its other terms pass through.
@@ -16,7 +17,7 @@ import numpy as np
 from numpy import float32 as f32
 
 from clearfringe.denoising import errors
-from clearfringe.denoising.defects import Witness, find_dents, find_pins, find_tips
+from clearfringe.denoising.defects import Witness, excess_noise, find_dents, find_pins, find_tips
 from clearfringe.denoising.errors import Errors, Evidence
 from clearfringe.denoising.estimate import estimate
 from clearfringe.denoising.flatten import compare, flatten_for_noise, unflatten
@@ -26,6 +27,7 @@ from clearfringe.denoising.noise import Noise, noise_of
 from clearfringe.denoising.periodic import periodic_relief
 from clearfringe.denoising.planes import IMAG, NOISE
 from clearfringe.denoising.scales import on_grid_of, scales_of
+from clearfringe.denoising.scratches import find_scratches
 from clearfringe.denoising.tiles import occupied_boxes, tiles_of
 from clearfringe.results import Phasor
 
@@ -80,7 +82,10 @@ def _clean_tile(
     share[pins.at] = np.maximum(share[pins.at], pins.share)
     found.removed[pins.at] = pins.rest  # or each wider mean would spread them
     scales = list(scales_of(found, noise.area))
-    dents = find_dents(scales)
+    excess = excess_noise(scales)
+    sigmas = found.removed * on_grid_of(share, 1 / np.sqrt(excess))
+    np.maximum.at(share, *find_scratches(sigmas, noise.correlation, noise.streaked_share, smoothed))
+    dents = find_dents(scales, excess, noise.streaked_share)
     np.maximum(share, on_grid_of(share, dents.share), out=share)
     wrapped, modulation = unflatten(flat, clean, share, periodic, on_grid_of(share, dents.height))
 

@@ -26,6 +26,11 @@ class Scale(NamedTuple):
     area: float  # in pixels, over which that noise is alike
     spacing: int  # in pixels
 
+    @property
+    def correlation(self) -> float:
+        """Of the noise, between neighbouring samples."""
+        return float(np.exp(-np.pi * self.spacing**2 / self.area))
+
     def power(self) -> np.ndarray:
         """The square of what was removed, over the noise's variance at this scale, with outliers cut down."""
         return np.minimum(np.square(self.removed) * self.precision, _LARGEST_POWER)
