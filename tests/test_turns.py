@@ -1,15 +1,18 @@
 """Whole turns, the phase's origin and an optic's scale are right, or the length is not given."""
 
+import msgspec
 import numpy as np
 import pytest
+from benches import CROSSED
 from optics import record
 from scipy import ndimage
+from shell import command, save, write
 
 import clearfringe as cf
-from clearfringe.geometry import CrossedAxes, Interferometer
+from clearfringe.geometry import CameraProjector, CrossedAxes, Interferometer
 from clearfringe.results import Cause, Sequence
 from clearfringe.results.sequence import Fringes
-from clearfringe.simulation.rigs import CrossedScanner, Fizeau, scan
+from clearfringe.simulation.rigs import CrossedScanner, Fizeau, PinholeScanner, scan
 from clearfringe.unwrapping.origin import USUAL_FIRST_STEPS, signatures
 
 SHAPE = (96, 128)
@@ -114,6 +117,20 @@ def test_a_first_step_is_named_where_it_shows_and_called_doubtful_where_it_canno
     assert "first step were -90 degrees" in str(error)
     result = cf.measure(captured(0, (1, 4, 16)), fringes=(1, 4, 16), denoise=False)
     assert Cause.ORIGIN_UNKNOWN in {finding.cause for finding in result.findings}
+
+
+def test_a_scanner_needs_declared_steps_where_its_counts_cannot_tell():
+    scanner, fringes = PinholeScanner(SHAPE, 500.0, 150.0, 1500.0), Fringes(fringes=(16, 1), steps=3, offset_deg=-120)
+    frames = record(scan(scanner, Sequence((fringes,), scanner.projector_px), 0.0 * X, 0.9 + 0 * X, 0.7), 1)
+    options = {"fringes": (16, 1), "rig": msgspec.convert(scanner.keys(), CameraProjector), "denoise": False}
+    assert refusal(cf.measure, frames, **options).cause is Cause.ORIGIN_UNKNOWN
+    assert np.nanmedian(cf.measure(frames, steps=fringes.angles, **options).surface.z_mm) == pytest.approx(500, abs=0.1)
+
+
+def test_a_watch_starts_at_any_step_and_so_gives_no_heights_over_a_plane(here):
+    save("part", captured(8 * DOME)), save("plane", captured(0)), write("rig.toml", CROSSED)
+    run = command("watch part --rig rig.toml --reference plane -o out")
+    assert run.exit_code == 1 and "starts at any step" in run.stderr and not (here / "out").exists()
 
 
 def test_planes_whose_heights_are_given_backward_are_refused():

@@ -55,8 +55,7 @@ def polynomial(noll: int, x: np.ndarray, y: np.ndarray) -> np.ndarray:
 
 def circle_of(surface: Surface) -> Pupil:
     """Its pupil, or else the circle around the sensor."""
-    width, height = surface.view.sensor
-    return surface.pupil or Pupil((width - 1) / 2, (height - 1) / 2, float(np.hypot(width, height)) / 2)
+    return surface.pupil or Pupil.around(surface.view)
 
 
 def removed_from(surface: Surface) -> set[int]:

@@ -12,8 +12,6 @@ from clearfringe.geometry.rig import Priors, Rig
 from clearfringe.results import CaptureError, Cause, Finding, Flag, Measurement, Pupil, Surface
 from clearfringe.results.tables import Finite, Pixels, Positive
 
-_ABERRATIONS = {"tilt": (2, 3), "defocus": (4,), "astigmatism": (5, 6), "coma": (7, 8), "spherical": (11,)}
-
 
 class Interferometer(Rig, frozen=True, tag="interferometer"):
     """The surface is `phase · λ / (4π · reflections · cos(angle))`."""
@@ -64,8 +62,7 @@ class Interferometer(Rig, frozen=True, tag="interferometer"):
                 Cause.NO_PUPIL,
             )
         pupil = pupil and pupil._replace(obstruction=self.obstruction)
-        width, height = view.sensor
-        circle = pupil or Pupil((width - 1) / 2, (height - 1) / 2, float(np.hypot(width, height)) / 2)
+        circle = pupil or Pupil.around(view)
         x, y = circle.coordinates(view)
         inside = circle.holds(view)
         if np.count_nonzero(keep & inside) < 100:
@@ -118,7 +115,7 @@ class Interferometer(Rig, frozen=True, tag="interferometer"):
     def _levelled(self, surface: Surface, circle: Pupil) -> Surface:
         """Less what only tells how the part was aligned."""
         names = (("tilt", "defocus") if self.radius_mm else ("tilt",)) if self.remove is None else self.remove
-        nolls = sorted({1, *(noll for name in names for noll in _ABERRATIONS[name])})
+        nolls = sorted({1, *(noll for name in names for noll in polynomials.ABERRATIONS[name])})
         x, y = circle.coordinates(surface.view)
         found = polynomials.fit(surface, circle, nolls, surface.valid)
         form = sum(value * polynomials.polynomial(noll, x, y) for noll, value in zip(nolls, found, strict=True))

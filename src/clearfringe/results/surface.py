@@ -22,6 +22,12 @@ class Pupil(NamedTuple):
     radius: float
     obstruction: float = 0.0  # as a share of the radius
 
+    @classmethod
+    def around(cls, view: View) -> "Pupil":
+        """The circle through the sensor's corners, for a surface with no pupil of its own."""
+        width, height = view.sensor
+        return cls((width - 1) / 2, (height - 1) / 2, float(np.hypot(width, height)) / 2)
+
     def coordinates(self, view: View) -> tuple[np.ndarray, np.ndarray]:
         """Right (1, W) and up (H, 1) from the centre, in radii."""
         x, y = view.pixels

@@ -33,7 +33,7 @@ def extent_of(foot: Rung, phases: Phases) -> Extent:
             spans.append(np.max(high - low))
             crossings.append(np.any((high - _OVERRUN - end) // TURN > (low + _OVERRUN - end) // TURN))
         longest = max(longest, sorted(spans)[-_AGREEING] / float(TURN))
-        overruns |= sum(crossings) >= _AGREEING
+        overruns |= bool(sum(crossings) >= _AGREEING)
     return Extent(longest if longest > _REPEATS else 0.0, overruns)
 
 

@@ -15,7 +15,7 @@ from clearfringe.results.stripes import Stripes
 USUAL_FIRST_STEPS = tuple(np.radians([-120, -90, 90, 120, 180]).tolist())  # beside 0, in the common conventions
 
 _TELLING = 0.15  # radians between the frequencies: gamma and stray light alone make less
-_EVEN = 0.25  # of a step, by which even steps may differ
+_ALIKE = 0.25  # radians, within which two captures have the same steps
 
 
 def misfits(ratios: np.ndarray, finest: np.ndarray, phases: np.ndarray) -> np.ndarray:
@@ -62,17 +62,21 @@ def require_first_frame(part: Phasor | Stripes, reference: Phasor | Stripes | No
         whole_cycle: Whether only a whole cycle of steps can show that no frame was lost.
     """
     phasors = [one for one in (part, reference) if one and one.steps is not None]
-    found = [np.asarray(one.steps) for one in phasors if were_found(one)]
+    series = [np.asarray(one.steps) for one in phasors]
+    found = [steps for steps, one in zip(series, phasors, strict=True) if were_found(one)]
+    if not found:
+        return
     if any(np.isnan(steps[0]) for steps in found):
         _refuse("The first frame is blank or unlike the others")
-    if len(found) == 2 and len(found[0]) == len(found[1]) and not np.nanmax(abs(wrap(found[0] - found[1]))) > _EVEN:
-        return
+    as_many = len(series[0]) == len(series[-1])
+    if len(found) == 2 and as_many and np.nanmax(abs(wrap(found[0] - found[1]))) < _ALIKE:
+        return  # whatever befell the one befell the other
     if any(map(_starts_out_of_step, found)):
         _refuse("The first frames are out of step with the others")
-    counts = {len(np.asarray(one.steps)) for one in phasors}
-    alike = len(counts) > 1 and np.ptp([abs(_stride(np.asarray(one.steps))) for one in phasors]) < _EVEN / 3
-    if found and (alike or ((whole_cycle or len(counts) > 1) and not all(map(_fills_cycles, found)))):
-        _refuse("The steps do not fill their cycle as due, so a frame may be lost")
+    if not as_many and abs(_stride(series[0]) - _stride(series[1])) < _ALIKE / 3:
+        _refuse("The part and the reference have the same steps but not as many, so a frame may be lost")
+    if (whole_cycle or not as_many) and not all(map(_fills_cycles, found)):
+        _refuse("The steps do not fill their cycle, so a frame may be lost")
 
 
 def were_found(phasor: Phasor | Stripes) -> bool:
@@ -90,7 +94,7 @@ def _starts_out_of_step(steps: np.ndarray) -> bool:
     """Whether most frames lie evenly, and the first not among them."""
     stride = _stride(steps[1:])
     starts = steps - stride * np.arange(len(steps))  # where each frame puts the first
-    agree = abs(wrap(starts[:, None] - starts)) < 2 * _EVEN * abs(stride)
+    agree = abs(wrap(starts[:, None] - starts)) < abs(stride) / 2
     return len(steps) > 3 and bool(agree[0].sum() < agree.sum(axis=1).max() >= len(steps) / 2)
 
 
@@ -98,7 +102,7 @@ def _fills_cycles(steps: np.ndarray) -> bool:
     """Whether the last frame is a step short of the first, or repeats it."""
     known, stride = np.flatnonzero(np.isfinite(steps))[-1], _stride(steps)
     last = steps[known] + stride * (len(steps) - 1 - known)
-    return bool(abs(wrap(last + np.array([stride, 0]))).min() < 2 * _EVEN * abs(stride))
+    return bool(abs(wrap(last + np.array([stride, 0]))).min() < abs(stride) / 2)
 
 
 def _refuse(fault: str) -> None:

@@ -26,13 +26,14 @@ from clearfringe.results import (
     Source,
 )
 from clearfringe.results.flags import blanked, flagged
+from clearfringe.unwrapping.bodies import SIGMAS, Clues
 from clearfringe.unwrapping.cliffs import QUARTER_TURN
 from clearfringe.unwrapping.extent import extent_of
 from clearfringe.unwrapping.gray_code import Window
 from clearfringe.unwrapping.ladder import plan
 from clearfringe.unwrapping.orders import require_most, settle_orders
 from clearfringe.unwrapping.spatial import unwrap
-from clearfringe.unwrapping.turns import SIGMAS, Clues, settle_turns
+from clearfringe.unwrapping.turns import settle_turns
 
 _NOISE = (Source.NOISE, Source.SLOW_NOISE)
 

@@ -11,59 +11,26 @@ A shadow can still disprove the turns on its two sides. The pixels on the edges 
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import cv2
 import numpy as np
-from scipy import ndimage
 
 from clearfringe.numerics.cells import blur_known, extremes
 from clearfringe.numerics.ranks import median
 from clearfringe.numerics.trig import NAN, TURN, snap, wrap
+from clearfringe.unwrapping.bodies import LEAST_BODY, ON_THE_PLANE, SIGMAS, Body, Clues, Flat, Limits, describe_bodies
 from clearfringe.unwrapping.cliffs import QUARTER_TURN, Grid, find_walls, in_cells
 from clearfringe.unwrapping.orders import sparse
 from clearfringe.unwrapping.shadows import disproved_by_shadows
 from clearfringe.unwrapping.spatial import unwrap_along_paths
 
-Limits = tuple[np.ndarray, np.ndarray]  # the least and the most that the gap can be at each pixel
-
-SIGMAS = 4  # by which noise may carry a pixel past a limit
 _LOWEST_EDGE = 0.15  # radians: ripple and a lens's blur make lower ones on a smooth part
 _ROUGHEST = 0.5  # radians: on a rough part the lowest edge rises, but no further
-_ON_THE_PLANE = 0.1  # radians, by which a projector may drift after the reference
 _BLIND = 0.15  # radians of sigma: an edge could hide in such pixels, so where most are better they join nothing
 _FLAT = 2.5  # the flatness of a parabolic ridge is at most 1 + √2, and that of a dome 1
 _LEVELLING_OFF = 1.2  # a flatness that settles no turn, but casts doubt on a range that wants another
-_STRAYS = 0.005  # the share of a body's pixels that has no say in whether a range holds it
-_LEAST_BODY = 100  # pixels
-_SAMPLE = 100_000  # pixels that speak for a larger body
+_TEAR, _LEAST_TORN = 1.5 * np.pi, 4  # radians between neighbours, and pixels: more than noise makes
 _REACH = np.ones((21, 21), np.uint8)  # across a wall, to the bodies on both its sides
-
-
-class Clues(NamedTuple):
-    """What bears on the turns, beside the gap itself."""
-
-    limits: Limits | None
-    carrier: np.ndarray  # the slope of the plane's phase across and down, in radians a pixel
-    brightness: np.ndarray  # the part's
-    unlit: np.ndarray  # where the part shows no fringes, or only those of a shadow's rim
-    in_view: np.ndarray  # where the plane is known, and nothing is masked
-    as_it_looks: float = 0.0  # radians of gap
-
-
-class Flat(NamedTuple):
-    """The pixels of a body that lie at one whole turn, and reach the rim of the view."""
-
-    turn: int  # that puts them at zero
-    level: float  # then
-    flatness: float  # their count, over that in a band as wide beside them. A slope through zero has 1.
-
-
-class Body(NamedTuple):
-    label: int
-    flats: list[Flat]
-    fitting: range | None  # the turns with which the limits hold it
-    low: range  # the turns that bring it within the gap that is taken as it looks
 
 
 def settle_turns(gap: np.ndarray, sigma: np.ndarray, clues: Clues) -> np.ndarray:
@@ -74,10 +41,10 @@ def settle_turns(gap: np.ndarray, sigma: np.ndarray, clues: Clues) -> np.ndarray
     if (walls := find_walls(_grids(ways), gap.shape, _LOWEST_EDGE, doubt)) is not None:
         ways[walls] = NAN
     phase, regions = unwrap_along_paths(ways, sigma)
-    large = np.count_nonzero(np.bincount(regions.ravel())[1:] >= _LEAST_BODY)  # the labels go by falling size
+    large = np.count_nonzero(np.bincount(regions.ravel())[1:] >= LEAST_BODY)  # the labels go by falling size
     regions[regions > large] = 0
 
-    lifts, limits = _choose_turns(list(_bodies(phase, regions, sigma, clues)), clues.limits)
+    lifts, limits = _choose_turns(list(describe_bodies(phase, regions, sigma, clues)), clues.limits)
     settled = _without_torn(phase + lifts[regions])
     if not (limits and np.nanmax(limits[1] - limits[0]) < TURN):
         doubted = regions[disproved_by_shadows(settled, clues.unlit, clues.brightness, clues.carrier)]
@@ -98,44 +65,6 @@ def _shift_by_print(clues: Clues) -> np.ndarray:
     logarithm = np.log(np.fmax(clues.brightness, np.float32(1e-30)))
     pixels = np.minimum(cv2.morphologyEx(logarithm, cv2.MORPH_GRADIENT, np.ones((5, 5))) / 2, 1)
     return pixels * np.float32(np.hypot(*clues.carrier))
-
-
-def _bodies(phase: np.ndarray, regions: np.ndarray, sigma: np.ndarray, clues: Clues) -> Iterator[Body]:
-    smooth, rim = blur_known(phase, 2), _rim(clues.in_view)
-    for label, (rows, columns) in enumerate(ndimage.find_objects(regions), 1):
-        stride = 1 + int(np.sqrt(np.count_nonzero(regions[rows, columns] == label) / _SAMPLE))
-        box = np.s_[rows.start : rows.stop : stride, columns.start : columns.stop : stride]
-        inside = regions[box] == label
-        values, slack = phase[box][inside], SIGMAS * sigma[box][inside]
-        fitting = None
-        if clues.limits:
-            least, most = (limit[box][inside] for limit in clues.limits)
-            fitting = _turns_between(least - values, most - values, slack)
-        low = range(0)
-        if clues.as_it_looks:
-            low = _turns_between(-clues.as_it_looks - values, clues.as_it_looks - values, slack)
-        yield Body(label, list(_flats(smooth[box][inside], rim[box][inside])), fitting, low)
-
-
-def _rim(in_view: np.ndarray) -> np.ndarray:
-    """The pixels near the outline of the view. A speck in it has no outline."""
-    whole = cv2.morphologyEx(in_view.view(np.uint8), cv2.MORPH_CLOSE, np.ones((5, 5)))
-    return cv2.erode(whole, _REACH, borderValue=(0,)) == 0
-
-
-def _turns_between(least: np.ndarray, most: np.ndarray, slack: np.ndarray) -> range:
-    first, last = np.quantile(least - slack, 1 - _STRAYS) / TURN, np.quantile(most + slack, _STRAYS) / TURN
-    return range(int(np.ceil(first)), int(np.floor(last)) + 1)
-
-
-def _flats(values: np.ndarray, on_rim: np.ndarray) -> Iterator[Flat]:
-    turns = np.rint(values / TURN)
-    rest = values - TURN * turns
-    bands = np.rint(rest / (2 * _ON_THE_PLANE))
-    for turn in np.unique(turns[on_rim & (bands == 0)]):
-        below, flat, above = ((turns == turn) & (bands == band) for band in (-1, 0, 1))
-        if flat.sum() > max(_LEAST_BODY, _STRAYS * len(values)):
-            yield Flat(-int(turn), float(np.median(rest[flat])), flat.sum() / max(below.sum(), above.sum(), 1))
 
 
 def _choose_turns(bodies: list[Body], limits: Limits | None) -> tuple[np.ndarray, Limits | None]:
@@ -160,7 +89,7 @@ def _on_the_plane(bodies: list[Body]) -> dict[int, int]:
     found: dict[int, Flat] = {}
     for body in bodies:
         flats = [flat for flat in body.flats if flat.flatness > _FLAT]
-        if len(flats) == 1 and all(abs(flats[0].level - other.level) < _ON_THE_PLANE / 2 for other in found.values()):
+        if len(flats) == 1 and all(abs(flats[0].level - other.level) < ON_THE_PLANE / 2 for other in found.values()):
             found[body.label] = flats[0]
     return {label: flat.turn for label, flat in found.items()}
 
@@ -173,10 +102,10 @@ def _leaves_the_range(body: Body) -> bool:
 
 def _without_torn(gap: np.ndarray) -> np.ndarray:
     """An edge that grows through a whole turn looks smooth there, and gives a second way up that leaves a tear."""
-    torn = (abs(np.diff(gap, axis=0))[:, 1:] > 1.5 * np.pi) | (abs(np.diff(gap, axis=1))[1:] > 1.5 * np.pi)
-    if np.count_nonzero(torn) < 4:
+    torn = (abs(np.diff(gap, axis=0))[:, 1:] > _TEAR) | (abs(np.diff(gap, axis=1))[1:] > _TEAR)
+    if np.count_nonzero(torn) < _LEAST_TORN:
         return gap
-    astray = (abs(blur_known(gap, 1.5)) > 2 * _ON_THE_PLANE).view(np.uint8)
+    astray = (abs(blur_known(gap, 1.5)) > 2 * ON_THE_PLANE).view(np.uint8)
     _, bodies = cv2.connectedComponents(cv2.morphologyEx(astray, cv2.MORPH_CLOSE, _REACH))  # and slopes through zero
     return np.where(np.isin(bodies, np.setdiff1d(bodies[1:, 1:][torn], 0)), NAN, gap)
 
