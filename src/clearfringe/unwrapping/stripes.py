@@ -43,8 +43,8 @@ def read_stripes(frames: np.ndarray, coding: Coding, view: View, keep: np.ndarra
     usual = float(np.median(width[flags == 0]))
     place = f32(coding.start) + f32(code.cell) * middle
     flags = flagged(flags, (width > _WIDEST * usual) | (lowest * code.cell >= 1), Flag.ORDER_IN_DOUBT)
-    _require_order(blanked(lowest, flags), len(contrasts), usual)
     slope = _usual_slope(blanked(middle, flags))
+    _require_order(blanked(lowest, flags), len(contrasts), usual, slope)
     lone = abs(middle - cv2.medianBlur(middle, 3)) > _WIDEST * usual + 3 * slope
     flags = flagged(flags, lone, Flag.ORDER_IN_DOUBT)
     # On a cliff a pixel reads the brighter side's code, whichever side its middle is on.
@@ -94,11 +94,18 @@ def _cells(contrasts: np.ndarray, faint: np.ndarray) -> tuple[np.ndarray, np.nda
     return lowest.astype(f32), highest.astype(f32)
 
 
-def _require_order(cells: np.ndarray, bits: int, usual_width: float) -> None:
-    coarse = np.floor(cells / 2 ** max(bits - _ORDER_BITS, 0))
-    steps = np.concatenate([abs(np.diff(coarse, axis=axis)).ravel() for axis in (0, 1)])
-    edges = np.count_nonzero(steps > 0)
-    if not edges or np.count_nonzero(steps == 1) < _LEAST_IN_ORDER * edges or usual_width > 2**bits / 8:
+def _in_order(cells: np.ndarray) -> bool:
+    steps = np.concatenate([abs(np.diff(lines[:: 1 + len(lines) // 100])).ravel() for lines in (cells, cells.T)])
+    return np.count_nonzero(steps == 1) > _LEAST_IN_ORDER * np.count_nonzero(steps > 0)
+
+
+def _require_order(cells: np.ndarray, bits: int, usual_width: float, slope: float) -> None:
+    """A spoilt bit shows best at its own edges, so each is tried whose cells are some pixels wide."""
+    coarsest = max(bits - _ORDER_BITS, 0)
+    finest = min(int(np.ceil(np.log2(_WIDEST * max(usual_width, slope)))), coarsest)
+    if usual_width > 2**bits / 8 or not all(
+        _in_order(np.floor(cells / 2**unused)) for unused in range(finest, coarsest + 1)
+    ):
         raise CaptureError(
             "The frames do not read as this Gray code. Its patterns come coarsest first, with white for 1, and each "
             "before its inverse. Check the sequence's bits and the order of its blocks.",
