@@ -30,7 +30,10 @@ def verdicts_are_right(job: Job, result: cf.Measurement) -> Iterator[str]:
         kind, keys, value = _draw(rng, surface, truth)
 
         def verdict(limit_mm: float, kind=kind, keys=keys) -> str:
-            return Tolerances((kind(**keys, limit_mm=limit_mm + 1e-12),)).judge(result).verdict
+            try:
+                return Tolerances((kind(**keys, limit_mm=limit_mm + 1e-12),)).judge(result).verdict
+            except cf.CaptureError:  # such as for a filter that is as wide as what was measured of its region
+                return "refused"
 
         regions = [surface.view.mask(keys[key]) for key in ("region_px", "base_px") if key in keys]
         sigma = float(np.nanmedian(surface.sigma_mm))
