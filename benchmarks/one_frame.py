@@ -34,7 +34,7 @@ def compare(rng, periods):
     """For the network and the side band: the error over the best window's, and the shares kept and within two sigma."""
     period, direction = log_uniform(rng, *periods), rng.uniform(-0.6, 0.6)
     frame, truth, noise = random_carrier_frame(rng, SHAPE, period, direction)
-    lit = abs(truth) > 2 * noise
+    lit = abs(truth) > min(2 * noise, abs(truth).max() / 2)
     lit[:8] = lit[-8:] = lit[:, :8] = lit[:, -8:] = False  # where the Fourier method wraps round
     figures = []
     for denoise in (True, False):

@@ -7,13 +7,14 @@ import numpy as np
 from numpy import float32 as f32
 
 from clearfringe.carrier.planes import GAIN, PILOT, show
-from clearfringe.carrier.sideband import PILOT_WIDTH, SHARP_WIDTH, SideBand
+from clearfringe.carrier.sideband import PILOT_WIDTH, SHARP_WIDTH, SideBand, binned
 from clearfringe.numerics.cells import blur
 
 Network = Callable[[np.ndarray], np.ndarray]  # from planes to a departure, real and imaginary, and sigma
 
-# Of the side band's sigma, fitted so that 95 % of the pixels of a typical simulated frame lie within two.
+# Weights in the side band's sigma, with which 95 % or more of a typical simulated frame lies within two.
 _UNSTEADY, _UNEXPLAINED = 1.0, 0.3
+_RELIEF_WIDTH = 1.0  # periods
 _FAINTEST_PILOT = 0.55  # of the swing: a window that lies half on fringes gives about half
 
 # The network answers with almost no length where it sees no fringes, and with a large sigma where it guesses.
@@ -28,14 +29,27 @@ class Estimate(NamedTuple):
     lit: np.ndarray  # whether a pixel looks like fringes
 
 
-def classical(band: SideBand) -> Estimate:
+def classical(frame: np.ndarray, band: SideBand) -> Estimate:
     """The side band. Its error is judged by how much it depends on the window, and by what it leaves of the frame."""
     sharp, width = band.phasor(SHARP_WIDTH), SHARP_WIDTH * band.carrier.period
     unsteady, unexplained = abs(sharp - band.pilot), band.fringes - sharp.real
     variance = blur((_UNSTEADY * unsteady) ** 2 + (_UNEXPLAINED * unexplained) ** 2, width)
-    sigma = np.sqrt(variance) / (abs(sharp) + f32(1e-6))
+    phasor = band.fringes_on_pixels(sharp * band.swing)
+    sigma = np.sqrt(variance + _fine_relief(frame, phasor, band)) / (abs(sharp) + f32(1e-6))
     lit = band.on_pixels(blur(band.clarity(band.pilot, PILOT_WIDTH), width)) > _FAINTEST_PILOT
-    return Estimate(band.fringes_on_pixels(sharp * band.swing), band.on_pixels(sigma), lit)
+    return Estimate(phasor, band.on_pixels(sigma), lit)
+
+
+def _fine_relief(frame: np.ndarray, phasor: np.ndarray, band: SideBand) -> np.ndarray:
+    """The variance on the cells, across the phasor, of relief that is too fine for the window.
+
+    Relief δ leaves the residual r = -δ sin φ, which vanishes on the crests, while noise is alike everywhere. So the
+    mean of r² cos 2φ is -δ² / 4, whatever the noise.
+    """
+    residual = np.nan_to_num((frame - band.on_pixels(band.background) - phasor.real) / band.on_pixels(band.swing))
+    cosine = phasor.real / (abs(phasor) + f32(1e-9))
+    locked = binned(residual**2 * (2 * cosine**2 - 1), band.cell)
+    return np.maximum(-4 * blur(locked, _RELIEF_WIDTH * band.carrier.period), 0)
 
 
 def refined(frame: np.ndarray, band: SideBand, network: Network) -> Estimate:

@@ -7,7 +7,6 @@ their own, and fill such bins about evenly. Noise fills a whole ring alike. Frin
 import numpy as np
 from numpy import float32 as f32
 from scipy import fft, ndimage
-from scipy.signal.windows import tukey
 
 from clearfringe.carrier.sideband import Carrier
 
@@ -16,7 +15,7 @@ FEWEST_FRINGES = 4  # across the view
 
 _RINGS_PER_OCTAVE = 8
 _SECTORS = 36  # in half a turn
-_TAPER = 0.2  # the share of each side over which the frame fades out, or its borders would streak the spectrum
+_TAPER = 0.1  # the share of the frame that fades out at each end, or its borders would streak the spectrum
 
 
 def find_carrier(frame: np.ndarray) -> Carrier | None:
@@ -44,7 +43,13 @@ def find_carrier(frame: np.ndarray) -> Carrier | None:
 def _spectrum(frame: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The power in half the plane, and its frequencies down and across, in radians a pixel."""
     varying = np.nan_to_num(frame - np.nanmean(frame))
-    varying *= np.outer(*(tukey(n, _TAPER).astype(f32) for n in frame.shape))
+    varying *= np.outer(*(_taper(n) for n in frame.shape))
     size = [fft.next_fast_len(n, real=True) for n in frame.shape]
     down, across = 2 * np.pi * fft.fftfreq(size[0])[:, None], 2 * np.pi * fft.rfftfreq(size[1])
     return abs(fft.rfft2(varying, size, norm="ortho")) ** 2, down.astype(f32), across.astype(f32)
+
+
+def _taper(size: int) -> np.ndarray:
+    """Tukey's window."""
+    from_the_end = 0.5 - abs(np.linspace(-0.5, 0.5, size, dtype=f32))
+    return np.sin(np.pi / 2 * np.minimum(from_the_end / _TAPER, 1)) ** 2

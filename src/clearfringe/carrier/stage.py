@@ -18,6 +18,7 @@ from clearfringe.results.flags import flagged, flags_of_mask
 LONGEST_PERIOD = 26  # pixels. Longer ones are binned, so that the network sees several fringes around each pixel.
 
 _NEAR_ENOUGH = 0.08  # of the carrier: a better one is not worth a second side band
+_LOST_SHARE = 1 / 3  # of the variance: the median, over simulated surfaces, of what frames with other tilts share
 _ERROR_WIDTH = float(np.sqrt(2)) * SHARP_WIDTH  # periods: the correlation length of what passes the window
 
 
@@ -51,7 +52,7 @@ class CarrierFrame:
             regular = validity.regular_cells(self._band)
         band = self._band
         validity.require_open(band, regular)
-        found = estimates.refined(self._small, band, network) if network else estimates.classical(band)
+        found = estimates.refined(self._small, band, network) if network else estimates.classical(self._small, band)
         lit = validity.lit_area(found.lit, band, regular)
         return self._as_phasor(found._replace(lit=lit), Source.ONE_FRAME)
 
@@ -88,8 +89,18 @@ class CarrierFrame:
         background = np.where(flags == 0, enlarged(band.background, factor * band.cell, shape), self._levels)
         background *= self._scale
         sigma = np.ascontiguousarray(enlarged(found.sigma, factor, shape))
-        budget = Budget.of(ErrorTerm(source, sigma, _ERROR_WIDTH * factor * carrier.period))
+        budget = _budget(source, sigma, _ERROR_WIDTH * factor * carrier.period)
         return Phasor(wrapped, modulation, background, flags, budget, Sign.ASSUMED, View.whole(shape))
+
+
+def _budget(source: Source, sigma: np.ndarray, correlation_px: float) -> Budget:
+    """Noise and what is locked to the fringes change with the tilt. Relief that one frame loses, the next loses too."""
+    if source is Source.NOISE:
+        return Budget.of(ErrorTerm(source, sigma, correlation_px))
+    return Budget.of(
+        ErrorTerm(source, sigma * f32(np.sqrt(1 - _LOST_SHARE)), correlation_px),
+        ErrorTerm(Source.LOST_RELIEF, sigma * f32(np.sqrt(_LOST_SHARE)), correlation_px, shared=True),
+    )
 
 
 def _usable(frame: np.ndarray, keep: np.ndarray | None, saturation: float | None) -> tuple[np.ndarray, np.ndarray]:
