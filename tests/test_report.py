@@ -13,7 +13,7 @@ from clearfringe.report.digits import held, significant
 from clearfringe.report.layers import without_strays
 from clearfringe.report.naming import part_name
 from clearfringe.report.privacy import without_folders
-from clearfringe.results import Provenance, View
+from clearfringe.results import Budget, Provenance, View
 from clearfringe.results.summary import Stamp
 
 
@@ -71,6 +71,13 @@ def test_marks_of_missing_samples_do_not_reach_the_page(out):
     frame = result.background.copy()
     frame[0, :2] = np.finfo(np.float32).max, np.finfo(np.float32).min
     assert "e+38," not in render_page("marked", frame, result, summarise(result, {}))
+
+
+def test_a_surface_with_no_error_budget_claims_no_sigma(out):
+    stored = cf.load(out)
+    result = replace(stored, surface=replace(stored.surface, budget=Budget(())))
+    page = render_page("part", None, result, summarise(result, {}))
+    assert "sigma unknown" in page and "Sigma of the height" not in page and "Error budget" not in page
 
 
 def test_only_a_report_of_a_batch_links_to_an_index(out):

@@ -80,8 +80,9 @@ def _surface(surface: SurfaceRecord) -> dict[str, str]:
     def length(value: float) -> str:
         return f"{held(value, sigma)} {unit}"
 
+    spread = f"sigma {significant(sigma, 2)} {unit} RMS" if sigma else "sigma unknown"
     lines = {
-        heights: f"{held(low, sigma)} to {length(high)}, sigma {significant(sigma, 2)} {unit} RMS",
+        heights: f"{held(low, sigma)} to {length(high)}, {spread}",
         figure: f"RMS {length(rms)}, PV {length(pv)} ({length(trimmed)} without 0.2 % of outliers)",
     }
     if surface.wavelength_nm:

@@ -47,7 +47,7 @@ def layers(frame: np.ndarray | None, result: Measurement, part: np.ndarray, judg
     if frame is not None:
         maps.append(Map("One frame", as_levels(frame, "frame", "H, W"), "levels", "light"))
     found = [_plain(relief, view, part)._replace(role="relief"), *(_deviations(judgement) if judgement else [])]
-    found += [_plain(shown, view, part) for shown in maps if shown.title != relief.title]
+    found += [_plain(shown, view, part) for shown in maps if shown.title != relief.title and _is_known(shown)]
     if result.raw and result.phasor.model and result.wrapped is not None and not result.parts:
         removed = Map("Removed by denoising", wrap(result.raw.wrapped - result.wrapped), "rad", "signed")
         found.append(Layer(removed, view, "removed", pattern=True))
@@ -64,6 +64,11 @@ def mesh(result: Measurement, part: np.ndarray, relief: Layer) -> list[Layer]:
         x, y, unit = across, -down, "pixels"
     lateral = [Layer(Map("", np.where(part, axis, NAN), unit), result.view, pattern=True) for axis in (x, y)]
     return [*lateral, relief._replace(shown=relief.shown._replace(values=np.where(part, relief.shown.values, NAN)))]
+
+
+def _is_known(shown: Map) -> bool:
+    """An empty error budget gives a sigma of zero, which is no claim of perfection."""
+    return shown.kind != "spread" or bool((shown.values > 0).any())
 
 
 def _plain(shown: Map, view: View, part: np.ndarray) -> Layer:
