@@ -29,6 +29,7 @@ def opened(browser, file, device=DESKTOP):
         page.on(event, lambda what: trouble.append(what))
     page.on("request", lambda request: request.url.startswith(("file:", "blob:", "data:")) or trouble.append(request))
     page.goto(file.as_uri())
+    assert not trouble  # at once, and not after waiting for a script that will never run
     page.wait_for_selector("body[data-drawn]")
     yield page
     page.close()

@@ -72,9 +72,9 @@ def _is_known(shown: Map) -> bool:
 
 
 def _plain(shown: Map, view: View, part: np.ndarray) -> Layer:
-    role = {"spread": "sigma", "cyclic": "wrapped"}.get(shown.kind, "")
+    roles = {"spread": "sigma", "cyclic": "wrapped", "plain": "unwrapped" if shown.unit == "rad" else ""}
     limits = shown._replace(values=shown.values[part]).limits()
-    return Layer(shown, view, role, pattern=shown.kind in ("cyclic", "light"), limits=limits)
+    return Layer(shown, view, roles.get(shown.kind, ""), pattern=shown.kind in ("cyclic", "light"), limits=limits)
 
 
 def _relief(result: Measurement, part: np.ndarray) -> Map:

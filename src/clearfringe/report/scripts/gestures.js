@@ -9,7 +9,10 @@ export function listenToPointers(element, on) {
   let moved = false;
 
   const apart = (one, other) => Math.hypot(one.clientX - other.clientX, one.clientY - other.clientY);
-  const middle = (one, other) => ({ clientX: (one.clientX + other.clientX) / 2, clientY: (one.clientY + other.clientY) / 2 });
+  const middle = (one, other) => ({
+    clientX: (one.clientX + other.clientX) / 2,
+    clientY: (one.clientY + other.clientY) / 2,
+  });
 
   element.addEventListener("pointerdown", (event) => {
     if (event.button) return;
@@ -22,7 +25,8 @@ export function listenToPointers(element, on) {
     if (!pointer) return on.hover?.(event);
     moved ||= apart(pointer.first, event) > SLIP;
     if (!moved) return;
-    const previous = pointer.latest, other = [...held.values()].find((one) => one !== pointer)?.latest;
+    const previous = pointer.latest;
+    const other = [...held.values()].find((one) => one !== pointer)?.latest;
     pointer.latest = event;
     if (other) on.pinch?.(apart(event, other) / apart(previous, other), middle(previous, other), middle(event, other));
     else on.drag?.(pointer.first, previous, event);

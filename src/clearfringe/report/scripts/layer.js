@@ -2,7 +2,8 @@
 import { data } from "./dom.js";
 
 async function inflate(text) {
-  const letters = atob(text), bytes = new Uint8Array(letters.length);
+  const letters = atob(text);
+  const bytes = new Uint8Array(letters.length);
   for (let n = 0; n < bytes.length; n++) bytes[n] = letters.charCodeAt(n);
   const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
   return new Uint8Array(await new Response(stream).arrayBuffer());
@@ -10,8 +11,10 @@ async function inflate(text) {
 
 async function unpackTile({ box, block, codes }, step, zero) {
   const [columns, rows] = box.slice(2).map((side) => Math.ceil(side / block));
-  const bytes = await inflate(codes), count = rows * columns;
-  const values = new Float32Array(count), above = new Int32Array(columns);
+  const bytes = await inflate(codes);
+  const count = rows * columns;
+  const values = new Float32Array(count);
+  const above = new Int32Array(columns);
   for (let row = 0, cell = 0; row < rows; row++) {
     // The misses add up along a row to its difference from the row above.
     for (let column = 0, difference = 0; column < columns; column++, cell++) {
@@ -25,7 +28,8 @@ async function unpackTile({ box, block, codes }, step, zero) {
   return { box, block, columns, rows, values };
 }
 
-export const holds = ([left, top, width, height], x, y) => left <= x && x < left + width && top <= y && y < top + height;
+export const holds = ([left, top, width, height], x, y) =>
+  left <= x && x < left + width && top <= y && y < top + height;
 
 /** The layer of this one's sigma, if there is any. */
 export const sigmaOf = (layer, layers) => layers.find((other) => other.role === "sigma" && other.unit === layer.unit);

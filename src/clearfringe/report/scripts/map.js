@@ -10,12 +10,19 @@ const LEAST_CANVAS = 900; // dots across, which is enough for paper too
 const NAMED_CHECKS = 6; // with more, only those that did not pass are named
 
 const centreOf = ([x, y]) => [x + 0.5, y + 0.5];
-const corners = ([x, y, width, height]) => [[x, y], [x + width, y], [x + width, y + height], [x, y + height], [x, y]];
+const corners = ([x, y, width, height]) => [
+  [x, y],
+  [x + width, y],
+  [x + width, y + height],
+  [x, y + height],
+  [x, y],
+];
 
 /** The layer's tiles with their pictures, from the bottom up. Gaps are clear in the blocks, and grey in a patch on them. */
 function picturesOf({ tiles, whole, check }, palette) {
   return tiles.toReversed().map((tile) => {
-    const clear = tile === whole || check !== null, { columns, rows, values } = tile;
+    const clear = tile === whole || check !== null;
+    const { columns, rows, values } = tile;
     const colourAt = (cell) => (clear && Number.isNaN(values[cell]) ? null : palette.colour(values[cell]));
     return { ...tile, picture: paint(create("canvas"), columns, rows, colourAt) };
   });
@@ -28,7 +35,11 @@ export class MapView {
     this.relief = relief;
     this.aspect = clamp(data.home[2] / data.home[3], leastAspect, 2);
     this.plot = new Plot();
-    [this.title, this.canvas, this.legend] = [create("figcaption"), create("canvas"), create("div", { className: "legend" })];
+    [this.title, this.canvas, this.legend] = [
+      create("figcaption"),
+      create("canvas"),
+      create("div", { className: "legend" }),
+    ];
     this.plot.area.prepend(this.canvas);
     figure.classList.add("map");
     figure.style.setProperty("--aspect", this.aspect);
@@ -63,7 +74,10 @@ export class MapView {
   /** The `point` stays where it is on the screen. */
   zoom(factor, point = this.centre) {
     const width = clamp(this.width / factor, NARROWEST, MARGIN * this.widthFor(data.box));
-    this.moveTo(point.map((at, axis) => at + ((this.centre[axis] - at) * width) / this.width), width);
+    this.moveTo(
+      point.map((at, axis) => at + ((this.centre[axis] - at) * width) / this.width),
+      width,
+    );
   }
 
   pointAt(event) {
@@ -72,7 +86,8 @@ export class MapView {
 
   /** With `fitted`, the colours span the values in view. */
   show(layer, fitted = false) {
-    const allowed = data.checks[layer.check]?.allowed, [low, high] = fitted ? this.rangeInView(layer) : [];
+    const allowed = data.checks[layer.check]?.allowed;
+    const [low, high] = fitted ? this.rangeInView(layer) : [];
     const scale = low < high ? { limits: [low, high] } : allowed && { limits: allowed, bounded: true };
     const palette = new Palette({ ...layer, ...scale });
     this.layer = layer;
@@ -80,9 +95,13 @@ export class MapView {
     const pale = new Palette(this.relief).paled();
     this.pictures = [...(layer.check === null ? [] : picturesOf(this.relief, pale)), ...picturesOf(layer, palette)];
     const patched = layer.tiles.length > 1 ? " True pixels around the worst points." : "";
-    const range = layer.classes.length ? "" : `Values from ${layer.range.map((end) => layer.format(end)).join(" to ")}. `;
+    const range = layer.classes.length
+      ? ""
+      : `Values from ${layer.range.map((end) => layer.format(end)).join(" to ")}. `;
     this.title.textContent = layer.title;
-    this.legend.replaceChildren(...palette.legend(`${range}Axes in pixels. ${layer.thinning()}${patched}`, { gaps: layer.role !== "reasons" }));
+    this.legend.replaceChildren(
+      ...palette.legend(`${range}Axes in pixels. ${layer.thinning()}${patched}`, { gaps: layer.role !== "reasons" }),
+    );
     this.draw();
   }
 
@@ -91,7 +110,8 @@ export class MapView {
     function* inView() {
       for (const { box, block, columns, values } of layer.tiles) {
         for (let cell = 0; cell < values.length; cell++) {
-          const x = box[0] + block * (cell % columns) - left, y = box[1] + block * Math.floor(cell / columns) - top;
+          const x = box[0] + block * (cell % columns) - left;
+          const y = box[1] + block * Math.floor(cell / columns) - top;
           if (0 <= x && x < width && 0 <= y && y < height) yield values[cell];
         }
       }
@@ -100,10 +120,12 @@ export class MapView {
   }
 
   draw() {
-    const [left, top, width] = this.box, { canvas } = this;
+    const [left, top, width] = this.box;
+    const { canvas } = this;
     canvas.width = Math.max(canvas.clientWidth * devicePixelRatio, LEAST_CANVAS);
     canvas.height = canvas.width / this.aspect;
-    const pen = canvas.getContext("2d"), dotsAPixel = canvas.width / width;
+    const pen = canvas.getContext("2d");
+    const dotsAPixel = canvas.width / width;
     pen.setTransform(dotsAPixel, 0, 0, dotsAPixel, -left * dotsAPixel, -top * dotsAPixel);
     pen.fillStyle = data.droppedColour;
     pen.fillRect(...data.box);
@@ -117,7 +139,9 @@ export class MapView {
 
   /** Draws the axes, the checks, the profile's `line` and the `chosen` pixel. On the axes a pixel's middle is whole. */
   mark() {
-    const [left, top, width, height] = this.box, { plot } = this, whole = { leastStep: 1 };
+    const [left, top, width, height] = this.box;
+    const { plot } = this;
+    const whole = { leastStep: 1 };
     plot.start(linear(left - 0.5, left + width - 0.5, whole), linear(top + height - 0.5, top - 0.5, whole));
     for (const check of data.checks) this.markCheck(check);
     if (this.line) this.stroke(this.line, "profile");
@@ -126,7 +150,8 @@ export class MapView {
 
   markCheck({ name, verdict, region, base, worst }) {
     const outline = ([x, y, width, height]) => corners([x - 0.5, y - 0.5, width, height]);
-    const around = outline(region ?? data.box), marks = [this.stroke(around, "region")];
+    const around = outline(region ?? data.box);
+    const marks = [this.stroke(around, "region")];
     if (base) marks.push(this.stroke(outline(base), "base"));
     if (worst) marks.push(this.plot.pin(worst, create("div", { className: "worst" })));
     if (region && (verdict !== "pass" || data.checks.length <= NAMED_CHECKS)) {

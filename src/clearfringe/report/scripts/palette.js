@@ -4,8 +4,14 @@ import { Plot } from "./plot.js";
 import { linear } from "./scales.js";
 
 // None of these is grey, which means "not measured".
-const CLASS_COLOURS = ["#cfe8c4", "#27496d", "#e8871e", "#b23a8a", "#c81e1e", "#19a7b8", "#7a4fd0", "#7a4a12", "#e3cf00", "#12703a", "#ff8fb3", "#0a1030", "#78a8ff"];
-const UNDER_COLOUR = "#00e0c8", OVER_COLOUR = "#ff00d0", FAR_COLOUR = "#ff1400";
+// prettier-ignore
+const CLASS_COLOURS = [
+  "#cfe8c4", "#27496d", "#e8871e", "#b23a8a", "#c81e1e", "#19a7b8", "#7a4fd0",
+  "#7a4a12", "#e3cf00", "#12703a", "#ff8fb3", "#0a1030", "#78a8ff",
+];
+const UNDER_COLOUR = "#00e0c8";
+const OVER_COLOUR = "#ff00d0";
+const FAR_COLOUR = "#ff1400";
 const PAPER = [255, 247, 190];
 
 const isFar = (share) => share < -1 || share > 2; // by the whole width of the scale
@@ -13,7 +19,8 @@ const rgb = (hex) => [1, 3, 5].map((at) => parseInt(hex.slice(at, at + 2), 16));
 
 /** Fills a canvas with the colours [red, green, blue] of its pixels, in reading order. Where there is none, it is clear. */
 export function paint(canvas, width, height, colourAt) {
-  const image = new ImageData(width, height), bytes = image.data;
+  const image = new ImageData(width, height);
+  const bytes = image.data;
   for (let pixel = 0; pixel < width * height; pixel++) {
     const colour = colourAt(pixel);
     if (!colour) continue;
@@ -26,14 +33,18 @@ export function paint(canvas, width, height, colourAt) {
   return canvas;
 }
 
-/** Colours for values between two limits, or for classes. With `bounded`, a value beyond the limits stands out.
- *  Otherwise one of a shape does if it is far beyond them, so that a scratch on a flat is not lost among the noise. */
+/**
+ * Colours for values between two limits, or for classes. With `bounded`, a value beyond the limits stands out.
+ * So does a height far beyond them, lest a scratch on a flat be lost among the noise.
+ */
 export class Palette {
   constructor({ kind, limits, classes = [], bounded = false, range = limits }) {
     Object.assign(this, { limits, classes, bounded });
     this.hasFarValues = kind === "plain" && !classes.length && range.some((end) => isFar(this.shareOf(end)));
     this.table = classes.length ? CLASS_COLOURS.map(rgb) : data.colours[kind];
-    [this.dropped, this.under, this.over, this.far] = [data.droppedColour, UNDER_COLOUR, OVER_COLOUR, FAR_COLOUR].map(rgb);
+    [this.dropped, this.under, this.over, this.far] = [data.droppedColour, UNDER_COLOUR, OVER_COLOUR, FAR_COLOUR].map(
+      rgb,
+    );
   }
 
   shareOf(value) {

@@ -1,7 +1,8 @@
 import { create } from "./dom.js";
 import { short } from "./numbers.js";
 
-const SVG = "http://www.w3.org/2000/svg", UNITS = 1000;
+const SVG = "http://www.w3.org/2000/svg";
+const UNITS = 1000;
 const asPercent = (share) => `${100 * share}%`;
 
 /** Axes with lines and pins on them. Lines are SVG and labels are HTML, so both stay sharp and readable at any size. */
@@ -33,7 +34,8 @@ export class Plot {
 
   /** Through the points [x, y], with a gap wherever y is NaN. */
   line(points, className = "") {
-    let outline = "", command = "M";
+    let outline = "";
+    let command = "M";
     for (const [x, y] of points) {
       const known = Number.isFinite(y);
       if (known) outline += `${command}${UNITS * this.x.share(x)} ${UNITS * (1 - this.y.share(y))}`;
@@ -47,11 +49,17 @@ export class Plot {
 
   /** A line of no length with round ends is a dot, whatever the plot's shape. */
   dots(points) {
-    return this.line(points.flatMap((point) => [point, point, [NaN, NaN]]), "dots");
+    return this.line(
+      points.flatMap((point) => [point, point, [NaN, NaN]]),
+      "dots",
+    );
   }
 
   level(y, className) {
-    return this.line([0, 1].map((share) => [this.x.value(share), y]), className);
+    return this.line(
+      [0, 1].map((share) => [this.x.value(share), y]),
+      className,
+    );
   }
 
   pin([x, y], element) {

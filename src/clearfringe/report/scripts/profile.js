@@ -6,7 +6,8 @@ import { linear, linearOver } from "./scales.js";
 
 /** Every pixel on the line between two, with its distance from the first. */
 function pixelsBetween(start, end) {
-  const span = end.map((at, axis) => at - start[axis]), count = Math.max(...span.map(Math.abs), 1);
+  const span = end.map((at, axis) => at - start[axis]);
+  const count = Math.max(...span.map(Math.abs), 1);
   const length = (Math.hypot(...span) || 1) * (data.pixelMm ?? 1);
   return Array.from({ length: count + 1 }, (_, n) => ({
     pixel: start.map((at, axis) => Math.round(at + (span[axis] * n) / count)),
@@ -46,7 +47,8 @@ export class Profile {
       sample.value = layer.valueAt(...sample.pixel);
       sample.spread = sigma ? 2 * sigma.valueAt(...sample.pixel) : NaN;
     }
-    const [low, high] = extent(samples.map(({ value }) => value)), { plot } = this;
+    const [low, high] = extent(samples.map(({ value }) => value));
+    const { plot } = this;
     const shown = low <= high ? extent([low, high, ...limits]) : layer.limits;
     plot.start(linear(0, samples.at(-1).distance), linearOver(shown, { mostTicks: 5 }), { rules: true });
     for (const stretch of stretches(samples, ({ value, spread }) => Number.isFinite(value + spread))) {

@@ -6,7 +6,9 @@ export class Readout {
   constructor(layers, choose) {
     this.layers = layers;
     this.reasons = layers.find(({ role }) => role === "reasons");
-    this.buttons = layers.map((layer) => create("input", { type: "radio", name: "layer", onchange: () => choose(layer) }));
+    this.buttons = layers.map((layer) =>
+      create("input", { type: "radio", name: "layer", onchange: () => choose(layer) }),
+    );
     this.outputs = layers.map(() => create("output", { ariaLive: "off" }));
     const row = ({ title }, n) => create("label", {}, this.buttons[n], create("span", {}, title), this.outputs[n]);
     byId("readings").append(...layers.map(row));

@@ -11,7 +11,8 @@ function fillGallery(viewer) {
   const missed = viewer.layers.filter(({ check }) => check !== null && data.checks[check].verdict !== "pass");
   const usual = ["sigma", "reasons", "wrapped", "removed"].map((role) => viewer.find(role)).filter(Boolean);
   const figures = [...missed, ...usual].slice(0, PRINTED_LAYERS).map((layer) => {
-    const figure = create("figure"), map = new MapView(figure, viewer.relief, 1.3);
+    const figure = create("figure");
+    const map = new MapView(figure, viewer.relief, 1.3);
     if (layer.check !== null) map.goTo(layer.whole.box, 1.2);
     map.show(layer);
     return figure;

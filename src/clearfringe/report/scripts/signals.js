@@ -1,9 +1,9 @@
 // Square maps of phase, each a flat array in reading order with NaN where nothing was measured.
-import { TURN, quantile, wrap } from "./numbers.js";
+import { TURN, quantile } from "./numbers.js";
 
 const FORM_WIDTH = 4; // samples: the sigma of the Gaussian that parts form from detail
 
-/** Along the rows and then down the columns, the value at n becomes the sum over m of weight(n, m) times that at m. */
+/** Along the rows and then down the columns, the complex value at n becomes Σ weight(n, m) · (the value at m). */
 function transformed([real, imaginary], side, weight) {
   const weights = Array.from({ length: side * side }, (_, at) => weight(Math.floor(at / side), at % side));
   for (let pass = 0; pass < 2; pass++) {
@@ -11,7 +11,9 @@ function transformed([real, imaginary], side, weight) {
     for (let row = 0; row < side; row++) {
       for (let n = 0; n < side; n++) {
         for (let m = 0; m < side; m++) {
-          const factor = weights[n * side + m], from = row * side + m, to = n * side + row;
+          const factor = weights[n * side + m];
+          const from = row * side + m;
+          const to = n * side + row;
           sums[0][to] += factor[0] * real[from] - factor[1] * imaginary[from];
           sums[1][to] += factor[0] * imaginary[from] + factor[1] * real[from];
         }
@@ -22,17 +24,26 @@ function transformed([real, imaginary], side, weight) {
   return [real, imaginary];
 }
 
-const phasors = (phase) => [Math.cos, Math.sin].map((part) => phase.map((angle) => part(angle) || 0));
+/** The Gaussian mean of the known values around each. The imaginary part carries the weights. */
+function blurred(values, side) {
+  const known = [values.map((value) => value || 0), values.map((value) => Number(!Number.isNaN(value)))];
+  const [sums, weights] = transformed(known, side, (n, m) => [Math.exp(-(((n - m) / FORM_WIDTH) ** 2) / 2), 0]);
+  return sums.map((sum, at) => sum / weights[at]);
+}
 
-/** A wrapped phase less its typical slope and its smooth form. A cliff then disturbs only its neighbours. */
+/** An unwrapped phase less its typical slope and its smooth form. A cliff then disturbs only its neighbours. */
 export function detailOf(phase, side) {
-  const slope = (stride) => quantile(phase.map((angle, at) => wrap(phase[at + stride] - angle)), 0.5) ?? 0;
+  const slope = (stride) =>
+    quantile(
+      phase.map((angle, at) => phase[at + stride] - angle),
+      0.5,
+    ) ?? 0;
   const [across, down] = [slope(1), slope(side)];
   let detail = phase.map((angle, at) => angle - across * (at % side) - down * Math.floor(at / side));
   // A blur leaves some of the curvature, and the next takes that out.
   for (let round = 0; round < 2; round++) {
-    const [real, imaginary] = transformed(phasors(detail), side, (n, m) => [Math.exp(-(((n - m) / FORM_WIDTH) ** 2) / 2), 0]);
-    detail = detail.map((angle, at) => wrap(angle - Math.atan2(imaginary[at], real[at])));
+    const form = blurred(detail, side);
+    detail = detail.map((angle, at) => angle - form[at]);
   }
   return detail;
 }

@@ -7,16 +7,21 @@ import { clamp } from "./numbers.js";
 import { Profile } from "./profile.js";
 import { Readout } from "./readout.js";
 
-const ZOOM_STEP = 1.6, ZOOM_A_WHEEL_DOT = 1.002, CHECK_MARGIN = 1.3, WIDE_ASPECT = 1.5;
+const ZOOM_STEP = 1.6;
+const ZOOM_A_WHEEL_DOT = 1.002;
+const CHECK_MARGIN = 1.3;
+const WIDE_ASPECT = 1.5;
 
 const middleOf = ([x, y, width, height]) => [x + Math.floor(width / 2), y + Math.floor(height / 2)];
 
 /** The nearest pixel of the capture. */
-const pixelNear = (point) => point.map((at, axis) => clamp(Math.floor(at), data.box[axis], data.box[axis] + data.box[axis + 2] - 1));
+const pixelNear = (point) =>
+  point.map((at, axis) => clamp(Math.floor(at), data.box[axis], data.box[axis] + data.box[axis + 2] - 1));
 
 /** The first on the way from the middle to the right. */
 function measuredPixel(layer) {
-  const [x, y] = middleOf(data.home), way = Array.from({ length: data.home[2] / 2 }, (_, n) => [x + n, y]);
+  const [x, y] = middleOf(data.home);
+  const way = Array.from({ length: data.home[2] / 2 }, (_, n) => [x + n, y]);
   return way.find((pixel) => !Number.isNaN(layer.valueAt(...pixel))) ?? [x, y];
 }
 
@@ -50,7 +55,8 @@ export class Viewer {
     this.map.chosen = pixel;
     this.map.mark();
     this.readout.read(pixel);
-    if (this.find("removed")) showCloseUp(this.find("wrapped"), this.find("removed"), pixel);
+    const phases = ["removed", "wrapped", "unwrapped"].map((role) => this.find(role));
+    if (phases.every(Boolean)) showCloseUp(pixel, ...phases);
   }
 
   cut(line) {
@@ -66,7 +72,8 @@ export class Viewer {
 
   /** Shows a check's region, with its deviations or else with the reasons why pixels are missing. */
   goToCheck(number) {
-    const { region, worst } = data.checks[number], box = region ?? data.home;
+    const { region, worst } = data.checks[number];
+    const box = region ?? data.home;
     byId("fit").ariaPressed = "false";
     this.map.goTo(box, region ? CHECK_MARGIN : undefined);
     this.show(this.layers.find(({ check }) => check === number) ?? this.find("reasons"));
@@ -85,7 +92,9 @@ export class Viewer {
   }
 
   listenToMap() {
-    const { map, readout, profile } = this, { area } = map.plot, pixelAt = (event) => pixelNear(map.pointAt(event));
+    const { map, readout, profile } = this;
+    const { area } = map.plot;
+    const pixelAt = (event) => pixelNear(map.pointAt(event));
     Object.assign(area, { tabIndex: 0, role: "application", ariaLabel: "The map. The arrow keys choose a pixel." });
     const leave = () => readout.read(map.chosen);
     listenToPointers(area, {
@@ -109,10 +118,14 @@ export class Viewer {
     });
     const zoom = (factor) => () => map.zoom(factor, map.chosen);
     const keys = { "+": zoom(ZOOM_STEP), "=": zoom(ZOOM_STEP), "-": zoom(1 / ZOOM_STEP), 0: () => this.goHome() };
-    listenToKeys(area, (move) => {
-      this.choose(pixelNear(map.chosen.map((at, axis) => at + move[axis])));
-      if (!holds(map.box, ...map.chosen)) map.moveTo(map.chosen);
-    }, keys);
+    listenToKeys(
+      area,
+      (move) => {
+        this.choose(pixelNear(map.chosen.map((at, axis) => at + move[axis])));
+        if (!holds(map.box, ...map.chosen)) map.moveTo(map.chosen);
+      },
+      keys,
+    );
 
     const alongProfile = (event) => profile.pixelAt(event) ?? map.chosen;
     listenToPointers(profile.plot.area, {
@@ -123,7 +136,8 @@ export class Viewer {
   }
 
   listenToTools() {
-    const { map } = this, aboutChosen = () => (holds(map.box, ...map.chosen) ? map.chosen : map.centre);
+    const { map } = this;
+    const aboutChosen = () => (holds(map.box, ...map.chosen) ? map.chosen : map.centre);
     const actions = {
       "zoom-in": () => map.zoom(ZOOM_STEP, aboutChosen()),
       "zoom-out": () => map.zoom(1 / ZOOM_STEP),
@@ -141,7 +155,8 @@ export class Viewer {
     }
     // A finger must be able to scroll past the map, as long as there is nothing to pan.
     byId("drag-pan").checked = matchMedia("(pointer: coarse)").matches;
-    const freeScrolling = () => map.plot.area.classList.toggle("scrolls-page", byId("drag-pan").checked && !map.zoomedIn);
+    const freeScrolling = () =>
+      map.plot.area.classList.toggle("scrolls-page", byId("drag-pan").checked && !map.zoomedIn);
     for (const type of ["click", "pointerup"]) byId("viewer").addEventListener(type, freeScrolling);
     byId("checks")?.addEventListener("click", freeScrolling);
     freeScrolling();
