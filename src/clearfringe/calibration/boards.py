@@ -24,6 +24,7 @@ class Target:
     """A flat pattern of marks, each of which looks the same after half a turn about itself."""
 
     numbered = False  # whether a mark can be told from the one opposite
+    hint = ""  # for when it is not found
 
     @property
     def layout_mm(self) -> np.ndarray:
@@ -55,7 +56,7 @@ class Target:
                 if np.linalg.det(np.cov(board.T, px.T)[:2, 2:]) < 0:  # numbered as if seen from behind
                     board = board * [1, -1]
                 to_picture = cv2.findHomography(board, px)[0]
-                if to_picture is not None:
+                if to_picture is not None and _is_regular(board, px, to_picture, self.gap_mm):
                     return Marks(board, _centres_of_symmetry(light, board, px, to_picture, self._room_mm))
         return None
 
@@ -74,6 +75,9 @@ class Board(Target):
             raise CaptureError("A board has 4 to 100 squares a side, each wider than 0 mm.")
         if (self.markers or self.marker_mm) and not (self._dictionary and 0 < (self.marker_mm or 0) < self.square_mm):
             raise CaptureError("A ChArUco board needs a dictionary such as 5X5_100, and markers smaller than squares.")
+        _require_marks(self)
+
+    hint = "Count squares and not corners, and keep the board in focus and wholly in view, with a light border."
 
     def __str__(self) -> str:
         return "board of {} x {} squares".format(*self.squares)
@@ -128,6 +132,9 @@ class DotGrid(Target):
     def __post_init__(self) -> None:
         if not (all(3 <= count <= 100 for count in self.dots) and 0 < self.pitch_mm < np.inf):
             raise CaptureError("A grid has 3 to 100 dots a side, over 0 mm apart.")
+        _require_marks(self)
+
+    hint = "Count the dots in one row and then the rows, and keep the grid in focus and wholly in view."
 
     def __str__(self) -> str:
         return "grid of {} x {} dots".format(*self.dots)
@@ -151,9 +158,20 @@ class DotGrid(Target):
         return None
 
 
+def _require_marks(board: Target) -> None:
+    if len(board.layout_mm) < LEAST_MARKS:
+        raise CaptureError(f"A {board} has under {LEAST_MARKS} marks, which is too few to calibrate by.")
+
+
 def _grid(across: int, down: int) -> np.ndarray:
     """Column and row of each point, row by row."""
     return np.indices((down, across), float)[::-1].reshape(2, -1).T
+
+
+def _is_regular(board_mm: np.ndarray, px: np.ndarray, to_picture: np.ndarray, gap_mm: float) -> bool:
+    """A detector may number marks wrongly, or take clutter for one. No lens distorts a board by that much."""
+    back = cv2.perspectiveTransform(px[:, None], np.linalg.pinv(to_picture))[:, 0]
+    return bool(np.linalg.norm(back - board_mm, axis=1).max() < 0.7 * gap_mm)
 
 
 def _renderings(light: np.ndarray) -> Iterator[np.ndarray]:

@@ -48,7 +48,7 @@ def sight_lit(board: Target, pose: Measurement, name: str) -> Sighting:
     light = np.nan_to_num(pose.background + rows.background)
     sizes = pose.view.sensor, (width, height)
     if not (marks := board.find(light)):
-        return Sighting(name, sizes, _thumbnail(light), fault=f"No {board} was found.")
+        return Sighting(name, sizes, _thumbnail(light), fault=f"No {board} was found. {board.hint}")
     weights = 1 / np.hypot(pose.sigma, rows.sigma)
     lit = projector_at(marks, board, light, np.stack([pose.projector_px, rows.projector_px]), weights)
     known = np.isfinite(lit).all(axis=1)
@@ -60,9 +60,11 @@ def sight_pair(board: Target, first: np.ndarray, second: np.ndarray, name: str) 
     """From two cameras' plain pictures. Unless the marks are numbered, the cameras must be the same way up."""
     sizes = View.whole(first.shape).sensor, View.whole(second.shape).sensor
     if not (ours := board.find(first)):
-        return Sighting(name, sizes, _thumbnail(first), fault=f"No {board} was found by the first camera.")
+        return Sighting(name, sizes, _thumbnail(first), fault=f"No {board} was found by the first camera. {board.hint}")
     if not (theirs := board.find(second)):
-        return Sighting(name, sizes, _thumbnail(first), fault=f"No {board} was found by the second camera.")
+        return Sighting(
+            name, sizes, _thumbnail(first), fault=f"No {board} was found by the second camera. {board.hint}"
+        )
     if not board.numbered and np.sum(_axes(ours) * _axes(theirs)) < 0:  # one detector began at the opposite end
         theirs = Marks(-theirs.board_mm, theirs.px)
     places = (np.rint(marks.board_mm / board.gap_mm * 100) @ [1, 1j] for marks in (ours, theirs))
