@@ -36,10 +36,28 @@ def test_the_command_calibrates_from_a_charuco_board_and_skips_what_is_none(here
         np.save(f"poses/pose{number}.npy", frames)
     np.save("poses/wall.npy", scanner.capture(scanner.plane(500), scanner.BOTH))
     np.save("poses/short.npy", frames[:5])
-    run = command("calibrate boards poses --squares 12x9 --square-mm 15 --markers 4X4_100 --marker-mm 9 -o rig.toml")
+    board = "--squares 12x9 --square-mm 15 --markers 4X4_100 --marker-mm 9"
+    run = command(f"calibrate boards poses {board} --no-denoise -o rig.toml")
     assert run.exit_code == 0 and "180 mm right of the camera" in run.stdout
     assert "wall.npy, skipped. No board" in run.stdout and "short.npy, skipped" in run.stdout
     assert_it_measures_true(cf.read_rig("rig.toml"))
+
+
+def test_two_cameras_are_calibrated_from_pairs_and_a_refusal_leaves_its_page(here):
+    turn, shift = Rotation.from_rotvec([0, 8, 1], degrees=True), np.array([-70.0, 2, 5])
+    for number, (tilt, centre) in enumerate(scanner.POSES[1:6]):
+        aside = (turn * Rotation.from_rotvec(tilt, degrees=True)).as_rotvec(degrees=True), turn.apply(centre) + shift
+        for side, pose in {"left": (tilt, centre), "right": aside}.items():
+            light = scanner.board(scanner.chessboard(), 0.25, pose[0], np.array(pose[1], float))[1]
+            cv2.imwrite(f"{side}{number}.png", np.uint8(220 * cv2.GaussianBlur(light, (0, 0), 0.8)))
+    board = "--squares 12x9 --square-mm 15 -o rig.toml"
+    run = command(f"calibrate cameras 'left[0-3].png' 'right[0-2].png' {board}")
+    assert run.exit_code == 1 and "In left3.png: The second camera has no picture" in run.output
+    assert not (here / "rig.toml").exists() and "Refused" in (here / "rig.html").read_text("utf-8")
+
+    assert command(f"calibrate cameras 'left*' 'right*' {board}").exit_code == 0
+    np.testing.assert_allclose(cf.read_rig("rig.toml").translation_mm, shift, atol=0.5)
+    assert (here / "rig.html").read_text("utf-8").count("<image") == 5
 
 
 def seen(points):

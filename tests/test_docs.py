@@ -82,7 +82,8 @@ def run_line(line):
     assert program == "clearfringe"
     if any(word.startswith("data/") for word in words) and not Path("data").exists():
         pytest.skip("CLEARFRINGE_DATA is not set")
-    words = [match for word in words for match in (sorted(glob.glob(word)) if "*" in word else [word])]  # noqa: PTH207
+    if "'" not in line:  # a shell leaves quoted patterns to the program
+        words = [match for word in words for match in (sorted(glob.glob(word)) if "*" in word else [word])]  # noqa: PTH207
     if words[0] == "train":
         pytest.importorskip("onnxscript")
         words += ["--steps", "3"]

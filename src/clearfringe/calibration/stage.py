@@ -24,7 +24,7 @@ from clearfringe.geometry.stereo import Calibrated, Stereo
 from clearfringe.numerics.kernels import quiet_blas
 from clearfringe.results import CaptureError, Cause, Measurement
 
-# Of the working volume's diagonal. Good scanners reach a tenth of this, and printed boards in six poses a third.
+# Of the working volume's diagonal. Printed boards in a handful of varied poses reach a fifth to a half of this.
 POOR_SHARE = 1 / 400
 
 _MOST_POSES = 200
@@ -89,7 +89,10 @@ class Calibration:
         if used < LEAST_POSES:
             reasons.append(f"A calibration needs the board in {LEAST_POSES} poses or more, and {used} can be used.")
         elif not self.estimate:
-            reasons.append("The poses do not determine a rig. Tilt the board another way in each, by about 30 degrees.")
+            reasons.append(
+                "The poses do not determine a rig. Tilt the board another way in each, by about 30 degrees, and keep "
+                "it still until both views of a pose are taken."
+            )
         if self.estimate:
             reasons += _weaknesses(self.estimate)
         return reasons

@@ -13,6 +13,7 @@ from clearfringe.io.pairs import pair_by_name
 from clearfringe.jobs.settings import Settings
 from clearfringe.jobs.single import Job
 from clearfringe.report.calibration import render_calibration
+from clearfringe.report.privacy import shortened
 from clearfringe.results import CaptureError, Cause, Measurement
 from clearfringe.results.errors import located
 
@@ -46,7 +47,7 @@ def calibrate_from_boards(
         try:
             pose = job.pipeline.phases_of(job.read(source))
         except CaptureError as error:
-            sightings.append(Sighting(name, fault=str(error)))
+            sightings.append(Sighting(name, fault=shortened(str(error), [str(source)])))
         else:
             sightings.append(calibration.sight_lit(board, pose, name))
     progress("Fitting")
@@ -66,7 +67,8 @@ def calibrate_from_pairs(
                 raise CaptureError("The second camera has no picture with this number.", Cause.NOT_FOUND)
             ours, theirs = (io.read_frames(one, **settings.reading()).mean(axis=0) for one in (file, partners[file]))
         except CaptureError as error:
-            sightings.append(Sighting(name, fault=str(error)))
+            paths = map(str, (file, partners.get(file, file)))
+            sightings.append(Sighting(name, fault=shortened(str(error), paths)))
         else:
             sightings.append(calibration.sight_pair(board, ours, theirs, name))
     progress("Fitting")
