@@ -49,14 +49,15 @@ def compare(fault, camera, rig, rng):
     frames = camera.record(fault(scene, steps, rng), rng)
     result = cf.measure(frames, steps="equal", rig=rig)
     truth = scene.blurred(1.0).phase if fault is faults.blurred_print else scene.phase  # as the lens shows it unprinted
+    inner = result.valid & np.pad(np.ones_like(truth[4:-4, 4:-4], bool), 4)  # that blur is wrong on the border
 
     def error(phase):
-        turn = np.exp(1j * (phase - truth))[result.valid]
+        turn = np.exp(1j * (phase - truth))[inner]
         gap = np.angle(turn / turn.mean())
         return abs(gap - np.median(gap))
 
     ours, textbook = error(result.wrapped), error(np.angle(np.tensordot(np.exp(-1j * steps), frames, 1)))
-    return np.linalg.norm(ours) / np.linalg.norm(textbook), np.mean(ours < 2 * result.sigma[result.valid])
+    return np.linalg.norm(ours) / np.linalg.norm(textbook), np.mean(ours < 2 * result.sigma[inner])
 
 
 def draw(file):

@@ -84,20 +84,21 @@ def vouched_field(
     Relief can resemble an artefact, but it only turns the phasor. So the phase gets no more than the contrast vouches
     for, or than the amplitude that is `expected` on other grounds.
 
-    Also returns the variance of the error that is left. With the gain g it is `(1 - g)² · artefact + g² · relief`, in
-    powers: the artefact that stays, and the relief that goes. Relief is what scatters in the phase alone.
+    Also returns the variance of the error that the contrast will no longer show. With the gains g in the phase and h in
+    the contrast, it is `(h - g)² · artefact + g² · relief` in powers: the artefact that stays, and the relief that
+    goes. Relief is what scatters in the phase alone.
     """
     pooling = Pooling(weights, window)
     witness = pooling.mean(seen[1])
     vouched = np.maximum(_VOUCHED * witness.beyond(window.margin - _LENIENT), expected**2)
     if not vouched.any():
         return np.zeros_like(seen), np.zeros_like(weights)
-    phase, witnessed = pooling.mean(seen[0]), witness.beyond(window.margin)
+    phase, witness_gain = pooling.mean(seen[0]), witness.beyond(window.margin) / witness.power
     gain = np.minimum(phase.beyond(window.margin), vouched) / phase.power
-    amplitudes = gain * phase.mean, witnessed / witness.power * witness.mean
-    artefact = np.clip(phase.power - witness.chance, 0, _USUAL_RATIO * witnessed)
+    amplitudes = gain * phase.mean, witness_gain * witness.mean
+    artefact = np.clip(phase.power - witness.chance, 0, _USUAL_RATIO * witness.power)
     relief = np.maximum(phase.chance - witness.chance, 0)
-    left = np.square(1 - gain) * artefact + np.square(gain) * relief
+    left = np.square(np.maximum(witness_gain - gain, 0)) * artefact + np.square(gain) * relief
     return np.stack([pooling.on_cells(field) for field in amplitudes]), pooling.on_cells(left)
 
 

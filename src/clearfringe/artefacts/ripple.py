@@ -39,6 +39,10 @@ _FINEST = 3.0  # radians a pixel: at π and beyond, the pixels alias one order t
 _NEGLIGIBLE = 0.08  # of the noise: fainter ripple is below what denoising leaves of that
 _STRONG = 0.08  # radians: a round is right to first order, so past this amplitude it leaves several thousandths
 _ROUNDS = 4
+_NOTABLE_AREA = 0.01  # of the view
+_ALIASED = 0.25  # of a harmonic that comes through the steps as ripple: 1 or 0 for equal ones
+_UNREST = 3.0  # times the usual power of slow changes, which chance gives one cell in twenty
+_LEAKED = 0.02  # of ripple's power, that the cells' edges put among those slow changes
 
 
 class Ripple(NamedTuple):
@@ -69,7 +73,7 @@ def remove_ripple(phasor: Phasor, grid: Grid) -> Ripple | None:
         removed |= {order: removed.get(order, 0) + phase for order, (phase, _) in found.items()}
 
         # Strong ripple needs another round, and brings the sums of its orders along.
-        strong = np.sum(share * (sum(abs(phase) for phase, _ in found.values()) > _STRONG)) > 0.01
+        strong = np.sum(share * (sum(abs(phase) for phase, _ in found.values()) > _STRONG)) > _NOTABLE_AREA
         orders = dict.fromkeys([3, 4, *found] if strong else [], 0.0)
         # A sharp profile has further harmonics. Neighbouring ones are alike, and cancel in the contrast.
         if further and aliased[1] in found:
@@ -99,7 +103,7 @@ def _offset(amplitude: np.ndarray, share: np.ndarray) -> np.ndarray:
 def _aliased_orders(steps: np.ndarray) -> list[int]:
     """The first few at which these steps turn harmonics into ripple: N, 2N and so on for N equal ones."""
     steps, orders = steps[np.isfinite(steps)], np.arange(3, _HIGHEST_ORDER + 1)
-    return orders[abs(np.exp(1j * np.outer(orders, steps)).mean(axis=1)) > 0.25][:6].tolist()
+    return orders[abs(np.exp(1j * np.outer(orders, steps)).mean(axis=1)) > _ALIASED][:6].tolist()
 
 
 class _Seen(NamedTuple):
@@ -125,12 +129,12 @@ def _amplitudes(phasor: Phasor, expected: dict[int, float], grid: Grid) -> _Seen
     normal = grid.slope / (steepness + TINY)
     sums = grid.sums(4 + 4 * len(orders))
     lines = grid.widened(np.concatenate([normal, steepness[None]]))
-    in_bands(
-        _ripple.ripples, grid.shape, wrapped, contrast, lines, np.array(orders, f32), grid.cell, sums, align=grid.cell
-    )
+    maps = wrapped, contrast, lines, np.array(orders, f32)
+    in_bands(_ripple.ripples, grid.shape, *maps, grid.cell, sums, align=grid.cell)
     count = sums[0]
     means = sums[1:] / np.maximum(count, 1)
     rippling = np.sum(np.square(means[3:]), axis=0)
+    # Ripple is no scatter. Within one cell the orders overlap, so its power is known only roughly.
     weight = precision(np.maximum(means[0] - rippling, means[0] / 10), count)
     share = weight / (weight.sum() + TINY)
     weight *= _calm(means[1:3], rippling, count)
@@ -143,7 +147,7 @@ def _amplitudes(phasor: Phasor, expected: dict[int, float], grid: Grid) -> _Seen
         # The slope of exp(ikφ) over two by two pixels is `i · response` times it. A mean picks up half the amplitude.
         half = order / 2 * grid.slope
         response = 2 * np.sum(normal * np.sin(half) * np.cos(half[::-1]), axis=0)
-        gain = np.square(response) + f32(1e-8)
+        gain = np.square(response) + f32(1e-8)  # a cell counts by this, up to what the usual fringe gives
         seen = (parts[:, 1] - 1j * parts[:, 0]) * (2 * response / gain)
         counted = weight * counts * np.minimum(gain / f32(2 * np.sin(np.pi * order / grid.period)) ** 2, 1)
         amplitude, variance = vouched_field(seen, counted, _WIDE, expected[order])
@@ -176,7 +180,7 @@ def _calm(slopes: np.ndarray, rippling: np.ndarray, count: np.ndarray) -> np.nda
     """
     pixels = blur(count, RIPPLE_FREE) + 1
     unrest = blur(np.sum([np.square(blur(count * slope, RIPPLE_FREE) / pixels) for slope in slopes], axis=0), 1)
-    allowed = f32(3 * usual(unrest, count)) + f32(0.02) * blur(rippling, 1)
+    allowed = f32(_UNREST * usual(unrest, count)) + f32(_LEAKED) * blur(rippling, 1)
     return np.square(allowed / np.maximum(unrest, allowed))
 
 

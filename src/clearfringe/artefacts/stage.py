@@ -15,7 +15,7 @@ from clearfringe.artefacts.print_edges import flatten_print
 from clearfringe.artefacts.ripple import remove_ripple
 from clearfringe.numerics.ranks import median
 from clearfringe.results import Artefacts, Budget, ErrorTerm, Phasor, Source
-from clearfringe.results.budget import correlation_length
+from clearfringe.results.budget import Size, correlation_length
 
 _SMALLEST_SIDE = 32  # pixels: a smaller view has too few cells to tell an artefact from chance
 _EXPLAINED = 2.0  # a wrong step or gain leaves about as much residual as ripple, and seldom twice that
@@ -34,17 +34,17 @@ def remove_artefacts(raw: Phasor, laser: bool = False) -> Phasor:
     found = raw.diagnosis
     if not found or found.artefacts or found.speckled or min(raw.flags.shape) < _SMALLEST_SIDE:
         return raw
-    phasor = replace(raw, background=_true_background(raw), diagnosis=replace(found, artefacts=Artefacts()))
-    if found.persistent_share or screening.contrast_has_structure(phasor):
-        grid = fringe_grid(phasor.wrapped)
-        phasor = _without_blocks(_with_witnessed_noise(_without_ripple(phasor, grid)))
-        phasor = _with_lasting_error(_without_mottle(phasor) if laser else _without_print(phasor, grid), grid)
-    else:
-        screened = phasor
-        phasor = _without_mottle(phasor) if laser else _without_print(phasor)
-        if phasor is screened:
-            return raw
-    return replace(phasor, modulation=raw.modulation, background=raw.background)
+    start = replace(raw, background=_true_background(raw), diagnosis=replace(found, artefacts=Artefacts()))
+    if found.persistent_share or screening.contrast_has_structure(start):
+        grid = fringe_grid(raw.wrapped)
+        phasor = _without_ripple(start, grid)
+        phasor = _with_witnessed_noise(phasor)
+        phasor = _without_blocks(phasor)
+        phasor = _without_mottle(phasor) if laser else _without_print(phasor, grid)
+        phasor = _with_lasting_error(phasor, grid)
+    else:  # these two leave the contrast alone
+        phasor = _without_mottle(start) if laser else _without_print(start)
+    return raw if phasor is start else replace(phasor, modulation=raw.modulation, background=raw.background)
 
 
 def _without_ripple(phasor: Phasor, grid: Grid) -> Phasor:
@@ -53,26 +53,27 @@ def _without_ripple(phasor: Phasor, grid: Grid) -> Phasor:
     if not ripple:
         return phasor
     terms = []
-    for term in phasor.budget:
-        if term.source is Source.MISFIT:
-            explained = _on_pixels(np.square(f32(_EXPLAINED) * ripple.amplitude), phasor)
-            unexplained = np.subtract(np.square(term.size), explained, out=explained).clip(0, out=explained)
-            term = replace(term, size=np.sqrt(unexplained, out=unexplained))
-        terms.append(term)
     if ripple.left is not None:
         terms.append(ErrorTerm(Source.RIPPLE, _on_pixels(ripple.left, phasor), grid.period / 8, shared=True))
     if ripple.offset.any():
         terms.append(ErrorTerm(Source.MOVEMENT, _on_pixels(ripple.offset, phasor), grid.period))
-    found, power = phasor.diagnosis, float(np.mean(np.square(_EXPLAINED * ripple.amplitude)))
+    phasor = _with_less_misfit(phasor, np.square(f32(_EXPLAINED) * ripple.amplitude))
+    return _corrected(replace(phasor, modulation=ripple.modulation), ripple.wrapped, *terms, ripple=ripple.sizes)
+
+
+def _with_less_misfit(phasor: Phasor, explained: np.ndarray) -> Phasor:
+    """The residual stood for an error that is now gone: this variance in each cell. Its smooth part goes too."""
+
+    def rest(size: Size) -> np.ndarray:
+        return np.sqrt(np.maximum(np.square(size) - _on_pixels(explained, phasor), 0))
+
+    found = phasor.diagnosis
     assert found
-    explained_share = power / (witness.typical_noise(phasor) ** 2 / (1 - found.persistent_share) + 1e-20)
-    found = replace(
-        found,
-        persistent_share=max(found.persistent_share - explained_share, 0),
-        streaked_share=max(found.streaked_share - explained_share, 0),
-    )
-    phasor = replace(phasor, modulation=ripple.modulation, budget=Budget.of(*terms), diagnosis=found)
-    return _corrected(phasor, ripple.wrapped, ripple=ripple.sizes)
+    share = float(explained.mean()) * (1 - found.persistent_share) / (witness.typical_noise(phasor) ** 2 + 1e-20)
+    persistent, streaked = (max(part - share, 0) for part in (found.persistent_share, found.streaked_share))
+    terms = (replace(term, size=rest(term.size)) if term.source is Source.MISFIT else term for term in phasor.budget)
+    found = replace(found, persistent_share=persistent, streaked_share=streaked)
+    return replace(phasor, budget=Budget.of(*terms), diagnosis=found)
 
 
 def _without_blocks(phasor: Phasor) -> Phasor:

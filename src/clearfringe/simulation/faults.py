@@ -29,8 +29,8 @@ def mains_bands(scene: Scene, steps: np.ndarray, rng: Generator) -> np.ndarray:
 
 def moving_part(scene: Scene, steps: np.ndarray, rng: Generator) -> np.ndarray:
     """A round piece of the view sinks or rises steadily."""
-    y, x = np.indices(scene.phase.shape)
-    radius = np.hypot(y / len(y) - rng.uniform(0.4, 0.6), x / x.shape[1] - rng.uniform(0.4, 0.6))
+    down, across = (np.linspace(0, 1, size) - rng.uniform(0.4, 0.6) for size in scene.phase.shape)
+    radius = np.hypot.outer(down, across)
     piece = 1 / (1 + np.exp((radius - 0.3) / 0.025))
     travel = rng.uniform(0.25, 0.8) * np.linspace(-0.5, 0.5, len(steps))
     return _displaced(scene, steps, travel[:, None, None] * piece)
@@ -46,7 +46,8 @@ def stale_rows(scene: Scene, steps: np.ndarray, rng: Generator) -> np.ndarray:
 
 def drifting_focus(scene: Scene, steps: np.ndarray, rng: Generator) -> np.ndarray:
     """Black and white stripes, which the projector blurs more on one side than on the other."""
-    blur = np.linspace(*rng.permutation([rng.uniform(0.35, 0.5), 1.0]), scene.phase.shape[1])  # radians
+    left, right = rng.permutation([rng.uniform(0.35, 0.5), 1.0])
+    blur = np.linspace(left, right, scene.phase.shape[1])  # radians
     angle = scene.phase + steps[:, None, None]
     wave = sum(np.sin(k * np.pi / 2) / k * np.exp(-0.5 * (k * blur) ** 2) * np.cos(k * angle) for k in range(1, 10, 2))
     return scene.background + scene.modulation * 4 / np.pi * wave
