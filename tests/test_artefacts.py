@@ -179,7 +179,7 @@ def test_three_frames_do_not_hide_the_noise_that_neighbours_share():
     assert rms(error(result.wrapped, part()) / result.sigma) == pytest.approx(1, abs=0.25)
 
 
-@pytest.mark.parametrize("width", [1.5, 2, 3])
+@pytest.mark.parametrize("width", [2, 3, 5])
 def test_the_witness_gives_the_size_of_an_error_that_repeats_share(width):
     """Light from a second path, whose phase varies at random, turns the phasor and changes its length alike."""
     second = 1 + 0.03 * (texture(width) + 1j * texture(width, seed=2))
@@ -187,7 +187,7 @@ def test_the_witness_gives_the_size_of_an_error_that_repeats_share(width):
     first, repeat = (cf.measure(record(scene.light(equal(4)), 1, seed), denoise=False) for seed in (0, 1))
     (term,) = (term for term in first.phasor.budget if term.source is Source.ARTEFACTS)
     errors = [error(result.wrapped, part()) for result in (first, repeat)]
-    assert 0.6 < rms(term.size) / 0.03 < 1  # its widest part lies beyond the octaves
+    assert 0.7 < rms(term.size) / 0.03 < 1  # its widest part lies beyond the octaves
     assert term.shared and rms(np.mean(errors, axis=0)) > 0.9 * 0.03
 
 

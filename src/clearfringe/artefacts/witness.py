@@ -25,10 +25,10 @@ _CONTRAST_NOISE = 1.5  # the background's noise makes the log contrast's varianc
 _OVERSTATED = 0.8  # of the stated variance: the sample measures it to a few per cent
 _SHARED = 0.25  # a correlation from which next-but-one neighbours begin to share their noise too
 _MOST_HIDDEN, _MOST_CORRELATED = 3.0, 0.9  # what is smoother than this is no camera's noise, and must last
-_OCTAVES = 2, 5  # at least and at most: cells of 4 and 8 pixels, and up to 64
+_OCTAVES = 3, 5  # at least and at most. Three see four fifths of a mottle that is blurred by 1.5 to 5 pixels.
 _BEYOND_CHANCE = 1.5  # times the noise's power: two standard errors of a local mean of it
 _EDGE = 10.0  # times the usual power, which chance gives one cell in a thousand
-LASTING_PX = 6.0  # the longest correlation of which the first two octaves still see a third
+LASTING_PX = 6.0  # the correlation length of an error that is spread evenly over the first three octaves
 
 
 class _Scatter(NamedTuple):
@@ -103,8 +103,8 @@ def lasting_variance(phasor: Phasor, period: float) -> np.ndarray:
 
         variance = Σ over octaves of  min(contrast's power - noise's, phase's power - noise's)
 
-    The cells reach a quarter of the fringes' `period`, and so see ripple of any order. What is wider in the contrast
-    is mostly diffuse light, which comes from many fringes at once and adds to the background alone.
+    The cells reach at least a quarter of the fringes' `period`, and so see ripple of any order. What is much wider
+    in the contrast is mostly diffuse light, which comes from many fringes and adds to the background alone.
     """
     assert phasor.diagnosis
     correlation, seen = phasor.diagnosis.noise_correlation, _scatter(phasor)
