@@ -83,6 +83,7 @@ def test_one_frame_of_a_part_and_one_of_the_plane_give_heights(here):
 TURNING = {
     "rings": mirror(14).phase,
     "rings near the edge": ((X - 40) ** 2 + (Y - 80) ** 2) / 300,
+    "a few bent rings": 5.5 * (((X - 90) / 60) ** 2 + ((Y - 80) / 45) ** 2) + 2 * FORM,
     "a saddle": ((X - 80) ** 2 - (Y - 80) ** 2) / 250,
     "a cylinder, whose fringes are straight": (X - 70) ** 2 / 250,
 }

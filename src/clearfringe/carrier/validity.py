@@ -3,12 +3,14 @@
 A frame gives cos φ, and so φ only up to its sign. The side band takes the phase to rise along the carrier everywhere.
 That is wrong beyond a line on which the slope passes through zero, as in the middle of closed fringes. Such a line is
 a gap in the side band toward which the fringes widen from both sides, which they do not beside a shadow or a cliff.
+A few fringes turn round within one window, which hides that. They are refused if they run in too many directions.
 """
 
 import cv2
 import numpy as np
 
 from clearfringe.carrier.sideband import SideBand
+from clearfringe.numerics.cells import blur
 from clearfringe.results import CaptureError, Cause
 
 # The phasor's length over the swing is 1 for pure fringes. In a window a period wide it is about 0.1 for noise, and up
@@ -27,6 +29,9 @@ SLOWEST = 0.25  # slower fringes pass for background
 SLOW = 0.55
 WIDENING, WIDENING_PERIODS = 0.85, 2.5  # or this much slower than so many periods further from the gap
 SHORTEST_TURN = 3  # periods: two slow spots may face each other by chance
+
+FEW_SQUARE_PERIODS = 200
+MOST_SIDEWAYS = 0.25  # Rings give 0.3 to 1, and the edges of parts under open fringes up to 0.2.
 
 _REMEDY = "Add tilt until all fringes are open and 3 to 100 pixels apart, or take 3 or more phase steps."
 
@@ -54,7 +59,9 @@ def require_open(band: SideBand, regular: np.ndarray) -> None:
     slope, period = band.slope_along_carrier, band.carrier.period
     clear = _joined_to(regular, (abs(band.pilot) > CLEAR) & (slope > SLOWEST))
     reach = int(WIDENING_PERIODS * period)
-    if max(_turning_rows(clear, slope, reach), _turning_rows(clear.T, slope.T, reach)) > SHORTEST_TURN * period:
+    turn = max(_turning_rows(clear, slope, reach), _turning_rows(clear.T, slope.T, reach))
+    few = regular.sum() < FEW_SQUARE_PERIODS * period**2
+    if turn > SHORTEST_TURN * period or (few and _sideways(band) > MOST_SIDEWAYS):
         raise CaptureError(
             f"The fringes are closed, or turn back, and one frame cannot tell hills from valleys there. {_REMEDY}",
             Cause.CLOSED_FRINGES,
@@ -75,6 +82,14 @@ def _joined_to(seeds: np.ndarray, candidates: np.ndarray) -> np.ndarray:
     seeded = np.zeros(count, bool)
     seeded[pieces[seeds & candidates]] = True
     return seeded[pieces]
+
+
+def _sideways(band: SideBand) -> float:
+    """The power of the frame's gradient across the carrier, over that along it."""
+    down, across = np.gradient(blur(band.fringes * band.swing, band.carrier.period / 8))  # the blur takes out noise
+    inside = cv2.erode(band.known.view(np.uint8), np.ones((5, 5))) > 0
+    gradient = (across + 1j * down)[inside] / complex(band.carrier.across, band.carrier.down)
+    return float(np.sum(gradient.imag**2) / (np.sum(gradient.real**2) + np.finfo(np.float32).tiny))
 
 
 def _turning_rows(clear: np.ndarray, slope: np.ndarray, reach: int) -> int:
