@@ -76,6 +76,16 @@ def test_fringes_under_speckle_are_seen_to_move(real_data):
     assert len(watch.names) == 6 and watch.result()[0].diagnosis.speckled
 
 
+def test_a_short_arc_is_refused_as_measure_refuses_it():
+    frames = record(SCENE.light(np.linspace(0, 0.7, 8), gains=1 + 0.004 * np.sin(np.arange(8) ** 2)), 1)
+    with pytest.raises(cf.CaptureError) as whole:
+        cf.demodulate(frames)
+    watch, ending = watched(frames, Rule())
+    with pytest.raises(cf.CaptureError) as streamed:
+        watch.result()
+    assert ending and streamed.value.cause is whole.value.cause
+
+
 def test_a_mask_that_keeps_nothing_is_refused():
     with pytest.raises(cf.CaptureError, match="keeps no pixel"):
         Watch(Rule(), DemodulationOptions(X < 0)).run(iter([Arrival("", FRAMES[0])]), 60, bool, id)

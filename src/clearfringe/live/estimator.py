@@ -72,6 +72,9 @@ class Estimator:
             )
         except CaptureError as error:
             self._refusal = error.with_traceback(None)
+            # More frames cannot unsettle steps that were rightly found, so the fit of the first of them was false.
+            if np.isinf(self.error) or (error.cause is Cause.STEPS_UNDETERMINED and not self._vetted):
+                self.latest, self.error = None, np.inf
             return False
         faults = _has_faults(found.phasor)
         steps = diagnosis_of(found.phasor).bench.steps

@@ -21,6 +21,7 @@ _LARGEST_MISFIT = 0.22  # of the modulation, alike among neighbours
 _CONTRASTS = 0.2, 1.8  # of the median frame's: no bench makes them so wild, but a false fit does
 _SQUARE = -0.26  # third harmonic; a square wave's is -1/3
 _ON_FOUR_VALUES = 0.8  # length of the mean of exp(4iφ)
+_SIZEABLE = 0.1  # spread of gains, contrasts or offsets. Two such faults at once can cancel and feign any steps
 _WIGGLY = 1.3  # the profile's rise and fall over a cycle, over that of a single crest and trough
 _SELF_SUFFICIENT = 5  # frames, whose residual shows their steps without the help of whole fringes
 
@@ -57,7 +58,7 @@ def check_fit(sampler: Sampler, fit: Fit, noise: Noise, declared: np.ndarray | N
             "Defocus them or project cosines, and check that all frames show one pattern.",
             Cause.SQUARE_FRINGES,
         )
-    if not _is_settled(fit, declared):
+    if not _is_settled(fit, noise, declared):
         raise CaptureError(
             "The frames do not determine their phase steps well enough to trust the phase. "
             "Declare the steps, take more frames over a whole cycle, or add tilt fringes.",
@@ -100,15 +101,16 @@ def _is_a_staircase(sampler: Sampler, bench: Bench) -> bool:
     return bool(abs(np.mean(here**4)) > _ON_FOUR_VALUES and all_four and level.mean() > 0.5)
 
 
-def _is_settled(fit: Fit, declared: np.ndarray | None) -> bool:
+def _is_settled(fit: Fit, noise: Noise, declared: np.ndarray | None) -> bool:
     """Over a short arc, of the steps or of the phases in view, one fault passes for another."""
     bench = fit.bench
-    uneven_light = sum(bool(np.ptp(values)) for values in (bench.gains, bench.offsets, bench.contrasts))
-    if declared is None and fit.nulled and (len(bench.steps) < _SELF_SUFFICIENT or uneven_light > 1):
+    spreads = np.ptp([bench.gains, bench.offsets / noise.swing, bench.contrasts], axis=1)
+    confounded = np.count_nonzero(spreads > _SIZEABLE) > 1
+    if declared is None and fit.nulled and (len(bench.steps) < _SELF_SUFFICIENT or confounded):
         return False
-    if not spans_the_cycle(bench.steps) and uneven_light > 1:
+    if not spans_the_cycle(bench.steps) and confounded:
         return False
-    untouched = declared is not None and (bench.steps == declared).all() and not uneven_light
+    untouched = declared is not None and (bench.steps == declared).all() and not spreads.any()
     largest_gain = _LARGEST_GAIN if untouched else LARGEST_FITTED_GAIN
     return fit.doubt < LARGEST_DOUBT and noise_gain(bench.steps) < largest_gain
 

@@ -79,7 +79,10 @@ def measure_noise(sampler: Sampler, bench: Bench, rails: Rails, nulled: bool = F
     swings = np.sqrt(2 * np.mean(centred(here.levels[:, :count].astype(float)) ** 2, axis=0))
     swing = median(swings) or float(swings.max())
     known = (spare > 0) & (maps.modulation > 1e-4 * swing)
-    law = _fit_law(energy[known], spare[known], level[known], least=_rounding(here.levels, swing) ** 2)
+    least = _rounding(here.levels, swing) ** 2
+    # Shot noise follows the levels that the residual hears. Where misfit outweighs it, it follows the background.
+    laws = [_fit_law(energy[known], spare[known], by[known], least) for by in (level, maps.background)]
+    law, _ = min(laws, key=lambda fitted: fitted[1])
     if nulled and (seen := f32(median(level[:count]))) > 0:
         # Every residual is of about one level, and the phase may rest on brighter samples, which are seldom as quiet.
         there = variance(law, seen)
@@ -169,10 +172,13 @@ def _level_heard(pixels: _Draw, a: float, b: float, bench: Bench) -> np.ndarray:
     return np.sum(weights * pixels.solution.expected, axis=0) / weights.sum(axis=0)
 
 
-def _fit_law(energy: np.ndarray, spare: np.ndarray, level: np.ndarray, least: float) -> NoiseLaw:
-    """Fit `energy / spare` as a rising line in `level`, leaving out what only an impulse explains."""
+def _fit_law(energy: np.ndarray, spare: np.ndarray, level: np.ndarray, least: float) -> tuple[NoiseLaw, float]:
+    """Fit `energy / spare` as a rising line in `level`, leaving out what only an impulse explains.
+
+    Also returns the deviance, which is lower for a likelier law.
+    """
     if len(energy) < 8:
-        return NoiseLaw(f32(least), f32(0), f32(0))
+        return NoiseLaw(f32(least), f32(0), f32(0)), 0.0
     black = quantile(level, 0.02)
     observed, level = energy / spare, np.maximum(level - black, 0).astype(float)
     limit = (1 - 2 / (9 * spare) + _IMPULSE * np.sqrt(2 / (9 * spare))) ** 3
@@ -187,4 +193,6 @@ def _fit_law(energy: np.ndarray, spare: np.ndarray, level: np.ndarray, least: fl
         slope *= max(0, 1 - _SURE_SLOPE**2 * 2 * read**2 / (slope**2 * lever + 1e-300))
         shot = float(np.clip(slope, 0, 0.97 * mean / (centre + 1e-300)))
         read = max(float(mean - shot * centre), least)
-    return NoiseLaw(f32(read), f32(shot), f32(black))
+    expected = read + shot * level
+    deviance = spare @ (np.log(expected) + np.minimum(observed / expected, limit))
+    return NoiseLaw(f32(read), f32(shot), f32(black)), float(deviance)

@@ -17,6 +17,7 @@ from clearfringe.results import Bench
 
 _RIVALS = [[], RESPONSE[:1], RESPONSE, [FLICKER], [AMBIENT], [STEPS]]  # by preference: the steps move the phase most
 _AS_GOOD = 1.3  # times the least variance that any rival leaves: three standard errors of that, for four frames
+_ROUNDS = 5  # rivals differ by little, so each is taken well past where a fit counts as settled
 _UNHEARD = 1e8  # a crowding at which the links weigh nothing
 
 
@@ -34,7 +35,7 @@ def among_rivals(sample: Triplets, faultless: Bench) -> tuple[Search, float]:
         sample = replace(sample, crowding=_UNHEARD)
     rivals = [Search(sample, faultless.steps, faultless, list(faults)) for faults in _RIVALS[: 2 if exact else None]]
     for rival in rivals:
-        rival.converge()
+        rival.converge(fewest=_ROUNDS)
     if not exact:
         rivals.append(Search(sample, faultless.steps, faultless, []))
         rivals[-1].select_faults()
