@@ -9,6 +9,8 @@ from clearfringe.demodulation.pixels.rails import Rails
 from clearfringe.demodulation.pixels.solver import PixelSolver
 from clearfringe.results import Bench, Phasor
 
+_LOUDEST = 2.5  # a half's noise over the whole capture's. Well spread steps give √2
+
 
 def interleaved_halves(frames: np.ndarray, phasor: Phasor) -> list[tuple[np.ndarray, f32]]:
     """The complex phasors of every other frame around the cycle, each with its noise over the whole capture's.
@@ -25,7 +27,7 @@ def interleaved_halves(frames: np.ndarray, phasor: Phasor) -> list[tuple[np.ndar
         louder = (
             f32(_noise_gain(bench.of_frames(half)) / _noise_gain(bench.of_frames(kept))) if len(half) >= 3 else np.inf
         )
-        if not louder < 2.5:
+        if not louder < _LOUDEST:
             return []
         maps = PixelSolver(np.ascontiguousarray(frames[half]), bench.of_frames(half), UNIT_LAW, Rails()).solve_all()
         halves.append((np.where(phasor.valid, maps.modulation * np.exp(1j * maps.wrapped), np.nan), f32(louder)))

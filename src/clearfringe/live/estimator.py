@@ -15,7 +15,9 @@ from clearfringe.results import CaptureError, Cause, Phasor
 
 BLOCK = 24
 FEWEST = 6  # frames in which tilt and loss of contrast show reliably
-_FITS_AT = {FEWEST, 7, 8, 10, 12, 15, 18, 21}
+_FITS_AT = {FEWEST, 7, 8, 10, 12, 15, 18, 21}  # frames in a block: each fit follows about a fifth more of them
+_STEADY, _TILTED = 0.03, 0.1  # radians at the view's edge, from the median frame's tilt
+_SPOILT = 1e-4  # share of the samples that may be clipped or impulses, which incremental PCA cannot leave out
 
 
 class Estimate(NamedTuple):
@@ -95,8 +97,8 @@ def _without_tilted_few(frames: np.ndarray, options: DemodulationOptions) -> Pha
     phasor = demodulate_steps(frames, "auto", options)
     tilts = diagnosis_of(phasor).bench.tilts
     apart = np.hypot(*(tilts - np.nanmedian(tilts, axis=0)).T)
-    steady = apart < 0.1
-    if np.mean(apart < 0.03) < 0.5 or steady.sum() < FEWEST - 1 or not (apart > 0.1).any():
+    steady = apart < _TILTED
+    if np.mean(apart < _STEADY) < 0.5 or steady.sum() < FEWEST - 1 or not (apart > _TILTED).any():
         return phasor
     phasor = demodulate_steps(frames[steady], "auto", options)
     return phasor.with_bench(diagnosis_of(phasor).bench.with_gaps(steady))
@@ -106,4 +108,4 @@ def _has_faults(phasor: Phasor) -> bool:
     found, bench = diagnosis_of(phasor), diagnosis_of(phasor).bench
     departures = bench.gains - 1, bench.offsets, bench.contrasts - 1, bench.tilts, bench.harmonics
     left_out = found.overexposed_share + found.underexposed_share + found.impulse_share
-    return any(np.nan_to_num(values).any() for values in departures) or left_out > 1e-4 or found.speckled
+    return any(np.nan_to_num(values).any() for values in departures) or left_out > _SPOILT or found.speckled

@@ -5,15 +5,18 @@ from dataclasses import replace
 import numpy as np
 
 from clearfringe.demodulation.pixels.maps import position
+from clearfringe.numerics.ranks import MEDIAN_SQUARE
 from clearfringe.numerics.trig import wrap
 from clearfringe.results import Bench, Budget, Diagnosis, ErrorTerm, Phasor, Source
 from clearfringe.results.budget import WHOLE_VIEW, Size
+
+_UNCHANGED = 2.5  # times the sigma of their difference, by which two phasors of one surface may scatter
 
 
 def merge(earlier: Phasor, later: Phasor) -> Phasor | None:
     """Their mean by precision, with the sign, piston and tilt of `earlier`. None if the surface has changed."""
     sign, plane, scatter = min((_alignment(earlier, later, sign) for sign in (1, -1)), key=lambda found: found[2])
-    if not scatter < 2.5 * np.hypot(earlier.rms_sigma, later.rms_sigma):
+    if not scatter < _UNCHANGED * np.hypot(earlier.rms_sigma, later.rms_sigma):
         return None
     y, x = (np.linspace(-1, 1, size, dtype=np.float32) for size in earlier.wrapped.shape)
     turned = sign * later.wrapped + (plane[0] + plane[1] * y[:, None] + plane[2] * x)
@@ -65,7 +68,7 @@ def _alignment(earlier: Phasor, later: Phasor, sign: int) -> tuple[int, np.ndarr
     plane = np.array([np.angle(np.exp(1j * gap).sum()), 0, 0])
     for _ in range(3):
         plane += np.linalg.lstsq(design * weight[:, None], wrap(gap - design @ plane) * weight)[0]
-    return sign, plane.astype(np.float32), float(np.median(abs(wrap(gap - design @ plane))) / 0.6745)
+    return sign, plane.astype(np.float32), float(np.median(abs(wrap(gap - design @ plane))) / np.sqrt(MEDIAN_SQUARE))
 
 
 def _chained(first: Bench, second: Bench) -> Bench:

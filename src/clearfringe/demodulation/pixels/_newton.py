@@ -58,8 +58,8 @@ def solve_samples(
         size = stop - start
         for k in range(len(maps)):
             _copy(lanes[k * _BLOCK :][:size], maps[k][start:])
-        for row, entry in enumerate((0, 1, 3)):
-            _copy(lanes[_MATRIX + entry * _BLOCK :][:size], covariance[row, start:])
+        for k, entry in enumerate((0, 1, 3)):
+            _copy(lanes[_MATRIX + entry * _BLOCK :][:size], covariance[k, start:])
         for n in range(count):
             _copy(samples[n, _VALUE : _VALUE + size], expected[n, start:])
             _copy(samples[n, _SLOPE : _SLOPE + size], leverage[n, start:])

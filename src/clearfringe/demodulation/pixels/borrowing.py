@@ -27,7 +27,7 @@ def borrow(solver: PixelSolver, pixels: np.ndarray, maps: Maps, flags: np.ndarra
     """The rows of `Loan` (4, M) for these flat indices. A pixel with a good sample to spare gets none."""
     background, modulation = maps.background.ravel(), maps.modulation.ravel()
     own = background[pixels], modulation[pixels]
-    loans = np.tile(f32([[0], [np.inf], [0], [np.inf]]), len(pixels))
+    loans = np.tile(np.array([[0], [np.inf], [0], [np.inf]], f32), len(pixels))
     loans[0] = np.nan_to_num(own[0], posinf=0, neginf=0)
     needy = solver.good_samples(pixels) < 4
     if not needy.any():

@@ -9,6 +9,7 @@ from clearfringe.demodulation.pixels import _repair
 from clearfringe.results import Bench
 
 _ABOVE_THE_RAIL = 0.002  # the share of samples that hot pixels and impulses may put past a rail
+_PILED, _FEWEST_PILED = 3, 10  # times the count of the next level, and samples beyond that
 _MANY_FRAMES = 8  # with these, a speck that lies past the extremes of the sampled rows still has good samples enough
 
 
@@ -37,7 +38,7 @@ def _pile_up(ascending: np.ndarray, extreme: float) -> float:
     top = ascending[int((1 - _ABOVE_THE_RAIL) * (len(ascending) - 1))]
     first, last = np.searchsorted(ascending, top), np.searchsorted(ascending, top, "right")
     below = first - np.searchsorted(ascending, ascending[max(first - 1, 0)])
-    return float(top) if last - first > 10 + 3 * max(below, len(ascending) - last) else extreme
+    return float(top) if last - first > _FEWEST_PILED + _PILED * max(below, len(ascending) - last) else extreme
 
 
 def reach_of(rails: Rails, bench: Bench) -> tuple[f32, f32]:

@@ -28,6 +28,7 @@ _ONE_FRAME = 0.6  # share of the pixels that must agree on the frame, where five
 _CLIPPED = 0.7  # sigma past the rail, by which the other samples must put a sample for it to count as clipped
 _CONTRAST_DRIFT = 0.02  # share by which a lender's contrast may differ unseen, as with the camera's black level
 _DEEPEST_TROUGH = 0.1  # of the background
+_ROUGH = 0.4  # radians by which samples clipped to black can turn a dark pixel's first solution
 _UNSOLVED = 2000.0  # variance of the phasor over a sample's, past which the samples do not determine it
 
 
@@ -148,7 +149,7 @@ class _Patients:
         flags.ravel()[self.pixels[~solved]] = reason[~solved]
         # A pixel that is merely too dark keeps its first solution, as a rough one, and is judged with its neighbours.
         dark = self.pixels[~solved & (reason == 0)]
-        maps.noise.ravel()[dark] = np.hypot(maps.noise.ravel()[dark], 0.4 * maps.modulation.ravel()[dark])
+        maps.noise.ravel()[dark] = np.hypot(maps.noise.ravel()[dark], _ROUGH * maps.modulation.ravel()[dark])
         impulses = self.present & ~self.used & ~self.over & ~self.under
         kinds = {"over": self.over, "under": self.under & solved, "impulse": impulses}
         return Counter({kind: int(samples.sum()) for kind, samples in kinds.items()} | {"pixels": len(self.pixels)})

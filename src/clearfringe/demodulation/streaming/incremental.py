@@ -28,6 +28,9 @@ from clearfringe.results import Bench, CaptureError, Cause, Diagnosis, Flag, Pha
 from clearfringe.results.flags import flags_of_mask
 
 _SAMPLE = 600  # pixels by which a frame is judged before it is used
+_DISTINCT = 1.2  # times the third component's power, which the second needs to be a fringe's
+_CHANCE = 0.03  # correlation that a few rows of noise show by chance
+_SAME_POSITION = 0.1  # of the distance between the frames that differ most
 
 
 class _Steps(NamedTuple):
@@ -121,7 +124,8 @@ class IncrementalPCA:
             return None
         pixels = max(space.flags.size - int(np.count_nonzero(space.flags)), 1)
         variance = max((space.discarded + space.power[2]) / (count - 3), 1e-8 * space.power[0] / count) / pixels
-        if not space.power[1] > (1.2 + 3 * np.sqrt(count / pixels)) * max(space.power[2], variance * pixels):
+        # Noise alone spreads its components' powers by a few times √(frames / pixels), after Marchenko and Pastur.
+        if not space.power[1] > (_DISTINCT + 3 * np.sqrt(count / pixels)) * max(space.power[2], variance * pixels):
             return None
         jitter = np.sqrt(count * variance / space.power[1])
         angles, doubt = around_ellipse(space.places[:, 0] + 1j * space.places[:, 1], jitter)
@@ -167,7 +171,7 @@ class IncrementalPCA:
         space, rows = self._space, np.s_[:: 1 + len(self._space.flags) // 32]
         third = (space.planes[3, rows] * (space.flags[rows] == 0)).astype(float)
         near, far = (
-            max(0.0, np.vdot(third[:, lag:], third[:, :-lag]) / (np.vdot(third, third) + 1e-300) - 0.03)
+            max(0.0, np.vdot(third[:, lag:], third[:, :-lag]) / (np.vdot(third, third) + 1e-300) - _CHANCE)
             for lag in (1, 4)
         )
         smooth = far * space.power[2] / (space.power[2] + space.discarded + 1e-300)
@@ -182,7 +186,7 @@ class IncrementalPCA:
                 Cause.TOO_FEW_FRAMES,
             )
         points = space.places[:, :2] @ (np.sqrt(space.power[:2]) * [1, 1j])
-        leaders, reach = [0], 0.1 * abs(points - points[0]).max()
+        leaders, reach = [0], _SAME_POSITION * abs(points - points[0]).max()
         while len(leaders) <= 4 and (apart := abs(points[:, None] - points[leaders]).min(axis=1)).max() > reach:
             leaders.append(int(apart.argmax()))
         if not 3 <= len(leaders) <= 4:

@@ -41,7 +41,7 @@ def shared_power(
     sums, largest = cell_grid(2, flags.shape), f32(_OUTSIZE * elongation)
     in_bands(_kernels.sum_faint, flags.shape, maps, flags, among.any(axis=1), largest, sums, align=CELL)
     sums *= among / f32(CELL**2)
-    phasor, members = np.dstack(sums).view(np.complex64)[..., 0], among.astype(f32)
+    phasor, members = sums[0] + 1j * sums[1], among.astype(f32)
     pairs = _halved(lag_products(members, 0) + lag_products(members, 1))
     products = [_halved(lag_products(phasor, axis)) for axis in (0, 1)]
     for width in _POOLS:
