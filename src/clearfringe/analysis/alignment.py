@@ -118,9 +118,8 @@ def align(part: Surface, golden: Surface, area: np.ndarray) -> Alignment:
         for found in map(fitted, _searched(start, _Heights.of(sample, coarsest), *levels[0])):
             gain = found.explained - best.explained
             # The golden part itself must tell the two placings apart, or all the gain is from leaving a defect out.
-            unlike = 1 - _explained(
-                best.placing.undone_after(found.placing), sample, levels[-1][0], levels[-1][0], noise_mm
-            )
+            between, itself = best.placing.undone_after(found.placing), levels[-1][0]
+            unlike = 1 - _explained(between, sample, itself, itself, noise_mm)
             if gain > (1 - best.explained) / 2 and unlike > gain / 2:
                 best = found
     return best

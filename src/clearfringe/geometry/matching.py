@@ -22,6 +22,7 @@ from clearfringe.results import CaptureError, Cause, Region
 _CLIFF = 6.0  # times the phase's usual slope, which a surface reaches at 80 degrees. Beyond, two surfaces meet
 _LEAST_SLOPE = 0.1  # of the usual one: the projector's light only grazes such a surface
 _LEAST_ACROSS = 0.3  # of the phase's slope must lie along the baseline
+_LEVELS_A_PIXEL = 4  # at most, so that a few stray phases cannot blow the index up
 _SURVEY_ROWS = 8  # every so many tell the usual slope
 _WIDEST = 3.0  # the tangent of the furthest that a ray may point from the virtual camera's axis
 
@@ -54,37 +55,45 @@ class _Grid(NamedTuple):
 def match(first: Eye, second: Eye, second_centre_mm: np.ndarray) -> Matches:
     upright = _rectifying_rotation(second_centre_mm, second.rotation[2])
     focal, baseline = float(np.mean(first.lens.focal_px)), float(np.linalg.norm(second_centre_mm))
-    grids = _grids((first, second), upright, focal)
-    slope = _slope_along_rows(
-        [resample(eye.phase, grid.sources[::_SURVEY_ROWS]) for eye, grid in zip((first, second), grids, strict=True)],
-        first,
-    )
-
-    # In levels, the phase changes by about one from pixel to pixel.
-    lowest, highest = float(np.nanmin(first.phase)), float(np.nanmax(first.phase))
-    count = min(int((highest - lowest) / slope) + 1, 4 * grids[0].sources.shape[1])
-    radians = max(slope, (highest - lowest) / (count - 0.5))
-    cliff = _CLIFF * slope / radians
-    wanted, offered = ((eye.phase - np.float32(lowest)) / np.float32(radians) for eye in (first, second))
-    own_spans = _spans(
-        resample(wanted, grids[0].sources, 2 * cliff), resample(first.sigma, grids[0].sources), count, cliff
-    )
-    level = resample(offered, grids[1].sources, 2 * cliff)
-    spans = _spans(level, resample(second.sigma, grids[1].sources), count, cliff)
+    ours, theirs = _grids((first, second), upright, focal)
 
     x, y = first.lens.rays(first.region)
     across, down, ahead = (axis[0] * x + axis[1] * y + axis[2] for axis in upright.astype(np.float32))
-    left, top = grids[0].corner.tolist()
-    places = np.dstack([focal * across / ahead - left, focal * down / ahead - top])
-    column, rise = found = np.empty((2, *x.shape), np.float32)
-    in_bands(_epipolar.find_level, x.shape, wanted, places, own_spans, spans, level, 2 * cliff, found)
+    left, top = ours.corner.tolist()
+    column, row = focal * across / ahead - left, focal * down / ahead - top
+    matched, radians_a_pixel = _columns_of_equal_phase(first, second, ours, theirs, np.dstack([column, row]))
 
-    disparity = places[..., 0] - column + (left - float(grids[1].corner[0]))
-    disparity[~((disparity > 0) & (abs(rise) * radians > _LEAST_SLOPE * slope))] = np.nan
+    disparity = column - matched + (left - float(theirs.corner[0]))
+    disparity[~(disparity > 0)] = np.nan
     z = focal * baseline / disparity / ahead
-    places[..., 0] = column
-    second_px = np.dstack([resample(grids[1].sources[..., axis], places) for axis in (0, 1)])
-    return Matches(np.array([x * z, y * z, z]), z / disparity / (abs(rise) * radians), second_px)
+    places = np.dstack([matched, row])
+    second_px = np.dstack([resample(theirs.sources[..., axis], places) for axis in (0, 1)])
+    return Matches(np.array([x * z, y * z, z]), z / disparity / radians_a_pixel, second_px)
+
+
+def _columns_of_equal_phase(
+    first: Eye, second: Eye, ours: _Grid, theirs: _Grid, places: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each first pixel, at these `places` of our grid: the column of their grid, and the phase's slope there."""
+    surveys = [resample(eye.phase, grid.sources[::_SURVEY_ROWS]) for eye, grid in ((first, ours), (second, theirs))]
+    usual = _slope_along_rows(surveys, first)
+
+    # Rows are indexed by levels of phase, which are about a pixel apart.
+    lowest, highest = float(np.nanmin(first.phase)), float(np.nanmax(first.phase))
+    count = min(int((highest - lowest) / usual) + 1, _LEVELS_A_PIXEL * ours.sources.shape[1])
+    radians = max(usual, (highest - lowest) / (count - 0.5))
+    cliff = _CLIFF * usual / radians
+    wanted, offered = ((eye.phase - np.float32(lowest)) / np.float32(radians) for eye in (first, second))
+    own_levels, levels = resample(wanted, ours.sources, 2 * cliff), resample(offered, theirs.sources, 2 * cliff)
+    own_spans = _spans(own_levels, resample(first.sigma, ours.sources), count, cliff)
+    spans = _spans(levels, resample(second.sigma, theirs.sources), count, cliff)
+
+    column, rise = found = np.empty((2, *wanted.shape), np.float32)
+    in_bands(_epipolar.find_level, wanted.shape, wanted, places, own_spans, spans, levels, 2 * cliff, found)
+    slope = abs(rise) * radians
+    grazed = ~(slope > _LEAST_SLOPE * usual)
+    column[grazed] = slope[grazed] = np.nan
+    return column, slope
 
 
 def resample(values: np.ndarray, places: np.ndarray, cliff: float = np.inf) -> np.ndarray:

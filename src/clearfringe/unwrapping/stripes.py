@@ -96,7 +96,7 @@ def _cells(contrasts: np.ndarray, faint: np.ndarray) -> tuple[np.ndarray, np.nda
 
 def _in_order(cells: np.ndarray) -> bool:
     steps = np.concatenate([abs(np.diff(lines[:: 1 + len(lines) // 100])).ravel() for lines in (cells, cells.T)])
-    return np.count_nonzero(steps == 1) > _LEAST_IN_ORDER * np.count_nonzero(steps > 0)
+    return bool(np.count_nonzero(steps == 1) > _LEAST_IN_ORDER * np.count_nonzero(steps > 0))
 
 
 def _require_order(cells: np.ndarray, bits: int, usual_width: float, slope: float) -> None:
