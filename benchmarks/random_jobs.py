@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 
 from trials import try_job
 
-COLUMNS = ("Jobs", "Ordinary", "Measured", "Refused", "Faulty")
+COLUMNS = ("Jobs", "Ordinary", "Measured", "Refused", "Wrong lengths", "Any fault")
 
 
 def main(count=3000, first=1000):
@@ -14,7 +14,8 @@ def main(count=3000, first=1000):
         outcome = try_job(seed)
         if outcome.faults:
             print(outcome, flush=True)
-        counts = 1, outcome.job.ordinary, outcome.refusal is None, outcome.refusal is not None, bool(outcome.faults)
+        refused = outcome.refusal is not None
+        counts = 1, outcome.job.ordinary, not refused, refused, outcome.wrong_lengths, bool(outcome.faults)
         tallies[outcome.job.story[1]].update(dict(zip(COLUMNS, map(int, counts), strict=True)))
     print(f"\n| Rig | {' | '.join(COLUMNS)} |\n| --- |{' --: |' * len(COLUMNS)}")
     for rig, tally in [*sorted(tallies.items()), ("all", sum(tallies.values(), Counter()))]:

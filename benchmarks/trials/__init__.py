@@ -16,7 +16,7 @@ from trials import scanners, setups
 from trials.changes import ACCIDENTS, CHOICES
 from trials.job import Job, pick
 from trials.one_frame import one_frame
-from trials.properties import PROPERTIES
+from trials.properties import PROPERTIES, lengths_are_right
 from trials.verdicts import verdicts_are_right
 
 SETUPS = [*setups.SETUPS, *scanners.SETUPS, one_frame]
@@ -26,6 +26,7 @@ class Outcome(NamedTuple):
     job: Job
     refusal: str | None
     faults: list[str]
+    wrong_lengths: bool = False
 
     def __str__(self) -> str:
         return f"{', '.join(self.job.story)}: {'; '.join(self.faults) or self.refusal or 'right'}"
@@ -52,6 +53,5 @@ def try_job(seed: int) -> Outcome:
             result = job.measure()
         except cf.CaptureError as error:
             return Outcome(job, str(error), [f"an ordinary job was refused: {error}"] if job.ordinary else [])
-        return Outcome(
-            job, None, [fault for holds in (*PROPERTIES, verdicts_are_right) for fault in holds(job, result)]
-        )
+        faults = [fault for holds in (*PROPERTIES, verdicts_are_right) for fault in holds(job, result)]
+        return Outcome(job, None, faults, wrong_lengths=any(lengths_are_right(job, result)))

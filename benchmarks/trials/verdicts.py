@@ -72,6 +72,8 @@ def _draw(rng: np.random.Generator, surface: cf.Surface, truth: np.ndarray) -> t
         keys["golden"], truth = GoldenPart(nominal), truth - nominal.z_mm
     area, datum = (surface.view.mask(keys.get(key, region)) for key in ("region_px", "base_px"))
     chosen = surface.flags & (cf.Flag.MASKED | cf.Flag.OUTSIDE_PUPIL) == 0
+    if surface.pupil:  # beyond it there is no part, and the flag says only that there are no fringes
+        chosen &= surface.pupil.holds(surface.view)
     area, datum = (one & chosen if (one & chosen).sum() > 10 else one for one in (area, datum))
 
     y, x = np.indices(truth.shape) * pitch
