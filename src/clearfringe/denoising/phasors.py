@@ -75,12 +75,14 @@ def _clean_tile(
     clean = estimate(flat, network, noise.correlation)
     found = compare(flat, clean, network.sigma_scale)
 
+    # `share` is how much of its raw value each pixel gets back. Each test can only raise it.
     share = detail_share(found.removed, found.explained, noise.correlation, noise.streaked_share)
     smoothed = share < _MOSTLY_RAW
     share[find_tips(flat, clean, found, smoothed)] = 1
     pins = find_pins(flat, clean, found.removed, smoothed, witness)
     share[pins.at] = np.maximum(share[pins.at], pins.share)
     found.removed[pins.at] = pins.rest  # or each wider mean would spread them
+
     scales = list(scales_of(found, noise.area))
     excess = excess_noise(scales)
     sigmas = found.removed * on_grid_of(share, 1 / np.sqrt(excess))
@@ -92,9 +94,7 @@ def _clean_tile(
     lost = on_grid_of(share, errors.lost_roughness(scales) + dents.doubt)
     lost[pins.at] += pins.doubt / found.strength[pins.at] ** 2
     in_dents = on_grid_of(share, dents.noise)
-    level = flat.planes[NOISE]
-    return (
-        wrapped,
-        modulation,
-        Evidence(raw, level, flat.unit, modulation, found.unsure, found.removed, share, in_dents, lost),
+    evidence = Evidence(
+        raw, flat.planes[NOISE], flat.unit, modulation, found.unsure, found.removed, share, in_dents, lost
     )
+    return wrapped, modulation, evidence
