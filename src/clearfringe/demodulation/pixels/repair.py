@@ -75,7 +75,7 @@ def _lone_samples_are_to_blame(solver: PixelSolver, pixels: np.ndarray) -> bool:
     found = solver.solve(levels, np.ones(levels.shape, bool), points)
     residual = levels - found.expected
     gains = _gain_without(residual, found)
-    explained = median(gains.max(axis=0) / np.sum(residual**2, axis=0))
+    explained = median(gains.max(axis=0) / (np.sum(residual**2, axis=0) + np.finfo(f32).tiny))
     agreeing = np.bincount(gains.argmax(axis=0)).max() / levels.shape[1]
     return bool(explained > _LONE_SAMPLE and (len(levels) > 5 or agreeing > _ONE_FRAME))
 
