@@ -78,7 +78,8 @@ def lit_area(lit: np.ndarray, band: SideBand, regular: np.ndarray) -> np.ndarray
 
 def _joined_to(seeds: np.ndarray, candidates: np.ndarray) -> np.ndarray:
     """The pieces of `candidates` that hold a seed."""
-    count, pieces = cv2.connectedComponents(np.ascontiguousarray(candidates).view(np.uint8), connectivity=4)
+    count, labels = cv2.connectedComponents(np.ascontiguousarray(candidates).view(np.uint8), connectivity=4)
+    pieces = np.asarray(labels, np.int32)
     seeded = np.zeros(count, bool)
     seeded[pieces[seeds & candidates]] = True
     return seeded[pieces]

@@ -32,7 +32,7 @@ def random_carrier_frame(rng: Generator, shape: Shape, period: float, direction:
             body = outline(rng, shape, log_uniform(rng, 25, 120))
             if rng.random() < 0.6:
                 shadow = np.roll(body, (rng.integers(-8, 9), rng.integers(-30, 31)), (0, 1))
-                lit *= 1 - _blurred(np.float32(shadow), log_uniform(rng, 0.4, 3))
+                lit *= 1 - _blurred(shadow, log_uniform(rng, 0.4, 3))
             own = _fringes(rng, shape, max(period * rng.lognormal(0, 0.22), 2.6), direction + rng.normal(0, 0.15))
             phase, lit = np.where(body, own, phase), np.where(body, 1, lit)
             reflectance = np.where(body, reflectance * rng.lognormal(0, 0.7), reflectance)
