@@ -54,7 +54,10 @@ def scales_of(found: Comparison, noise_area: float) -> Iterator[Scale]:
         weight = sums[0] + _NO_WEIGHT
         window_area = 4 * np.pi * (4**octave - 1) / 3  # each halving blurs by one of the finer grid's samples
         left = noise_left(noise_area, window_area)
-        yield Scale(sums[1] / weight, sums[2] / weight, weight / f32(left), left, noise_area + window_area, 2**octave)
+        precision = weight / f32(left)
+        precision[[0, -1]] /= 2  # at a border the window is mirrored, and so has each pixel twice
+        precision[:, [0, -1]] /= 2
+        yield Scale(sums[1] / weight, sums[2] / weight, precision, left, noise_area + window_area, 2**octave)
         if min(weight.shape) < _LEAST_SIDE:
             return
         sums = [cv2.pyrDown(total) for total in sums]
