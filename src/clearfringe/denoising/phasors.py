@@ -57,7 +57,9 @@ def clean_phasor(
     whole = Cleaned(wrapped.copy(), modulation.copy(), Errors._make(np.zeros(valid.shape, f32) for _ in Errors._fields))
     for box in occupied_boxes(valid):
         for tile in tiles_of(box):
-            phase, length, size = (tile.cut(plane, network.stride) for plane in (wrapped, modulation, noise.size))
+            phase, length, size = (
+                np.ascontiguousarray(plane[tile.seen]) for plane in (wrapped, modulation, noise.size)
+            )
             nearby = witness and witness._replace(background=witness.background[tile.seen])
             phase, length, evidence = _clean_tile(phase, length, noise._replace(size=size), network, nearby)
             np.copyto(tile.place_in(whole.wrapped), phase[tile.kept], where=tile.place_in(valid))

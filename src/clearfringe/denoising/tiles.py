@@ -21,12 +21,6 @@ class Tile(NamedTuple):
     seen: Window  # of the image, margins included
     kept: Window  # of what is seen
 
-    def cut(self, plane: np.ndarray, stride: int) -> np.ndarray:
-        """What the tile sees of a map, with NaN added below and to the right up to a multiple of `stride`."""
-        part = plane[self.seen]
-        padding = [(0, -size % stride) for size in part.shape]
-        return np.pad(part, padding, constant_values=np.nan) if np.any(padding) else np.ascontiguousarray(part)
-
     def place_in(self, plane: np.ndarray) -> np.ndarray:
         """The part of a whole map that the tile is to fill."""
         return plane[self.seen][self.kept]
