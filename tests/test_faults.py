@@ -118,6 +118,12 @@ def test_a_shadow_that_passes_through_one_frame_is_left_out_but_movement_is_no_i
     assert cf.demodulate(record(np.array(moving), 1)).diagnosis.impulse_share < 1e-3
 
 
+def test_two_good_samples_far_apart_are_right_within_their_sigma_or_dropped():
+    steps, scene = equal(5)[1:], part(reflectance=2.2 * 3 ** (np.sin(X / 13) / 2))
+    found = cf.demodulate(record(scene.light(steps)), steps=steps)
+    assert np.nanmean(abs(error(found.wrapped, scene))[found.valid] > 5 * found.sigma[found.valid]) < 0.005
+
+
 def test_dark_pins_are_no_impulses():
     tips = (X % 30 == 7) & (Y % 60 == 5)
     pinned = part(-1.0 * tips, np.where(tips, 0.5, 1))

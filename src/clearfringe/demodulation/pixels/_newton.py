@@ -142,12 +142,12 @@ def _solve_block(lanes: np.ndarray, samples: np.ndarray, terms: np.ndarray, roun
 
 @kernel
 def _start_from_prior(lanes: np.ndarray, has_phase: bool) -> None:
-    """The normal equations of the prior alone. A contrast needs a phase, and till then backs the background."""
+    """The normal equations of the prior alone. A contrast needs a phase, and till then the background starts it."""
     for i in range(_MATRIX, _PIXEL_LANES):
         lanes[i] = 0
     for i in range(_BLOCK):
         background, contrast, credit = lanes[_BACKGROUND + i], lanes[_CONTRAST + i], lanes[_CONTRAST_CREDIT + i]
-        plain, tied = (lanes[_CREDIT + i], credit) if has_phase else (lanes[_CREDIT + i] + credit, f32(0))
+        plain, tied = (lanes[_CREDIT + i], credit) if has_phase else (lanes[_CREDIT + i] + f32(credit > 0), f32(0))
         surplus = lanes[_MODULATION + i] - contrast * background
         lanes[_MATRIX + i] = plain + tied * contrast**2
         lanes[_MATRIX + _BLOCK + i], lanes[_MATRIX + 3 * _BLOCK + i] = -tied * contrast, tied

@@ -29,6 +29,7 @@ _CLIPPED = 0.7  # sigma past the rail, by which the other samples must put a sam
 _CONTRAST_DRIFT = 0.02  # share by which a lender's contrast may differ unseen, as with the camera's black level
 _DEEPEST_TROUGH = 0.1  # of the background
 _ROUGH = 0.4  # radians by which samples clipped to black can turn a dark pixel's first solution
+_VAGUE = 9.0  # variance of a predicted sample over its own, past which it cannot vouch that a sample is not clipped
 _UNSOLVED = 2000.0  # variance of the phasor over a sample's, past which the samples do not determine it
 
 
@@ -103,7 +104,8 @@ class _Patients:
         surprise = (found.expected - self.levels) / np.sqrt(self.variance * (1 + abs(found.leverage)))
         untestable = found.leverage > _UNSOLVED
         blinded = high.sum(axis=0) > len(high) - 2
-        self.over = high & ((among_clipped & ((surprise > _CLIPPED) | untestable)) | blinded)
+        vague = (found.leverage > _VAGUE) & (surprise > 1 - _OUTLIER)
+        self.over = high & ((among_clipped & ((surprise > _CLIPPED) | vague | untestable)) | blinded)
         self.under = low & among_clipped & ((surprise < -_CLIPPED) | untestable)
         self.used = self.good | (self.present & ~self.over & ~self.under & (abs(surprise) < _OUTLIER - 1))
         self.contradicted = (high & among_clipped & ~self.over & ~self.used).any(axis=0) & (self.used.sum(axis=0) < 3)
@@ -137,6 +139,9 @@ class _Patients:
         clipped = self.over.any(axis=0) | self.contradicted
         glare = clipped & ~(self.levels < self.solver.rails.ceiling - 3 * np.sqrt(self.variance)).any(axis=0)
         determined = (found.maps.noise**2 < _UNSOLVED * self.variance) & (found.leverage.max(axis=0) < _UNSOLVED)
+        _, _, contrast, credit = self.prior
+        surplus = found.maps.modulation - contrast * found.maps.background
+        determined &= (spare >= 0) | (credit * surplus**2 < self.variance)  # else no background gives that contrast
         solved = determined & (spare >= -1) & ~glare & ~self.contradicted
 
         # With too few samples to tell which are wrong, the misfit goes into the pixel's error bar.
