@@ -47,6 +47,6 @@ def reach_of(rails: Rails, bench: Bench) -> tuple[f32, f32]:
     return f32(floor.max()), f32(ceiling.min())
 
 
-def clipped_samples(frames: np.ndarray, points: np.ndarray, rails: Rails) -> np.ndarray:
-    """Which samples (N, M) at these points lie at a rail along with most of their neighbours, as noise seldom does."""
-    return _repair.clipped_with_neighbours(frames, np.ascontiguousarray(points), *rails)
+def clipped_samples(frames: np.ndarray, points: np.ndarray, rails: Rails, share: float = 0.61) -> np.ndarray:
+    """Which samples (N, M) at these points lie at a rail with a `share` of their neighbours, as noise seldom does."""
+    return _repair.clipped_with_neighbours(frames, np.ascontiguousarray(points), *rails, share)

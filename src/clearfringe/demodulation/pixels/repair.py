@@ -30,6 +30,7 @@ _CONTRAST_DRIFT = 0.02  # share by which a lender's contrast may differ unseen, 
 _DEEPEST_TROUGH = 0.1  # of the background
 _ROUGH = 0.4  # radians by which samples clipped to black can turn a dark pixel's first solution
 _VAGUE = 9.0  # variance of a predicted sample over its own, past which it cannot vouch that a sample is not clipped
+_IN_COMPANY = 0.2  # of its 3 × 3 pixels: at the tip of a bright patch one neighbour clips too, but not at an impulse
 _UNSOLVED = 2000.0  # variance of the phasor over a sample's, past which the samples do not determine it
 
 
@@ -97,7 +98,8 @@ class _Patients:
         self.present, self.good = np.isfinite(self.levels), rails.hold(self.levels)
         high, low = self.levels >= rails.ceiling, self.levels <= rails.floor
         among_clipped = clipped_samples(solver.frames, self.points, rails)
-        self.prior = self._prior(loan, overexposed=(high & among_clipped).any(axis=0) | (high.sum(axis=0) > 1))
+        no_impulse = clipped_samples(solver.frames, self.points, rails, _IN_COMPANY)
+        self.prior = self._prior(loan, overexposed=(high & no_impulse).any(axis=0) | (high.sum(axis=0) > 1))
 
         # Noise alone also reaches a rail now and then, and such a sample is better kept than guessed.
         found = solver.solve(self.levels, self.good, self.points, self.prior)
