@@ -109,6 +109,18 @@ def test_two_cameras_refuse_what_cannot_be_matched():
             )
 
 
+def test_swapped_captures_are_noticed_by_the_parts_texture():
+    pose, twin = standing((120, 0, 0)), FIRST.__replace__(centre_px=(81.0, 59.5))
+    views = points_seen(FIRST, HOME), points_seen(twin, pose)
+    first, second = (
+        record(light_on(at) * (0.8 + 0.2 * np.sin(at[..., 0] / 3) * np.sin(at[..., 1] / 2.5))) for at in views
+    )
+    options = {"sequence": FRINGES, "rig": TwoCameras(*pose, FIRST, twin), "denoise": False}
+    assert cf.measure(first, second=second, **options).valid.mean() > 0.8
+    with pytest.raises(cf.CaptureError, match="swap them"):
+        cf.measure(second, second=first, **options)
+
+
 def test_resampling_is_bilinear_and_stops_at_cliffs():
     rng = np.random.default_rng(0)
     values, places = rng.random((9, 9)) + 10 * (np.arange(9) > 4), rng.uniform(0, 8, (5, 40, 2))

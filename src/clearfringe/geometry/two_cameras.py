@@ -2,16 +2,20 @@
 
 from dataclasses import replace
 
+import cv2
 import numpy as np
 
 from clearfringe.geometry.lens import Lens
-from clearfringe.geometry.matching import Eye, match, resample, usual_slopes
+from clearfringe.geometry.matching import Eye, Matches, match, resample, usual_slopes
 from clearfringe.geometry.projection import shadow_rim
 from clearfringe.geometry.rig import Priors
 from clearfringe.geometry.stereo import Stereo, absolute_pattern, checked_across
 from clearfringe.results import Budget, CaptureError, Cause, Flag, Measurement, Surface
 from clearfringe.results.flags import flagged
 
+_ASIDE_PX = 2.0  # across the epipolar line: more than a good calibration misses by
+_CLEAR_LIKENESS = 0.1  # a correlation that chance does not reach among thousands of points
+_SOME = np.s_[::4, ::4]
 _BILINEAR_AREA_PX = 2 * np.pi / 3  # 4π times its variance of 1/6 along an axis
 
 
@@ -27,10 +31,8 @@ class TwoCameras(Stereo, frozen=True, tag="two-cameras"):
 
     def surface(self, result: Measurement) -> Surface:
         (ours, theirs), *others = self._directions(result)
-        first = Eye(self.camera, ours.view.region, ours.phase, ours.sigma, np.eye(3))
-        lit = np.where(shadow_rim(theirs.phasor), np.float32(np.nan), theirs.phase)
-        second = Eye(self.second_camera, theirs.view.region, lit, theirs.sigma, np.array(self.rotation))
-        points, mm_a_radian, second_px = match(first, second, self.partner_mm)
+        points, mm_a_radian, second_px = self._matched(ours, theirs)
+        self._require_right_order(ours, theirs, second_px)
 
         flags = flagged(np.where(result.flags, result.flags, ours.flags), np.isnan(points[2]), Flag.UNMATCHED)
         findings = []
@@ -42,6 +44,27 @@ class TwoCameras(Stereo, frozen=True, tag="two-cameras"):
         at_the_match = _interpolated(theirs.phase_map.budget).mapped(lambda size: resample(size, second_px))
         budget = ours.phase_map.budget_in_mm(mm_a_radian) + at_the_match.scaled(mm_a_radian)
         return self._finished(result, points, flags, budget).noting(*findings)
+
+    def _matched(self, ours: Measurement, theirs: Measurement) -> Matches:
+        first = Eye(self.camera, ours.view.region, ours.phase, ours.sigma, np.eye(3))
+        lit = np.where(shadow_rim(theirs.phasor), np.float32(np.nan), theirs.phase)
+        second = Eye(self.second_camera, theirs.view.region, lit, theirs.sigma, np.array(self.rotation))
+        return match(first, second, self.partner_mm)
+
+    def _require_right_order(self, ours: Measurement, theirs: Measurement, second_px: np.ndarray) -> None:
+        """Swapped captures match too, and give the part inside out. But its texture then lies beside the matches."""
+        if self.camera.size_px != self.second_camera.size_px:
+            return
+        here, there = _texture(ours), _texture(theirs)
+        aside = _ASIDE_PX * np.eye(2)[int(abs(self.partner_mm[0]) > abs(self.partner_mm[1]))]
+        matched, *beside = (_likeness(here, there, second_px, side * aside) for side in (0, 1, -1))
+        if max(beside) < max(matched, _CLEAR_LIKENESS):
+            return
+        if _likeness(there, here, self._matched(theirs, ours).second_px, 0 * aside) > max(beside) + _CLEAR_LIKENESS:
+            raise CaptureError(
+                f"The captures fit the rig better the other way round, so swap them. {self.stance}",
+                Cause.RIG_CONTRADICTED,
+            )
 
     def _directions(self, result: Measurement) -> list[tuple[Measurement, Measurement]]:
         """The two cameras' phases of each coded direction, first that which changes most along the baseline."""
@@ -63,3 +86,17 @@ def _interpolated(budget: Budget) -> Budget:
     return Budget(
         tuple(replace(term, size=term.size * share**-0.5) for term, share in zip(budget, shares, strict=True))
     )
+
+
+def _texture(view: Measurement) -> np.ndarray:
+    """The contrast of marks a few pixels wide, which both cameras see alike."""
+    light = np.nan_to_num(view.modulation)
+    fine, wide = (cv2.GaussianBlur(light, (0, 0), width) for width in (1, 4))
+    return (fine - wide) / np.maximum(fine + wide, np.float32(1e-30))
+
+
+def _likeness(here: np.ndarray, there: np.ndarray, places: np.ndarray, offset_px: np.ndarray) -> float:
+    """The correlation of one texture with the other at these places."""
+    other = resample(there, places[_SOME] + offset_px)
+    ours, theirs = here[_SOME][np.isfinite(other)], other[np.isfinite(other)]
+    return float(ours @ theirs / (np.linalg.norm(ours) * np.linalg.norm(theirs) or 1))
