@@ -27,7 +27,8 @@ def without_guesses(phasor: Phasor, frames: np.ndarray) -> Phasor:
     """A pixel with under three unclipped samples owes its phase to its neighbours: no guide on a shiny part."""
     if not (phasor.diagnosis and phasor.diagnosis.saturation):
         return phasor
-    flags = flagged(phasor.flags, np.count_nonzero(frames < phasor.diagnosis.saturation, axis=0) < 3, Flag.SATURATED)
+    used = frames[np.isfinite(phasor.diagnosis.bench.steps)]  # a blank frame is not clipped, but tells nothing
+    flags = flagged(phasor.flags, np.count_nonzero(used < phasor.diagnosis.saturation, axis=0) < 3, Flag.SATURATED)
     return replace(phasor, wrapped=blanked(phasor.wrapped, flags), flags=flags)
 
 
