@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 import pytest
-from benches import BUMP, CROSSED, FIZEAU, RADII, RIGHT, UP, scanned
+from benches import BLOCK, BUMP, CROSSED, FIZEAU, RADII, RIGHT, TURN_MM, UP, scanned
 from optics import SHAPE, X, Y, equal, mirror, part, record, rms
 from shell import command, save, summary, write
 
@@ -78,6 +78,12 @@ def test_one_frame_of_a_part_and_one_of_the_plane_give_heights(here):
     rig = cf.read_rig(write("rig.toml", CROSSED))
     surface = cf.measure(scanned(BUMP)[0], rig=rig, reference=scanned(0.0, seed=1)[0]).surface
     assert surface.valid.mean() > 0.95 and rms(surface.z_mm - BUMP) < 0.15
+
+
+def test_a_tall_block_whose_edge_one_frame_rounds_off_gets_no_height(here):
+    rig = cf.read_rig(write("rig.toml", CROSSED))
+    surface = cf.measure(scanned(1.15 * TURN_MM * BLOCK)[0], rig=rig, reference=scanned(0.0, seed=1)[0]).surface
+    assert surface.valid[BLOCK].mean() < 0.02 and surface.valid[~BLOCK].mean() > 0.85
 
 
 TURNING = {
