@@ -79,6 +79,20 @@ def test_stored_denoised_results_give_back_a_texture_that_is_fainter_than_the_no
     assert rms(after) < 0.65 * rms(before) and 0.6 < rms(after / mean.sigma) < 1.3
 
 
+@pytest.mark.parametrize("kind", ["optic", "plane"])
+def test_stored_heights_undo_their_denoising_whichever_way_they_follow_the_phase(kind, here):
+    if kind == "optic":
+        save("part", interfered(FIGURE_NM, noise=6)), write("rig.toml", FIZEAU + 'known_negative = "astigmatism 0"')
+    else:
+        save("part", scanned(0.0, 6, baseline=-180)), save("plane", scanned(0.0, 0.5, seed=1))
+        write("rig.toml", CROSSED.replace("180", "-180"))
+    options = {"rig": cf.read_rig("rig.toml")} | ({"reference": cf.read_frames("plane")} if kind == "plane" else {})
+    command("measure part --rig rig.toml --no-report -o out" + (" --reference plane" if kind == "plane" else ""))
+    raw = cf.measure(cf.read_frames("part"), denoise=False, **options).surface
+    undone = cf.average([cf.load("out")] * 2, denoise=False).surface
+    assert rms(cf.remove_form(replace(raw, z_mm=undone.z_mm - raw.z_mm)).z_mm) < 0.2 * rms(raw.sigma_mm)
+
+
 def test_a_scanners_mean_keeps_its_tilt_and_the_error_of_the_reference_that_all_share(here):
     rig, slope = cf.read_rig(write("rig.toml", CROSSED + "height_range_mm = [-2, 20]")), 3 + 0.05 * X
     plane = cf.measure(scanned(0.0, seed=9), denoise=False)

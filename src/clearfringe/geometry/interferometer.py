@@ -75,7 +75,9 @@ class Interferometer(Rig, frozen=True, tag="interferometer"):
         x, y = np.broadcast_arrays(x * across * circle.radius, y * down * circle.radius)
         z, budget = result.phase * scale, result.phase_map.budget_in_mm(scale)
         surface = Surface(x, y, z, result.flags, budget, result.background, view, 1, pupil, self.wavelength_nm)
-        surface = surface.within(inside, Flag.OUTSIDE_PUPIL).within(keep, Flag.TURNS_UNKNOWN)
+        surface = (
+            replace(surface, mm_a_radian=scale).within(inside, Flag.OUTSIDE_PUPIL).within(keep, Flag.TURNS_UNKNOWN)
+        )
         if pupil and not self.pupil_px:
             surface = surface.noting(Finding(Cause.PUPIL_FOUND, {"pupil_px": list(pupil[:3])}))
         return self._levelled(self._nulled(self._signed(surface, circle)), circle)
@@ -93,7 +95,8 @@ class Interferometer(Rig, frozen=True, tag="interferometer"):
             )
         sign = 1 if (value > 0) == bool(self.known_positive) else -1
         said = "positive" if self.known_positive else "negative"
-        return replace(surface, z_mm=sign * surface.z_mm).noting(
+        assert surface.mm_a_radian is not None
+        return replace(surface, z_mm=sign * surface.z_mm, mm_a_radian=sign * surface.mm_a_radian).noting(
             Finding(Cause.SIGN_STATED, {"term": name, "sign": said})
         )
 

@@ -40,10 +40,10 @@ class Response(NamedTuple):
         return self.slope * z / (1 + self.bend * z)
 
     def height(self, gap: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Also the millimetres to a radian."""
+        """Also by how many millimetres it rises with each radian."""
         lever = self.slope - self.bend * gap
         lever = np.where(lever * self.slope > 0, lever, NAN)
-        return gap / lever, abs(self.slope) / lever**2
+        return gap / lever, self.slope / lever**2
 
 
 class PlaneRig(Rig, frozen=True, kw_only=True):
@@ -62,7 +62,8 @@ class PlaneRig(Rig, frozen=True, kw_only=True):
         (x, y), (width, height) = view.pixels, view.sensor
         size = self.pixel_mm * (1 - z / self.distance_mm)
         x, y = (x - (width - 1) / 2) * size, ((height - 1) / 2 - y) * size
-        surface = Surface(x, y, z, gap.flags, gap.budget_in_mm(rate) + self._own_error(), result.background, view)
+        budget = gap.budget_in_mm(abs(rate)) + self._own_error()
+        surface = Surface(x, y, z, gap.flags, budget, result.background, view, mm_a_radian=rate)
         surface = surface.within(surface.valid, Flag.OUT_OF_RANGE)
         turn_mm = 2 * np.pi / float(np.nanmedian(np.abs(plane.slope)))
         surface = surface.within(~mixed_on_cliffs(surface.z_mm, surface.sigma_mm, turn_mm), Flag.ORDER_IN_DOUBT)

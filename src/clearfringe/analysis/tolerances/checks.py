@@ -102,9 +102,9 @@ class Limited(Check, frozen=True, kw_only=True):
         found = deviation(surface, area, datum, fit, self.filter_mm, self.outliers_percent)
         reading, gap, scale = self._read(found), max(largest_gap_mm(surface, one) for one in needed), _UNITS[unit]
         doubts = {
-            Cause.NEAR_THE_LIMIT: not reading.most <= limit * scale,
-            Cause.TOO_FEW_PIXELS: 100 * share < self.least_valid_percent,
             Cause.GAP: gap > self.largest_gap_mm,
+            Cause.TOO_FEW_PIXELS: 100 * share < self.least_valid_percent,
+            Cause.NEAR_THE_LIMIT: not reading.most <= limit * scale,
         }
         cause = next((cause for cause, holds in doubts.items() if holds), None)
         verdict = Verdict.INCONCLUSIVE if cause else Verdict.PASS
