@@ -82,7 +82,7 @@ def test_stored_denoised_results_give_back_a_texture_that_is_fainter_than_the_no
 @pytest.mark.parametrize("kind", ["optic", "plane"])
 def test_stored_heights_undo_their_denoising_whichever_way_they_follow_the_phase(kind, here):
     if kind == "optic":
-        save("part", interfered(FIGURE_NM, noise=6)), write("rig.toml", FIZEAU + 'known_negative = "astigmatism 0"')
+        save("part", interfered(2 * FIGURE_NM, noise=6)), write("rig.toml", FIZEAU + 'known_negative = "astigmatism 0"')
     else:
         save("part", scanned(0.0, 6, baseline=-180)), save("plane", scanned(0.0, 0.5, seed=1))
         write("rig.toml", CROSSED.replace("180", "-180"))
