@@ -190,11 +190,7 @@ def test_the_ladder_starts_within_one_fringe_and_ends_at_the_finest():
 @pytest.mark.parametrize(
     "options",
     [
-        "--fringes 1,5,19",
-        pytest.param(
-            "--fringes 1,5,20",
-            marks=pytest.mark.xfail(reason="With no noise and only 8 distinct phases, the fit moves declared steps"),
-        ),
+        "--fringes 1,5,20",
         "--gray plain --fringes 12",
         "--gray inverse --fringes 12",
         "--gray complementary --fringes 16",

@@ -8,8 +8,10 @@ from trials import SETUPS, try_job
 
 from clearfringe.simulation.parts import PARTS
 
+ONCE_WRONG = (2076, 2078)  # a smooth shading's error in a step, and a cliff that one frame rounds off
 
-@pytest.mark.parametrize("seed", range(len(SETUPS) * len(PARTS)))
+
+@pytest.mark.parametrize("seed", [*range(len(SETUPS) * len(PARTS)), *ONCE_WRONG])
 def test_a_random_job_is_right_or_refused(seed):
     outcome = try_job(seed)
     assert not outcome.faults, str(outcome)

@@ -12,6 +12,7 @@ import numpy as np
 from clearfringe.numerics.cells import blur_known
 from clearfringe.numerics.trig import NAN, wrap
 from clearfringe.results import Budget, CaptureError, Cause, Diagnosis, ErrorTerm, Flag, Phasor, Source
+from clearfringe.results.budget import WHOLE_VIEW
 from clearfringe.results.flags import blanked, flagged
 
 _CHANCE_SIGMAS = 4  # exposures that differ by more than this at a pixel show an error that sigma missed
@@ -63,14 +64,14 @@ def with_shading_error(fused: Phasor) -> Phasor:
     """A lens with a spot of variance s² shifts the phase by `s² ∇φ · ∇ln(modulation)`.
 
     A part that needs several exposures has steep slopes of brightness, and where they are smooth nothing tells that
-    shift from relief. So it is counted for a usual lens.
+    shift from relief. So it is counted for a usual lens, and as alike over any area, since a slope keeps its sign.
     """
     level = np.log(np.where(fused.valid & (fused.modulation > 0), fused.modulation, NAN))
     shift = np.zeros(level.shape, np.float32)
     for axis in (0, 1):
         slopes = wrap(np.diff(fused.wrapped, axis=axis, append=NAN)), np.diff(level, axis=axis, append=NAN)
         shift += np.nan_to_num(blur_known(slopes[0], _SHADING_PX) * blur_known(slopes[1], _SHADING_PX))
-    term = ErrorTerm(Source.PRINT, np.float32(_USUAL_SPOT_PX**2) * abs(shift), 2 * _SHADING_PX, shared=True)
+    term = ErrorTerm(Source.PRINT, np.float32(_USUAL_SPOT_PX**2) * abs(shift), WHOLE_VIEW, shared=True)
     return replace(fused, budget=fused.budget + Budget.of(term))
 
 

@@ -7,7 +7,6 @@ often the patterns repeat. So the turns are settled in the coarsest, and the gap
 
 from dataclasses import replace
 
-import cv2
 import numpy as np
 from scipy import sparse
 
@@ -33,12 +32,11 @@ from clearfringe.unwrapping.extent import extent_of
 from clearfringe.unwrapping.gray_code import Window
 from clearfringe.unwrapping.ladder import plan
 from clearfringe.unwrapping.orders import require_most, settle_orders
+from clearfringe.unwrapping.ridges import ANY_EDGE, rounded_edges
 from clearfringe.unwrapping.spatial import unwrap
 from clearfringe.unwrapping.turns import settle_turns
 
 _NOISE = (Source.NOISE, Source.SLOW_NOISE)
-_RIDGE, _RIDGE_WIDTH = 1.8, 4  # times the sigma on both sides, and correlation lengths
-_LOWEST_RIDGE = 0.025  # radians: the top of a steep dome makes lower ones
 
 
 def count_from(datum: Datum, result: Measurement) -> PhaseMap:
@@ -57,7 +55,9 @@ def count_from(datum: Datum, result: Measurement) -> PhaseMap:
         else:
             # Only noise hides an edge. The other errors grow at an edge, and must not excuse it.
             noise = Budget.of(*(term for term in budget if term.source in _NOISE)).sigma(flags, UNKNOWN_SIGMA)
-            gap = settle_turns(np.where(_rounded_edges(part), np.float32(np.nan), gap), noise, clues)
+            if (edges := rounded_edges(part.budget, ANY_EDGE)) is not None:
+                gap = np.where(edges, np.float32(np.nan), gap)
+            gap = settle_turns(gap, noise, clues)
             flags = flagged(flags, np.isnan(gap), Flag.TURNS_UNKNOWN)
     if limits:
         within = (gap > limits[0] - SIGMAS * sigma) & (gap < limits[1] + SIGMAS * sigma)
@@ -90,17 +90,6 @@ def from_rest(phase: np.ndarray, regions: np.ndarray) -> np.ndarray:
     turns = np.rint(phase[known] / TURN).astype(int)
     votes = sparse.csr_array((np.ones(len(turns)), (regions[known], turns - turns.min())))
     return phase - TURN * (np.ravel(votes.argmax(axis=1)) + turns.min()).astype(np.float32)[regions]
-
-
-def _rounded_edges(part: PhaseMap) -> np.ndarray:
-    """One frame rounds an edge off and bridges a narrow shadow, so both look smooth. Its sigma has a ridge there."""
-    for term in part.budget:
-        if term.source is Source.ONE_FRAME:
-            sigma, width = np.asarray(term.size), 2 * int(_RIDGE_WIDTH * term.correlation_px / 2) + 1
-            padded = np.pad(sigma, width, "edge")  # a rise toward the frame's border is no ridge
-            beside = cv2.morphologyEx(padded, cv2.MORPH_OPEN, np.ones((width, width), np.uint8))
-            return sigma > np.maximum(_RIDGE * beside[width:-width, width:-width], _LOWEST_RIDGE)
-    return np.zeros(part.flags.shape, bool)
 
 
 def _through_frequencies(

@@ -18,6 +18,7 @@ from clearfringe.unwrapping._kernels.runs import unwrap_consistent
 from clearfringe.unwrapping.cliffs import parted_at_cliffs
 from clearfringe.unwrapping.guide import steered_average
 from clearfringe.unwrapping.paths import unwrap_around_cliffs
+from clearfringe.unwrapping.ridges import parted_at_ridges
 
 
 def unwrap(wrapped: ArrayLike, *, mask: ArrayLike | None = None, sigma: ArrayLike | None = None) -> Unwrapped:
@@ -54,5 +55,5 @@ def unwrap_along_paths(wrapped: np.ndarray, sigma: np.ndarray | None) -> Unwrapp
 
 
 def unwrap_phasor(phasor: Phasor) -> PhaseMap:
-    phase, regions = unwrap(phasor.wrapped, sigma=phasor.sigma)
+    phase, regions = parted_at_ridges(unwrap(phasor.wrapped, sigma=phasor.sigma), phasor.budget)
     return PhaseMap(phase, regions, phasor.flags, phasor.budget, phasor.view)

@@ -64,6 +64,9 @@ class Adjustment:
         self.disorder = 0.0  # scatter beyond white noise of the steadier of the contrast and phase links
         self.cost = np.inf  # minus the log-likelihood a triplet, for comparing one start with another
         self.rounds, self.least_variance = 0, 1e-9
+        # Noise-free patterns repeat their rounding from period to period, and a repeated pixel is no new evidence.
+        signatures = np.sqrt(np.arange(len(sample.levels)) + np.pi) @ sample.levels
+        self._copies = len(signatures) / len(np.unique(signatures))
         self._weights = np.where(sample.usable, 1, _CLIPPED_WEIGHT)
         self._spare = np.maximum(sample.usable.sum(axis=0) - 3, 0)
         levels = sample.levels.astype(np.float32)
@@ -165,7 +168,8 @@ class Adjustment:
             each = energy / np.maximum(spare - 2 / 3, MEDIAN_SQUARE)
             self.variance = max(median(each[spare > 0]), self.least_variance)
         self.cost = float(spare.sum() * np.log(self.variance)) / (len(spare) / 3)
-        return np.sqrt(np.minimum(1, (TAILS + 2 * spare) / (TAILS + energy / self.variance)) / self.variance)
+        trust = np.minimum(1, (TAILS + 2 * spare) / (TAILS + energy / self.variance))
+        return np.sqrt(trust / (self._copies * self.variance))
 
     def _weigh_links(self, links: np.ndarray, noise: np.ndarray) -> np.ndarray:
         """Learn S, the links' scatter beyond their noise K Kᵀ, and return a root of their robust inverse covariance."""

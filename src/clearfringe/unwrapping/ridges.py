@@ -1,0 +1,48 @@
+"""The edges in one frame's phase. One frame rounds an edge off and bridges a narrow shadow, so both look smooth.
+
+Its sigma has a ridge there, which is all that is left of them.
+"""
+
+import cv2
+import numpy as np
+from scipy import ndimage
+
+from clearfringe.results import Budget, Source, Unwrapped
+from clearfringe.unwrapping._kernels.forest import labels_by_size
+
+ANY_EDGE = 0.025  # radians of sigma on a ridge: the top of a steep dome makes lower ones
+CLIFF = 0.12  # and on that of a step of about a quarter turn
+
+_RIDGE, _RIDGE_WIDTH = 1.8, 4  # times the sigma on both sides, and correlation lengths
+_RIM = 4  # pixels
+_SPECK = 30  # pixels: a smaller piece is noise
+
+
+def rounded_edges(budget: Budget, lowest: float) -> np.ndarray | None:
+    """The pixels on ridges of at least this sigma, or None if the phase is not that of one frame."""
+    for term in budget:
+        if term.source is Source.ONE_FRAME:
+            sigma, width = np.asarray(term.size), 2 * int(_RIDGE_WIDTH * term.correlation_px / 2) + 1
+            padded = np.pad(sigma, width, "edge")  # a rise toward the frame's border is no ridge
+            beside = cv2.morphologyEx(padded, cv2.MORPH_OPEN, np.ones((width, width), np.uint8))
+            return sigma > np.maximum(_RIDGE * beside[width:-width, width:-width], lowest)
+    return None
+
+
+def parted_at_ridges(found: Unwrapped, budget: Budget) -> Unwrapped:
+    """With different labels for what only a rounded cliff joins. A ridge's own pixels go to the nearer side."""
+    walls, known = rounded_edges(budget, CLIFF), found.regions > 0
+    if walls is None or not walls.any():
+        return found
+    # Sigma rises at a rim too, and hides the last pixels of a ridge, so the walls are carried on.
+    walls = cv2.dilate(walls.view(np.uint8), np.ones((2 * _RIM + 1,) * 2, np.uint8)) > 0
+    _, pieces, figures, _ = cv2.connectedComponentsWithStats((known & ~walls).view(np.uint8), connectivity=4)
+    large = figures[:, cv2.CC_STAT_AREA] >= _SPECK
+    large[0] = False
+    if np.count_nonzero(large) < 2:
+        return found
+    nearest = ndimage.distance_transform_edt(~large[pieces], return_distances=False, return_indices=True)
+    pairs = found.regions[known].astype(np.int64) * len(large) + pieces[*nearest][known]
+    regions = np.zeros_like(found.regions)
+    regions[known] = labels_by_size(np.unique(pairs, return_inverse=True)[1], np.ones(len(pairs)))
+    return Unwrapped(found.phase, regions)
