@@ -119,6 +119,19 @@ def test_a_turned_standards_astigmatism_cancels_and_is_not_taken_for_a_reversed_
     assert cf.statistics(cf.average(results, register=bool(options)).surface).rms_mm < 1e-6
 
 
+def test_a_turned_mirror_is_not_reversed_at_the_cost_of_its_spherical_aberration(fizeau):
+    turned = [sign * 60 * (RIGHT**2 - UP**2) + 40 * (RADII**4 - RADII**2) for sign in (1, -1)]
+    with pytest.raises(cf.CaptureError, match="or the part was turned"):
+        cf.average([cf.measure(interfered(figure), rig=fizeau, denoise=False) for figure in turned])
+
+
+def test_following_a_pupil_costs_none_of_its_rim(fizeau):
+    result = cf.measure(interfered(FIGURE_NM), rig=fizeau, denoise=False)
+    pupil = result.surface.pupil
+    others = [replace(result, surface=replace(result.surface, pupil=pupil._replace(x=pupil.x + x))) for x in (0.3, 0.4)]
+    assert cf.average([result, *others]).valid.sum() == result.valid.sum()
+
+
 @pytest.mark.parametrize("more", ["radius_mm = 9000\nconic = -1\nremove = ['tilt']", "remove = ['tilt', 'coma']"])
 def test_results_with_other_things_taken_out_are_not_mixed(more, fizeau):
     rigs = fizeau, cf.read_rig(write("other.toml", FIZEAU + more))

@@ -35,7 +35,9 @@ def test_measure_writes_what_python_returns(bench):
     written = summary(bench / "out")
     assert written["format"] == 2 and written["steps"][2] is None and written["direction_assumed"]
     assert [re.findall(r"\d+", name) for name in written["inputs"]] == [[str(n)] for n in range(8, 14)]
-    assert written["model"] == expected.model and "Frame 3 is blank" in (bench / "out/report.html").read_text("utf-8")
+    assert written["model"] == expected.phasor.model and "Frame 3 is blank" in (bench / "out/report.html").read_text(
+        "utf-8"
+    )
 
 
 def test_options_reach_the_measurement(bench):
@@ -80,7 +82,8 @@ def test_names_stay_text_in_a_page_that_needs_no_network(bench):
     page, tags, texts = HTMLParser(), [], []
     page.handle_starttag, page.handle_data = lambda _, attributes: tags.append(dict(attributes)), texts.append
     page.feed((bench / "out/report.html").read_text("utf-8"))
-    assert not any({"src", "href", "onerror"} & set(tag) for tag in tags)
+    assert not any({"src", "onerror"} & set(tag) for tag in tags)
+    assert all(tag["href"].startswith(("#", "data:")) for tag in tags if "href" in tag)
     assert any(name[:30] in text for text in texts)
 
 

@@ -11,7 +11,7 @@ from clearfringe.results import Pupil
 from clearfringe.results.provenance import Move
 
 _CLEARLY_BETTER = 0.7  # of the mismatch. Following a smaller gain would follow chance, and make noise add up.
-_NO_MOVE_PX = 0.1  # a pupil is found no better than this, and resampling costs a rim of pixels
+_NO_MOVE_PX = 0.1  # a pupil is found no better than this
 _NOISE_PX, _FORM_PX = 1.5, 6.0  # Gaussian widths between which lies the relief that shows a shift
 
 
@@ -25,11 +25,15 @@ def move_between(target: Pupil, source: Pupil, origin: tuple[int, ...]) -> Move:
 
 
 def moved(values: np.ndarray, move: Move, interpolation: int = cv2.INTER_LINEAR) -> np.ndarray:
+    """Interpolation needs neighbours on all sides. At a rim the nearest pixel stands in, so that none is lost."""
     if move == Move():
         return values
     matrix = np.array([[move.scale, 0, move.x], [0, move.scale, move.y]])
-    flags = interpolation | cv2.WARP_INVERSE_MAP
-    return cv2.warpAffine(values, matrix, values.shape[::-1], flags=flags, borderValue=(np.nan,))
+    nearest, smooth = (
+        cv2.warpAffine(values, matrix, values.shape[::-1], flags=kind | cv2.WARP_INVERSE_MAP, borderValue=(np.nan,))
+        for kind in (cv2.INTER_NEAREST, interpolation)
+    )
+    return np.where(np.isnan(smooth), nearest, smooth)
 
 
 def mismatch(first: np.ndarray, second: np.ndarray) -> float:
@@ -46,7 +50,8 @@ def sign_between(target: np.ndarray, source: np.ndarray) -> int:
 
 def find_shift(target: np.ndarray, source: np.ndarray, signs: tuple[int, ...] = (1, -1)) -> Move:
     """The shift that brings the source's relief onto the target's, or none where that is not clearly better."""
-    target, source = (blur_known(plane, _NOISE_PX) for plane in (target, source))  # so interpolating gains nothing
+    # Blurred, so that interpolating gains nothing by itself; and level, or the blur would bend their edges.
+    target, source = (blur_known(plane - plane_through(plane), _NOISE_PX) for plane in (target, source))
     ours, theirs = (_relief(plane) for plane in (target, source))
     height, width = ours.shape
     padded = cv2.copyMakeBorder(theirs, height // 4, height // 4, width // 4, width // 4, cv2.BORDER_CONSTANT)
@@ -62,8 +67,7 @@ def find_shift(target: np.ndarray, source: np.ndarray, signs: tuple[int, ...] = 
 
 def _relief(plane: np.ndarray) -> np.ndarray:
     """Scaled to about 1, and 0 near the edges, where a one-sided blur makes relief that is fixed in the view."""
-    level = plane - plane_through(plane)
-    relief = np.nan_to_num(level - blur_known(level, _FORM_PX))
+    relief = np.nan_to_num(plane - blur_known(plane, _FORM_PX))
     support = cv2.GaussianBlur(np.isfinite(plane).astype(np.float32), (0, 0), _FORM_PX, borderType=cv2.BORDER_CONSTANT)
     relief *= np.clip(10 * support - 9, 0, 1)
     return relief / (relief.std() or np.float32(1))

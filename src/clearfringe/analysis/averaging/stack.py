@@ -7,9 +7,11 @@ import numpy as np
 
 from clearfringe.analysis.averaging.looks import Look, has_stated_sign, is_absolute
 from clearfringe.analysis.forms import plane_through
-from clearfringe.analysis.registration import find_shift, move_between, moved, sign_between
-from clearfringe.results import Budget, ErrorTerm, Measurement, Sign, Source
+from clearfringe.analysis.registration import find_shift, mismatch, move_between, moved, sign_between
+from clearfringe.results import Budget, CaptureError, Cause, ErrorTerm, Measurement, Sign, Source
 from clearfringe.results.provenance import Move
+
+_WITHIN_NOISE = 2.0  # times the sigma of a difference
 
 
 class Stack:
@@ -33,6 +35,8 @@ class Stack:
         move = self._move(result, look, open_sign)
         look = look.moved(move)
         sign = sign_between(self._target, look.values) if open_sign else 1
+        if sign < 0 and result.phasor.sign is Sign.ASSUMED:
+            self._require_mirror_image(look)
         values = sign * look.values
         if not self._absolute:
             values -= plane_through(values - self._target)
@@ -62,6 +66,17 @@ class Stack:
         count = np.maximum(self._means["modulation"].count, 1)
         sizes = {kind: np.sqrt(self._means[kind].total / count) for kind in self._terms}
         return Budget(tuple(replace(term, size=sizes[kind]) for kind, term in self._terms.items()))
+
+    def _require_mirror_image(self, look: Look) -> None:
+        """Steps that ran backward negate everything. A part that was turned negates only some of its shape."""
+        noise = np.hypot(*(np.sqrt(np.nanmean(one.sigma**2)) for one in (look, Look.of(self.typical))))
+        if mismatch(self._target, -look.values) > _WITHIN_NOISE * noise:
+            raise CaptureError(
+                f"Result {len(self.values) + 1} is nearly the negative of others, so either its steps ran the other "
+                "way or the part was turned. Give all one sign, by the rig, the steps or --flip, and add --no-register "
+                "if the part was turned.",
+                Cause.SIGN_UNKNOWN,
+            )
 
     def _move(self, result: Measurement, look: Look, open_sign: bool) -> Move:
         if not self._register or result is self.typical:
