@@ -16,7 +16,7 @@ DENT = np.exp(-((X - 140) ** 2 + (Y - 80) ** 2) / 200)
 
 @pytest.fixture(autouse=True)
 def bench(here):
-    save("plane", scanned(0.0, seed=9)), write("rig.toml", CROSSED)
+    save("plane", scanned(0.0, seed=9)), write("rig.toml", CROSSED + "height_range_mm = [-5, 15]")
 
 
 def measured(height, **options):
