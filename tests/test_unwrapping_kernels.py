@@ -10,6 +10,7 @@ from clearfringe.numerics.trig import wrap
 from clearfringe.unwrapping._kernels import orders
 from clearfringe.unwrapping._kernels.basins import grow_basins
 from clearfringe.unwrapping._kernels.cliffs import extend_labels, jumps
+from clearfringe.unwrapping._kernels.pieces import divide_by, label_pieces
 from clearfringe.unwrapping._kernels.runs import unwrap_consistent
 from clearfringe.unwrapping._kernels.steering import steered_mean
 
@@ -57,8 +58,26 @@ def test_a_jump_is_the_rise_beyond_the_rises_beside_it(rng):
 def test_labels_spread_up_to_a_step_and_not_over_it():
     high = np.hypot(X - 15, Y - 10) < 7
     labels = np.int32((np.hypot(X - 15, Y - 10) > 9) + 2 * (np.hypot(X - 15, Y - 10) < 3))
-    extend_labels(SLOPE + f32(2) * high, labels, np.argwhere(labels == 0), 0.4)
+    extend_labels(SLOPE + f32(2) * high, labels, np.flatnonzero(labels == 0), 0.4)
     np.testing.assert_array_equal(labels, 1 + high)
+
+
+@pytest.mark.parametrize("diagonal", [False, True])
+def test_large_pieces_are_numbered_in_reading_order(rng, diagonal):
+    pixels, labels = rng.random(X.shape) < 0.4, np.ones(X.shape, np.int32)
+    pieces, _ = ndimage.label(pixels, np.ones((3, 3)) if diagonal else None)
+    pieces[np.bincount(pieces.ravel())[pieces] < 4] = 0
+    last = label_pieces(pixels, 4, labels, after=1, diagonal=diagonal)
+    np.testing.assert_array_equal(labels, 1 + np.searchsorted(np.unique(pieces), pieces))
+    assert last == labels.max()
+
+
+def test_pixels_share_a_label_if_they_share_a_region_and_a_piece(rng):
+    regions, pieces = rng.integers(0, 3, (2, *X.shape), np.int32)
+    pairs, known = 3 * regions + pieces, regions > 0
+    divide_by(regions, pieces)
+    np.testing.assert_array_equal(np.equal.outer(*[pieces[known]] * 2), np.equal.outer(*[pairs[known]] * 2))
+    assert not pieces[~known].any() and (np.diff(np.bincount(pieces[known])[1:]) <= 0).all()
 
 
 def test_a_climb_snaps_each_rung_to_the_last(rng):

@@ -17,7 +17,7 @@ import numpy as np
 from clearfringe.numerics.ranks import median
 from clearfringe.results import Unwrapped
 from clearfringe.unwrapping._kernels.cliffs import extend_labels, jumps
-from clearfringe.unwrapping._kernels.forest import labels_by_size
+from clearfringe.unwrapping._kernels.pieces import divide_by, label_pieces
 
 QUARTER_TURN = np.pi / 2  # a lower cliff is taken as it looks, for the next choice is over three times as high
 
@@ -43,16 +43,16 @@ def parted_at_cliffs(found: Unwrapped) -> Unwrapped:
     noise = median(np.append(bends[np.isfinite(bends)], 0)) / 0.6745  # of a bend, which is √6 times a pixel's
     if (walls := find_walls(_grids(phase, noise), phase.shape, QUARTER_TURN)) is None:
         return found
-    known = found.regions > 0
-    pieces = _large_pieces(known & ~walls)
-    extend_labels(phase, pieces, np.argwhere(known & (pieces == 0)), _STRAIGHT + 2 * noise)
+    known, pieces = found.regions > 0, np.zeros(phase.shape, np.int32)
+    count = label_pieces(known & ~walls, _SPECK, pieces)
+    left = extend_labels(phase, pieces, np.flatnonzero(known & (pieces == 0)), _STRAIGHT + 2 * noise)
     # A body that is narrower than its walls is left over now, and so are the pixels in which the lens mixes two sides.
-    narrow = _large_pieces(
-        cv2.morphologyEx((known & walls & (pieces == 0)).view(np.uint8), cv2.MORPH_OPEN, _AROUND) > 0
-    )
-    pieces = np.where(narrow, narrow + pieces.max(), pieces)
-    extend_labels(phase, pieces, np.argwhere(known & (pieces == 0)), np.inf)
-    return Unwrapped(phase, _common_parts(found.regions, pieces))
+    narrow = np.zeros(phase.shape, np.uint8)
+    narrow.put(left, walls.take(left))
+    label_pieces(cv2.morphologyEx(narrow, cv2.MORPH_OPEN, _AROUND).view(bool), _SPECK, pieces, after=count)
+    extend_labels(phase, pieces, left, np.inf)
+    divide_by(found.regions, pieces)
+    return Unwrapped(phase, pieces)
 
 
 def find_walls(
@@ -77,7 +77,8 @@ def find_walls(
     heights /= bar if doubt is None else np.fmax(bar, in_cells(doubt, grid.size))
     if not (heights > 1).any():
         return None
-    chains = _large_pieces(heights > _FADING, _LEAST_CELLS, connectivity=8)
+    chains = np.zeros(heights.shape, np.int32)
+    label_pieces(heights > _FADING, _LEAST_CELLS, chains, diagonal=True)
     marks = np.isin(chains, np.setdiff1d(chains[heights > 1], 0))
     if not marks.any():
         return None
@@ -86,7 +87,7 @@ def find_walls(
     walls = cv2.dilate(marks.view(np.uint8), _AROUND)
     walls = np.maximum(walls, cv2.dilate(walls, _AROUND, iterations=2) * beside_hole)
     walls = cv2.resize(walls, None, fx=grid.size, fy=grid.size, interpolation=cv2.INTER_NEAREST)
-    return np.pad(walls, [(0, whole % grid.size) for whole in shape], mode="edge") > 0
+    return np.pad(walls, [(0, whole % grid.size) for whole in shape], mode="edge").view(bool)
 
 
 def _grids(phase: np.ndarray, noise: float) -> Iterator[Grid]:
@@ -100,21 +101,3 @@ def in_cells(values: np.ndarray, size: int) -> np.ndarray:
     """The mean of each whole cell of `size` × `size` pixels."""
     rows, columns = (whole // size for whole in values.shape)
     return cv2.resize(values[: rows * size, : columns * size], (columns, rows), interpolation=cv2.INTER_AREA)
-
-
-def _large_pieces(pixels: np.ndarray, least: int = _SPECK, connectivity: int = 4) -> np.ndarray:
-    """A label for each connected piece of at least this many pixels, and 0 elsewhere."""
-    _, pieces = cv2.connectedComponents(pixels.view(np.uint8), connectivity=connectivity)
-    labels = pieces[pixels]
-    pieces[pixels] = np.where(np.bincount(labels)[labels] >= least, labels, 0)
-    return pieces
-
-
-def _common_parts(regions: np.ndarray, pieces: np.ndarray) -> np.ndarray:
-    """Labels by falling size, for the pixels that share both a region and a piece."""
-    pairs = (regions.astype(np.int64) * (pieces.max() + 1) + pieces).ravel()
-    starts = np.flatnonzero(np.diff(pairs, prepend=-1))  # of the runs of equal pairs, which are few
-    lengths, known = np.diff(starts, append=len(pairs)), regions.ravel()[starts] > 0
-    labels = np.zeros(len(starts), np.int32)
-    labels[known] = labels_by_size(np.unique(pairs[starts][known], return_inverse=True)[1], lengths[known])
-    return np.repeat(labels, lengths).reshape(regions.shape)

@@ -48,12 +48,16 @@ def unwrap(wrapped: ArrayLike, *, mask: ArrayLike | None = None, sigma: ArrayLik
 
 def unwrap_along_paths(wrapped: np.ndarray, sigma: np.ndarray | None) -> Unwrapped:
     """The first three steps, for float32 maps. Every cliff is taken to be as low as it can be."""
-    if result := unwrap_consistent(wrapped, wrapped):
-        return result
+    return unwrap_consistent(wrapped, wrapped) or _unwrap_noisy(wrapped, sigma)
+
+
+def _unwrap_noisy(wrapped: np.ndarray, sigma: np.ndarray | None) -> Unwrapped:
     guide, coherence = steered_average(wrapped, sigma)
     return unwrap_consistent(guide, wrapped) or unwrap_around_cliffs(guide, coherence, wrapped)
 
 
 def unwrap_phasor(phasor: Phasor) -> PhaseMap:
-    phase, regions = parted_at_ridges(unwrap(phasor.wrapped, sigma=phasor.sigma), phasor.budget)
+    wrapped = for_kernels(phasor.wrapped)
+    found = unwrap_consistent(wrapped, wrapped) or _unwrap_noisy(wrapped, phasor.sigma)  # sigma is summed on demand
+    phase, regions = parted_at_ridges(parted_at_cliffs(found), phasor.budget)
     return PhaseMap(phase, regions, phasor.flags, phasor.budget, phasor.view)

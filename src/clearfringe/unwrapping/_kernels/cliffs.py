@@ -41,24 +41,32 @@ def _jumps(top: int, bottom: int, phase: np.ndarray, found: np.ndarray) -> None:
 
 
 @kernel
-def extend_labels(phase: np.ndarray, labels: np.ndarray, points: np.ndarray, tolerance: float) -> None:
-    """Give these points (M, 2) the label of a neighbour from which they go straight on, a pixel's depth at a time."""
+def extend_labels(phase: np.ndarray, labels: np.ndarray, points: np.ndarray, tolerance: float) -> np.ndarray:
+    """Give each point the label of a neighbour from which it goes straight on, a pixel's depth at a time.
+
+    Points are flat indices. Returns those that are left with no label.
+    """
     height, width = phase.shape
-    found, grew = np.zeros(len(points), labels.dtype), True
-    while grew:
-        grew = False
-        for m in range(len(found)):
-            y, x, best = points[m, 0], points[m, 1], tolerance
-            found[m] = labels[y, x]
-            if found[m]:
-                continue
-            for down, across in ((0, -1), (0, 1), (-1, 0), (1, 0)):
-                v, u = y + down, x + across
-                if 0 <= v < height and 0 <= u < width and labels[v, u]:
-                    bend, beyond = np.pi, (v + down, u + across)
-                    if 0 <= beyond[0] < height and 0 <= beyond[1] < width and labels[beyond] == labels[v, u]:
-                        bend = abs(phase[y, x] - 2 * phase[v, u] + phase[beyond])
+    angles, named = phase.ravel(), labels.ravel()
+    left = points[named[points] == 0]
+    rows, found = left // width, np.empty(len(left), labels.dtype)
+    count, before = len(left), 0
+    while count != before:
+        for m in range(count):
+            at, y, best = left[m], rows[m], tolerance
+            x, found[m] = at - y * width, 0
+            for step, room in ((-1, x), (1, width - 1 - x), (-width, y), (width, height - 1 - y)):
+                if room > 0 and named[np.uint64(at + step)]:
+                    bend, near = np.pi, named[at + step]
+                    if room > 1 and named[at + 2 * step] == near:
+                        bend = abs(angles[at] - 2 * angles[at + step] + angles[at + 2 * step])
                     if bend < best:
-                        found[m], best, grew = labels[v, u], bend, True
-        for m in range(len(found)):
-            labels[points[m, 0], points[m, 1]] = found[m]
+                        found[m], best = near, bend
+        count, before = 0, count
+        for m in range(before):
+            if found[m]:
+                named[left[m]] = found[m]
+            else:
+                left[count], rows[count] = left[m], rows[m]
+                count += 1
+    return left[:count]
