@@ -5,9 +5,11 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import ndimage
 
-from clearfringe.denoising import _guard, _periodic, _pilot
+from clearfringe.denoising import _guard, _periodic, _pilot, errors
+from clearfringe.denoising.evidence import Errors, Evidence
 from clearfringe.denoising.flatten import compare, flatten, unflatten
 from clearfringe.denoising.planes import IMAG, NOISE, NOISE_CAP, PILOT, PILOT_SCALE, REAL
+from clearfringe.denoising.tiles import Tile, run_whole
 from clearfringe.numerics.trig import wrap
 
 SHAPE = (24, 36)
@@ -93,3 +95,25 @@ def test_the_strongest_line_is_found_through_each_pixel(rng):
     expected = along.sum(axis=2) ** 2 / variances
     assert_allclose(power, expected.max(axis=1), rtol=1e-4)
     assert_allclose(line, expected.argmax(axis=1))
+
+
+def test_the_variance_left_is_dealt_out_in_the_tiles_place(rng, raw):
+    at = Evidence(raw[0], *rng.uniform(0.1, 1, (8, *SHAPE)).astype(np.float32))
+    at = at._replace(unsure=4 * at.unsure, removed=3 * at.removed)
+    tile, whole = Tile(np.s_[5:29, 2:38], np.s_[1:20, 3:36]), Errors(*np.zeros((4, 30, 40), np.float32))
+    errors.write_left_over(at, 2.0, tile, whole)
+    own = np.minimum(at.unsure, 1 + np.maximum(at.removed**2 - 4, 0))
+    variance = at.share + (1 - at.share) * np.maximum(own, at.in_dents)
+    slow, fine = (np.maximum(1 - variance, 0) / (1 + np.pi * px**2) for px in (errors.SLOW_PX, errors.SMOOTHING_PX))
+    terms = np.array([slow, np.minimum(variance - slow, fine), np.maximum(variance - slow - fine, 0)])
+    expected = np.sqrt([*terms * (at.level * at.unit / at.modulation) ** 2, (1 - at.share) * at.lost])
+    for found, size in zip(whole, expected * np.isfinite(at.raw), strict=True):
+        assert_allclose(tile.place_in(found), size[tile.kept], rtol=1e-3, atol=1e-5)
+        assert np.count_nonzero(found) == np.count_nonzero(tile.place_in(found))
+
+
+@pytest.mark.parametrize("shape", [(3, 16), (8, 13), (21, 2)])
+def test_a_network_gets_planes_that_are_mirrored_out_to_its_stride(rng, shape):
+    planes = rng.random((2, *shape), np.float32)
+    padded = np.pad(planes, [(0, 0), (0, -shape[0] % 8), (0, -shape[1] % 8)], "symmetric")
+    assert_allclose(run_whole(np.flip, planes, 8), np.flip(padded)[:, : shape[0], : shape[1]])

@@ -228,3 +228,13 @@ def test_the_cache_is_written_under_a_lock_and_survives_an_index_of_another_vers
     assert kernels.kernel(doubled)(3) == 6
     again = kernels.kernel(doubled)
     assert again(4) == 8 and again.stats.cache_hits
+
+
+def test_calls_side_by_side_may_be_nested_deeper_than_there_are_threads(monkeypatch):
+    def count_leaves(depth):
+        return sum(kernels.side_by_side(*[lambda: count_leaves(depth - 1)] * 3)) if depth else 1
+
+    with ThreadPoolExecutor(2) as pool:
+        monkeypatch.setattr(kernels, "thread_count", lambda: 2)
+        monkeypatch.setattr(kernels, "_pool", lambda process: pool)
+        assert count_leaves(5) == 3**5

@@ -30,12 +30,18 @@ def strongest_lines(
 ) -> None:
     """For each pixel, the line of `offsets` with the largest squared sum of `values` over its variance, and that."""
     height, width = values.shape
+    flat, steps, reach = values.ravel(), offsets[:, :, 0] * width + offsets[:, :, 1], np.abs(offsets).max()
     for n in range(start, stop):
+        inside = reach <= rows[n] < height - reach and reach <= columns[n] < width - reach
         for line in range(len(offsets)):
-            total = f32(0)
-            for step in range(offsets.shape[1]):
-                y, x = rows[n] + offsets[line, step, 0], columns[n] + offsets[line, step, 1]
-                if 0 <= y < height and 0 <= x < width:
-                    total += values[np.uint64(y), np.uint64(x)]
+            total, centre = f32(0), rows[n] * width + columns[n]
+            if inside:
+                for step in range(steps.shape[1]):
+                    total += flat[np.uint64(centre + steps[line, step])]
+            else:
+                for step in range(steps.shape[1]):
+                    y, x = rows[n] + offsets[line, step, 0], columns[n] + offsets[line, step, 1]
+                    if 0 <= y < height and 0 <= x < width:
+                        total += values[y, x]
             if total * total / variances[line] > best_power[n]:
                 best_line[n], best_power[n] = line, total * total / variances[line]

@@ -29,17 +29,24 @@ def _is_isolated(spectrum: np.ndarray, v: int, u: int, isolation: float) -> bool
 
 
 @kernel
+def _mark_significant(spectrum: np.ndarray, noise: np.ndarray, bar: np.float32, marks: np.ndarray) -> None:
+    for n in range(len(marks)):
+        marks[n] = spectrum[n].real * spectrum[n].real + spectrum[n].imag * spectrum[n].imag > bar * noise[n]
+
+
+@kernel
 def keep_peaks(
     spectra: np.ndarray, noise: np.ndarray, variances: np.ndarray, isolation: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """Which spectra have peaks, and those spectra with nothing but their peaks, shrunk by the noise."""
     peaks, found = np.empty_like(spectra), np.empty(len(spectra), np.int64)
-    count = 0
+    significant, count = np.empty(noise.shape, np.bool_), 0
     for block in range(len(spectra)):
         spectrum, variance, any_peak = spectra[block], variances[block], False
+        _mark_significant(spectrum.ravel(), noise.ravel(), np.float32(_SIGNIFICANT * variance), significant.ravel())
         for v in range(BLOCK):
             for u in range(HOP + 1):
-                if spectrum[v, u].real ** 2 + spectrum[v, u].imag ** 2 <= _SIGNIFICANT * variance * noise[v, u]:
+                if not significant[v, u]:
                     continue
                 if max(min(v, BLOCK - v), u) <= _RING or not _is_isolated(spectrum, v, u, isolation):
                     continue

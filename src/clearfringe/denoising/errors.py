@@ -13,13 +13,16 @@ term, lost relief, is what only the raw phase hints at: faint roughness, and dou
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 from numpy import float32 as f32
 
+from clearfringe.denoising._errors import deal_out
+from clearfringe.denoising.evidence import Errors, Evidence
 from clearfringe.denoising.noise import Noise, noise_length, random_misfit
 from clearfringe.denoising.scales import Scale, noise_left, on_grid_of
+from clearfringe.denoising.tiles import Tile
+from clearfringe.numerics.kernels import in_bands
 from clearfringe.results import Budget, ErrorTerm, Phasor, Source
 
 # Correlation lengths of the shipped network's error, on smooth surfaces and on faintly rough ones.
@@ -27,29 +30,6 @@ SLOW_PX, SMOOTHING_PX = 12.0, 2.5
 
 _ROUGHNESS_WINDOW_PX = 32.0  # wide enough to show an excess of a seventh at the second octave
 _CHANCE = 2.0  # standard errors
-
-
-class Evidence(NamedTuple):
-    """The maps that a pixel's error follows from."""
-
-    raw: np.ndarray  # the raw phase, which is NaN where there is none
-    level: np.ndarray  # the raw noise, in the `unit` of the network's planes
-    unit: np.ndarray
-    modulation: np.ndarray  # after denoising
-    unsure: np.ndarray  # as in `Comparison`, like the next
-    removed: np.ndarray
-    share: np.ndarray  # of what was removed that was given back
-    in_dents: np.ndarray  # the variance that came back with dents
-    lost: np.ndarray  # the variance of lost relief, in square radians
-
-
-class Errors(NamedTuple):
-    """Standard deviations in radians."""
-
-    slow_noise: np.ndarray
-    smoothing: np.ndarray
-    noise: np.ndarray
-    lost_relief: np.ndarray
 
 
 def area(correlation_px: float) -> float:
@@ -87,23 +67,21 @@ def streaks_left(share: float) -> float:
     return float(np.sqrt(share) * length * share / (length * share + 1 - share))
 
 
-def left_over(at: Evidence, noise_area: float) -> Errors:
-    """The four terms, pixel by pixel.
+def write_left_over(at: Evidence, noise_area: float, tile: Tile, whole: Errors) -> None:
+    """Write a tile's four terms, pixel by pixel, into the `whole` maps.
 
     Giving back Wiener's share k of a mix of detail and noise leaves the variance k, and the network's own counts for
-    the rest. But where it moved a pixel no further than noise does, it is no worse than its input, whatever it fears.
-    """
-    own = np.minimum(at.unsure, 1 + np.maximum(np.square(at.removed) - _CHANCE**2, 0))
-    variance = at.share + (1 - at.share) * np.maximum(own, at.in_dents)
-    filtered = np.maximum(1 - variance, 0)
-    slow = filtered * f32(noise_left(noise_area, area(SLOW_PX)))  # even where the network denies it
-    rest = np.maximum(variance - slow, 0)
-    smoothing = np.minimum(rest, filtered * f32(noise_left(noise_area, area(SMOOTHING_PX))))
+    the rest. But where it moved a pixel no further than noise does, it is no worse than its input, whatever it fears:
 
-    known = ~np.isnan(at.raw)
-    sigma = known * at.level / np.maximum(at.modulation / at.unit, np.finfo(f32).eps)
-    lost = np.sqrt(np.maximum(known * (1 - at.share) * at.lost, 0))
-    return Errors(sigma * np.sqrt(slow), sigma * np.sqrt(smoothing), sigma * np.sqrt(rest - smoothing), lost)
+        own = min(unsure, 1 + max(removed² - chance², 0)),  v = k + (1 - k) · max(own, in_dents)
+
+    Slow noise counts even where the network denies it, and lost relief counts by 1 - k.
+    """
+    slow, smoothing = (f32(noise_left(noise_area, area(length))) for length in (SLOW_PX, SMOOTHING_PX))
+    source = tuple(kept.start for kept in tile.kept)
+    target = tuple(seen.start + kept.start for seen, kept in zip(tile.seen, tile.kept, strict=True))
+    shape = at.raw[tile.kept].shape
+    in_bands(deal_out, shape, at, f32(_CHANCE), slow, smoothing, source, target, shape[1], whole)
 
 
 def lost_roughness(scales: Sequence[Scale]) -> np.ndarray:

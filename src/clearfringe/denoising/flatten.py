@@ -61,11 +61,16 @@ def compare(flat: Flattened, clean: np.ndarray, sigma_scale: float) -> Compariso
 
     By Stein's lemma, the more error it admits to, the more noise it kept, and the less it can have removed.
     """
-    error = np.minimum(clean[LOG_ERROR], _LARGEST_LOG_ERROR)
-    np.exp(error, out=error)
-    error *= f32(sigma_scale)
+    error = np.empty_like(clean[LOG_ERROR])
     found = Comparison(*(np.empty_like(error) for _ in Comparison._fields))
-    in_bands(_planes.compare, error.shape, flat.planes, clean, error, found)
+
+    def band(top: int, bottom: int) -> None:
+        rows = np.minimum(clean[LOG_ERROR, top:bottom], _LARGEST_LOG_ERROR, out=error[top:bottom])
+        np.exp(rows, out=rows)
+        rows *= f32(sigma_scale)
+        _planes.compare(top, bottom, flat.planes, clean, error, found)
+
+    in_bands(band, error.shape)
     return found
 
 

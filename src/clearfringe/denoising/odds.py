@@ -7,14 +7,13 @@ which is Bayes' rule for Gaussian noise with prior odds of exp(-T² / 2).
 
 import numpy as np
 from numpy import float32 as f32
-from scipy.special import expit
 
 Pixels = tuple[np.ndarray, ...]  # rows and columns
 
 
 def probability(squared_sigmas: np.ndarray, threshold: float) -> np.ndarray:
     """p for z² and T."""
-    return expit((squared_sigmas - f32(threshold**2)) / 2)
+    return 1 / (1 + np.exp((f32(threshold**2) - squared_sigmas) / 2))
 
 
 def standing_out(sigmas: np.ndarray, limit: float, among: np.ndarray | bool = True) -> Pixels:

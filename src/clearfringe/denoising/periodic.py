@@ -39,7 +39,9 @@ def periodic_relief(
             found += [(row, column, block) for column, block in zip(columns, fft.irfft2(peaks) * window, strict=True)]
         return found
 
-    relief = np.zeros(padded.shape, np.float32)
+    relief = np.zeros(values.shape, np.float32)
     for row, column, block in chain(*in_bands(search, (len(blocks), HOP * padded.shape[1]))):
-        relief[row * HOP :, column * HOP :][:BLOCK, :BLOCK] += block
-    return np.ascontiguousarray(relief[HOP:, HOP:][: values.shape[0], : values.shape[1]])
+        top, left = (row - 1) * HOP, (column - 1) * HOP  # the first blocks start in the padding
+        place = relief[max(top, 0) : top + BLOCK, max(left, 0) : left + BLOCK]
+        place += block[max(-top, 0) :, max(-left, 0) :][: place.shape[0], : place.shape[1]]
+    return relief

@@ -18,8 +18,8 @@ from numpy import float32 as f32
 
 from clearfringe.denoising import errors
 from clearfringe.denoising.defects import Witness, excess_noise, find_dents, find_pins, find_tips
-from clearfringe.denoising.errors import Errors, Evidence
 from clearfringe.denoising.estimate import estimate
+from clearfringe.denoising.evidence import Errors, Evidence
 from clearfringe.denoising.flatten import compare, flatten_for_noise, unflatten
 from clearfringe.denoising.guard import detail_share
 from clearfringe.denoising.model import Ensemble, Model
@@ -29,6 +29,7 @@ from clearfringe.denoising.planes import IMAG, NOISE
 from clearfringe.denoising.scales import on_grid_of, scales_of
 from clearfringe.denoising.scratches import find_scratches
 from clearfringe.denoising.tiles import occupied_boxes, tiles_of
+from clearfringe.numerics.kernels import side_by_side
 from clearfringe.results import Phasor
 
 _MOSTLY_RAW = 0.5  # a pixel with this share of its raw value lies in texture, where standing out means nothing
@@ -54,7 +55,8 @@ def clean_phasor(
 ) -> Cleaned:
     """A phasor in polar form, a tile at a time and only where it has values. NaN in `wrapped` is missing."""
     valid = ~np.isnan(wrapped)
-    whole = Cleaned(wrapped.copy(), modulation.copy(), Errors._make(np.zeros(valid.shape, f32) for _ in Errors._fields))
+    left = Errors._make(np.zeros(valid.shape, f32) for _ in Errors._fields)
+    whole = Cleaned._make([*side_by_side(wrapped.copy, modulation.copy), left])
     for box in occupied_boxes(valid):
         for tile in tiles_of(box):
             phase, length, size = (
@@ -62,9 +64,11 @@ def clean_phasor(
             )
             nearby = witness and witness._replace(background=witness.background[tile.seen])
             phase, length, evidence = _clean_tile(phase, length, noise._replace(size=size), network, nearby)
-            np.copyto(tile.place_in(whole.wrapped), phase[tile.kept], where=tile.place_in(valid))
-            np.copyto(tile.place_in(whole.modulation), length[tile.kept], where=tile.place_in(valid))
-            tile.fill(whole.errors, partial(errors.left_over, noise_area=noise.area), evidence)
+            side_by_side(
+                partial(np.copyto, tile.place_in(whole.wrapped), phase[tile.kept], where=tile.place_in(valid)),
+                partial(np.copyto, tile.place_in(whole.modulation), length[tile.kept], where=tile.place_in(valid)),
+            )
+            errors.write_left_over(evidence, noise.area, tile, whole.errors)
     return whole
 
 
@@ -87,13 +91,17 @@ def _clean_tile(
 
     scales = list(scales_of(found, noise.area))
     excess = excess_noise(scales)
-    sigmas = found.removed * on_grid_of(share, 1 / np.sqrt(excess))
-    np.maximum.at(share, *find_scratches(sigmas, noise.correlation, noise.streaked_share, smoothed))
-    dents = find_dents(scales, excess, noise.streaked_share)
+
+    def scratches_and_roughness() -> np.ndarray:
+        sigmas = found.removed * on_grid_of(share, 1 / np.sqrt(excess))
+        np.maximum.at(share, *find_scratches(sigmas, noise.correlation, noise.streaked_share, smoothed))
+        return errors.lost_roughness(scales)
+
+    roughness, dents = side_by_side(scratches_and_roughness, partial(find_dents, scales, excess, noise.streaked_share))
     np.maximum(share, on_grid_of(share, dents.share), out=share)
     wrapped, modulation = unflatten(flat, clean, share, periodic, on_grid_of(share, dents.height))
 
-    lost = on_grid_of(share, errors.lost_roughness(scales) + dents.doubt)
+    lost = on_grid_of(share, roughness + dents.doubt)
     lost[pins.at] += pins.doubt / found.strength[pins.at] ** 2
     in_dents = on_grid_of(share, dents.noise)
     evidence = Evidence(

@@ -8,7 +8,7 @@ from scipy import fft
 
 from clearfringe.denoising import _pilot
 from clearfringe.numerics.cells import CELL, blur, lag_products, local_slope, sum_cells
-from clearfringe.numerics.kernels import in_bands
+from clearfringe.numerics.kernels import in_bands, side_by_side, thread_count
 
 _WIDE, _NARROW = 4.0, 1.5  # blurs, in cells; noise slower than the wide one stays in the pilot and so in the result
 
@@ -35,18 +35,23 @@ def find_pilot(wrapped: np.ndarray, modulation: np.ndarray, noise: np.ndarray, c
     # Neighbouring pixels give the slope of even the densest fringes; neighbouring cells then give it precisely.
     phase = enlarged(_integrate(*(CELL * slope for slope in local_slope(wrapped, modulation, noise, caution * _WIDE))))
     rest, weight, count = sum_cells(wrapped, modulation, noise, phase)
-    drift = _integrate(*(np.angle(blur(lag_products(rest, axis), _WIDE)) for axis in (0, 1)))
+    drift = _integrate(*side_by_side(lambda: _step(rest, axis=0), lambda: _step(rest, axis=1)))
     rest = rest * _unit(-drift)
 
     # A wide blur cancels itself across cliffs and sharp bends, and there a narrow one takes over.
-    wide, narrow = blur(rest, _WIDE), blur(rest, _NARROW)
-    length, weight = blur(abs(narrow), _WIDE) + f32(1e-12), blur(weight, _WIDE)
+    wide, narrow = side_by_side(lambda: blur(rest, _WIDE), lambda: blur(rest, _NARROW))
+    length, weight = side_by_side(lambda: blur(abs(narrow), _WIDE) + f32(1e-12), lambda: blur(weight, _WIDE))
     rest = (wide + 2 * (1 - abs(wide) / length) ** 2 * narrow) * _unit(drift) / length
     in_bands(_pilot.add_angle, phase.shape, enlarged(rest.real), enlarged(rest.imag), phase)
 
     weight += f32(1e-6) * weight.max()
     typical_noise = count.sum() / weight.sum()
     return Pilot(phase, enlarged(length / weight), enlarged(blur(count, _WIDE) / weight + f32(1e-3) * typical_noise))
+
+
+def _step(cells: np.ndarray, axis: int) -> np.ndarray:
+    """The angle from each cell's phasor to the next, averaged widely."""
+    return np.angle(blur(lag_products(cells, axis), _WIDE))
 
 
 def _unit(angle: np.ndarray) -> np.ndarray:
@@ -63,5 +68,5 @@ def _integrate(down: np.ndarray, across: np.ndarray) -> np.ndarray:
     divergence = np.diff(down, axis=0, prepend=0) + np.diff(across, axis=1, prepend=0)
     laplacian = np.add.outer(*(2 * np.cos(np.pi * np.arange(n) / n) - 2 for n in size))
     laplacian[0, 0] = np.inf
-    surface = fft.idctn(fft.dctn(divergence) / laplacian)
+    surface = fft.idctn(fft.dctn(divergence, workers=thread_count()) / laplacian, workers=thread_count())
     return surface[: size[0] - padding[0][1], : size[1] - padding[1][1]]

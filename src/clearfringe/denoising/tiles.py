@@ -1,17 +1,18 @@
 """Working through an image of any size in bounded memory, and not where it is empty."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import pairwise, product
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+import cv2
 import numpy as np
 
-from clearfringe.numerics.kernels import in_bands
+from clearfringe.numerics.kernels import side_by_side
 
 TILE = 1600  # pixels a side, before the margins
 MARGIN = 96  # what lies further off moves a pixel by a small share of its sigma
 BLOCK = 32  # tiles start on this grid, so that all see the same cells, spectra and octaves
-_STRIP = 40_000  # pixels, of which a dozen maps fit in the cache
 
 Window = tuple[slice, slice]
 Network = Callable[[np.ndarray], np.ndarray]
@@ -24,22 +25,6 @@ class Tile(NamedTuple):
     def place_in(self, plane: np.ndarray) -> np.ndarray:
         """The part of a whole map that the tile is to fill."""
         return plane[self.seen][self.kept]
-
-    def fill(self, targets: Sequence[np.ndarray], formula: Callable[[Any], Sequence[np.ndarray]], maps: Any) -> None:
-        """Write what a formula gives, pixel by pixel, for a named tuple of the tile's `maps`.
-
-        It goes in strips, so that the formula's intermediate maps stay in the cache.
-        """
-        places, sources = [self.place_in(target) for target in targets], [plane[self.kept] for plane in maps]
-        rows = 1 + _STRIP // places[0].shape[1]
-
-        def band(top: int, bottom: int) -> None:
-            for start in range(top, bottom, rows):
-                strip = slice(start, min(start + rows, bottom))
-                for place, values in zip(places, formula(maps._make(plane[strip] for plane in sources)), strict=True):
-                    place[strip] = values
-
-        in_bands(band, places[0].shape)
 
 
 def tiles_of(box: Window, side: int = TILE) -> Iterator[Tile]:
@@ -77,9 +62,21 @@ def _occupied_spans(line: np.ndarray, whole: slice) -> list[slice]:
 def run_whole(network: Network, planes: np.ndarray, stride: int) -> np.ndarray:
     """The output of a network, which takes only multiples of its `stride`, for planes (C, H, W)."""
     _, height, width = planes.shape
-    if height % stride or width % stride:
-        planes = np.pad(planes, [(0, 0), (0, -height % stride), (0, -width % stride)], "symmetric")
-    return np.ascontiguousarray(network(planes)[:, :height, :width])
+    below, beside = -height % stride, -width % stride
+    if not (below or beside):
+        return np.ascontiguousarray(network(planes))
+    padded = np.empty((len(planes), height + below, width + beside), planes.dtype)
+    _each_plane(
+        lambda to, plane: cv2.copyMakeBorder(plane, 0, below, 0, beside, cv2.BORDER_REFLECT, to), padded, planes
+    )
+    output = network(padded)[:, :height, :width]
+    return _each_plane(np.copyto, np.empty(output.shape, output.dtype), output)
+
+
+def _each_plane(write: Callable[..., object], targets: np.ndarray, sources: np.ndarray) -> np.ndarray:
+    """The `targets`, written from the `sources` side by side."""
+    side_by_side(*(partial(write, target, source) for target, source in zip(targets, sources, strict=True)))
+    return targets
 
 
 def run_tiled(network: Network, planes: np.ndarray, stride: int, tile: int = TILE) -> np.ndarray:

@@ -1,12 +1,13 @@
 """Statistics on a coarse grid of cells, for whatever varies slowly."""
 
+from functools import partial
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 from numpy import float32 as f32
 
-from clearfringe.numerics.kernels import in_bands, kernel
+from clearfringe.numerics.kernels import in_bands, kernel, side_by_side
 from clearfringe.numerics.trig import cos_sin
 
 CELL = 4  # pixels a side
@@ -56,7 +57,11 @@ def sum_cells(
 
 def local_slope(wrapped: np.ndarray, modulation: np.ndarray, noise: np.ndarray, width: float) -> list[np.ndarray]:
     """The phase's slope down and across each cell, in radians a pixel, averaged over `width` cells."""
-    return [-np.angle(blur(sum_cells(wrapped, modulation, noise, wrapped, lag)[0], width)) for lag in ((1, 0), (0, 1))]
+
+    def along(lag: tuple[int, int]) -> np.ndarray:
+        return -np.angle(blur(sum_cells(wrapped, modulation, noise, wrapped, lag).phasor, width))
+
+    return side_by_side(partial(along, (1, 0)), partial(along, (0, 1)))
 
 
 def lag_products(cells: np.ndarray, axis: int) -> np.ndarray:

@@ -105,6 +105,15 @@ def in_bands(
         return []
     count = max(1, min(thread_count(), rows * columns // least))
     edges = sorted({rows * band // count // align * align for band in range(count)} | {rows})
-    first, *others = pairwise(edges)
-    pending = [_pool(os.getpid()).submit(work, *band, *arguments) for band in others]
-    return [work(*first, *arguments), *(future.result() for future in pending)]
+    return side_by_side(*(partial(work, *band, *arguments) for band in pairwise(edges)))
+
+
+def side_by_side(*calls: Callable[[], Any]) -> list[Any]:
+    """The results of independent calls that release the GIL.
+
+    The caller takes back any call that no thread has begun, so these may be nested without waiting for each other.
+    """
+    if thread_count() == 1:
+        return [call() for call in calls]
+    pending = [(call, _pool(os.getpid()).submit(call)) for call in calls[1:]]
+    return [calls[0](), *(call() if future.cancel() else future.result() for call, future in pending)]

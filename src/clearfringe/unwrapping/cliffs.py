@@ -49,7 +49,8 @@ def parted_at_cliffs(found: Unwrapped) -> Unwrapped:
     # A body that is narrower than its walls is left over now, and so are the pixels in which the lens mixes two sides.
     narrow = np.zeros(phase.shape, np.uint8)
     narrow.put(left, walls.take(left))
-    label_pieces(cv2.morphologyEx(narrow, cv2.MORPH_OPEN, _AROUND).view(bool), _SPECK, pieces, after=count)
+    if (cores := cv2.erode(narrow, _AROUND).view(bool)).any():
+        label_pieces(cv2.dilate(cores.view(np.uint8), _AROUND).view(bool), _SPECK, pieces, after=count)
     extend_labels(phase, pieces, left, np.inf)
     divide_by(found.regions, pieces)
     return Unwrapped(phase, pieces)
@@ -86,8 +87,8 @@ def find_walls(
     beside_hole = cv2.dilate(np.isnan(grid.phase).view(np.uint8), _AROUND, borderValue=(1,))
     walls = cv2.dilate(marks.view(np.uint8), _AROUND)
     walls = np.maximum(walls, cv2.dilate(walls, _AROUND, iterations=2) * beside_hole)
-    walls = cv2.resize(walls, None, fx=grid.size, fy=grid.size, interpolation=cv2.INTER_NEAREST)
-    return np.pad(walls, [(0, whole % grid.size) for whole in shape], mode="edge").view(bool)
+    rows, columns = (np.arange(whole) // grid.size for whole in shape)  # past the last whole cell, that one counts
+    return walls.view(bool).take(columns, axis=1, mode="clip").take(rows, axis=0, mode="clip")
 
 
 def _grids(phase: np.ndarray, noise: float) -> Iterator[Grid]:
