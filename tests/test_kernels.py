@@ -27,6 +27,7 @@ from clearfringe.demodulation.pixels.waveform import waveform
 from clearfringe.demodulation.validity._kernels import sum_faint
 from clearfringe.numerics import kernels
 from clearfringe.numerics.cells import sum_cells
+from clearfringe.numerics.memory import empty_map
 from clearfringe.numerics.trig import arctan2, cos_sin, wrap
 from clearfringe.results import Bench
 from clearfringe.results.flags import FLAGS
@@ -238,3 +239,22 @@ def test_calls_side_by_side_may_be_nested_deeper_than_there_are_threads(monkeypa
         monkeypatch.setattr(kernels, "thread_count", lambda: 2)
         monkeypatch.setattr(kernels, "_pool", lambda process: pool)
         assert count_leaves(5) == 3**5
+
+
+def test_the_sampler_reads_nan_off_the_image_and_the_mask(rng):
+    frames, mask, points = (
+        rng.random((3, 20, 30), np.float32),
+        rng.random((20, 30)) < 0.8,
+        rng.integers(-3, 33, (2, 9, 50)),
+    )
+    frames[1, ::4] = np.inf
+    padded = np.pad(
+        np.where(mask & np.isfinite(frames), frames, np.nan), [(0, 0), (20, 20), (20, 20)], constant_values=np.nan
+    )
+    np.testing.assert_array_equal(Sampler(frames, mask).at(points, 1, -2), padded[:, points[0] + 21, points[1] + 18])
+
+
+def test_a_large_map_starts_on_a_huge_page():
+    labels = empty_map((1001, 1203), np.int32)
+    assert (labels.shape, labels.dtype, labels.ctypes.data % 2**21) == ((1001, 1203), np.int32, 0)
+    assert labels.flags.c_contiguous and labels.flags.writeable

@@ -7,10 +7,10 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy import ndimage
 
 from clearfringe.numerics.trig import wrap
-from clearfringe.unwrapping._kernels import orders
+from clearfringe.unwrapping._kernels import orders, ranks
 from clearfringe.unwrapping._kernels.basins import grow_basins
 from clearfringe.unwrapping._kernels.cliffs import extend_labels, jumps
-from clearfringe.unwrapping._kernels.pieces import divide_by, label_pieces
+from clearfringe.unwrapping._kernels.pieces import divide_by, label_pieces, large_or_seeded
 from clearfringe.unwrapping._kernels.runs import unwrap_consistent
 from clearfringe.unwrapping._kernels.steering import steered_mean
 
@@ -33,7 +33,7 @@ def test_runs_unwrap_each_connected_piece(rng):
 
 def test_basins_unwrap_in_any_order(rng):
     rank = rng.integers(1, 256, X.size).astype(np.uint8)
-    phase, basins, meetings = grow_basins(wrap(SLOPE).ravel(), rank, np.argsort(~rank), X.shape[1], 30)
+    phase, basins, meetings = grow_basins(wrap(SLOPE).ravel(), rank, np.int32(np.argsort(~rank)), X.shape[1], 30)
     np.testing.assert_allclose(phase - phase[0], np.unwrap(np.unwrap(wrap(SLOPE), axis=0)).ravel(), atol=1e-4)
     assert len(meetings) == basins.max() - 1
 
@@ -70,6 +70,32 @@ def test_large_pieces_are_numbered_in_reading_order(rng, diagonal):
     last = label_pieces(pixels, 4, labels, after=1, diagonal=diagonal)
     np.testing.assert_array_equal(labels, 1 + np.searchsorted(np.unique(pieces), pieces))
     assert last == labels.max()
+
+
+def test_a_small_piece_is_kept_for_its_seed(rng):
+    pixels, seeds = rng.random(X.shape) < 0.25, rng.random(X.shape) < 0.1
+    pieces, _ = ndimage.label(pixels, np.ones((3, 3)))
+    expected = pixels & ((np.bincount(pieces.ravel())[pieces] >= 8) | np.isin(pieces, pieces[seeds]))
+    np.testing.assert_array_equal(large_or_seeded(pixels, 8, seeds), expected)
+
+
+def test_residues_are_where_a_loop_of_steps_does_not_close(rng):
+    wrapped, marks = f32(wrap(SLOPE + rng.normal(0, 1, X.shape))), np.zeros(X.shape, bool)
+    wrapped[5, 5] = np.nan
+    ranks.mark_residues(0, len(X), wrapped, marks)
+    loops = np.diff(wrap(np.diff(wrapped, axis=0)), axis=1) - np.diff(wrap(np.diff(wrapped, axis=1)), axis=0)
+    np.testing.assert_array_equal(marks, np.pad(abs(loops) > np.pi, (0, 1)))
+
+
+def test_troubled_pixels_come_last_and_unknown_ones_never(rng):
+    (known, troubled), rank = rng.random((2, *X.shape)) < 0.7, np.empty(X.shape, np.uint8)
+    coherence, distance = rng.random(X.shape, f32), f32(rng.integers(0, 200, X.shape))
+    ranks.rank_pixels(0, len(X), known, troubled, coherence, distance, rank)
+    np.testing.assert_array_equal(
+        rank, known * np.uint8(np.where(troubled, 1 + 126 * coherence, 128 + distance.clip(0, 127)))
+    )
+    expected = np.argsort(~rank, axis=None, kind="stable")[: known.sum()]
+    np.testing.assert_array_equal(ranks.by_falling_rank(rank.ravel()), expected)
 
 
 def test_pixels_share_a_label_if_they_share_a_region_and_a_piece(rng):

@@ -14,6 +14,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from clearfringe.numerics.memory import empty_map
 from clearfringe.numerics.ranks import median
 from clearfringe.results import Unwrapped
 from clearfringe.unwrapping._kernels.cliffs import extend_labels, jumps
@@ -43,14 +44,18 @@ def parted_at_cliffs(found: Unwrapped) -> Unwrapped:
     noise = median(np.append(bends[np.isfinite(bends)], 0)) / 0.6745  # of a bend, which is √6 times a pixel's
     if (walls := find_walls(_grids(phase, noise), phase.shape, QUARTER_TURN)) is None:
         return found
-    known, pieces = found.regions > 0, np.zeros(phase.shape, np.int32)
+    known, pieces = found.regions > 0, empty_map(phase.shape, np.int32)
+    pieces.fill(0)
     count = label_pieces(known & ~walls, _SPECK, pieces)
     left = extend_labels(phase, pieces, np.flatnonzero(known & (pieces == 0)), _STRAIGHT + 2 * noise)
     # A body that is narrower than its walls is left over now, and so are the pixels in which the lens mixes two sides.
     narrow = np.zeros(phase.shape, np.uint8)
     narrow.put(left, walls.take(left))
-    if (cores := cv2.erode(narrow, _AROUND).view(bool)).any():
-        label_pieces(cv2.dilate(cores.view(np.uint8), _AROUND).view(bool), _SPECK, pieces, after=count)
+    cores = cv2.erode(narrow, _AROUND)
+    if cores.view(bool).any():
+        count = label_pieces(cv2.dilate(cores, _AROUND).view(bool), _SPECK, pieces, after=count)
+    if count < 2:  # the walls cut nothing off
+        return found
     extend_labels(phase, pieces, left, np.inf)
     divide_by(found.regions, pieces)
     return Unwrapped(phase, pieces)

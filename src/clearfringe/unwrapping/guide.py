@@ -8,6 +8,7 @@ A plain average would cancel dense fringes, so each neighbour at the offset d is
 import numpy as np
 
 from clearfringe.numerics.cells import local_slope
+from clearfringe.numerics.kernels import in_bands
 from clearfringe.unwrapping._kernels.steering import steered_mean
 
 _TRUSTED = 0.3  # radians: pixels with less uncertainty than this count about alike
@@ -19,5 +20,10 @@ def steered_average(wrapped: np.ndarray, sigma: np.ndarray | None) -> tuple[np.n
     """The guide, which is NaN where the input is, and its coherence from 0 to 1."""
     weight = ones = np.ones(wrapped.shape, np.float32)
     if sigma is not None:
-        weight = np.fmax(1 / (1 + (sigma / _TRUSTED) ** 2), _LEAST_WEIGHT, dtype=np.float32, order="C")
+        weight = np.empty_like(ones)
+
+        def weigh(top: int, bottom: int) -> None:
+            np.fmax(1 / (1 + (sigma[top:bottom] / _TRUSTED) ** 2), _LEAST_WEIGHT, out=weight[top:bottom])
+
+        in_bands(weigh, weight.shape)
     return steered_mean(wrapped, weight, *local_slope(wrapped, weight, ones, _SLOPE_CELLS))

@@ -13,27 +13,28 @@ from scipy import sparse
 from scipy.cluster.hierarchy import DisjointSet
 from scipy.sparse import csgraph
 
-from clearfringe.numerics.trig import TURN
+from clearfringe.numerics.kernels import in_bands, side_by_side
+from clearfringe.numerics.trig import snap
 from clearfringe.results import Unwrapped
 from clearfringe.unwrapping._kernels.basins import grow_basins
 from clearfringe.unwrapping._kernels.forest import labels_by_size
+from clearfringe.unwrapping._kernels.pieces import large_or_seeded
+from clearfringe.unwrapping._kernels.ranks import by_falling_rank, mark_residues, rank_pixels
 
 _SPECK = 30  # pixels: a smaller hole, incoherent patch or basin is noise
 _TEAR = 8  # pixels: a shorter tear is noise
 _LEAST_DIP, _DEEPEST_DIP = 0.1, 0.45  # of the usual coherence: noise alone may make the one, and the other is a cliff
-_RANKS = 127  # for troubled pixels, and as many for the others, so that a rank is one byte and sorts in one pass
 
 
 def unwrap_around_cliffs(guide: np.ndarray, coherence: np.ndarray, wrapped: np.ndarray) -> Unwrapped:
     """`wrapped` brought within half a turn of the `guide`, as that unwraps along its most reliable paths."""
-    rank = _reliability(guide, coherence)
-    order = np.argsort(~rank, axis=None, kind="stable")[: np.count_nonzero(rank)]
-    phase, basins, meetings = grow_basins(guide.ravel(), rank.ravel(), order, guide.shape[1], _SPECK)
+    rank = _reliability(guide, coherence).ravel()
+    phase, basins, meetings = grow_basins(guide.ravel(), rank, by_falling_rank(rank), guide.shape[1], _SPECK)
     phase, basins = phase.reshape(guide.shape), basins.reshape(guide.shape)
-    sizes = np.bincount(basins.ravel())
-    groups = _merge_untorn(meetings, _torn_pairs(phase, basins), len(sizes))
+    sizes, tears = side_by_side(lambda: np.bincount(basins.ravel()), lambda: _torn_pairs(phase, basins))
+    groups = _merge_untorn(meetings, tears, len(sizes))
     labels = np.append(np.int32(0), labels_by_size(groups[1:], sizes[1:]))
-    return Unwrapped(wrapped + TURN * np.rint((phase - wrapped) / TURN), labels[basins])
+    return Unwrapped(*side_by_side(lambda: snap(wrapped, phase), lambda: labels.take(basins)))
 
 
 def _reliability(guide: np.ndarray, coherence: np.ndarray) -> np.ndarray:
@@ -41,17 +42,14 @@ def _reliability(guide: np.ndarray, coherence: np.ndarray) -> np.ndarray:
     known = np.isfinite(guide)
     sample = coherence[known][:: 1 + guide.size // 20_000]
     usual, high = np.quantile(sample, [0.6, 0.88])  # about a sigma apart, on the side that cliffs leave alone
-    troubled = coherence < usual - np.clip(4 * (high - usual), _LEAST_DIP, _DEEPEST_DIP * usual)
-    down, across = (np.rint(np.diff(guide, axis=axis) / TURN) for axis in (0, 1))
-    residues = abs(np.diff(down, axis=1) - np.diff(across, axis=0)) > 0.5
-    troubled[:-1, :-1] |= residues
-    _, patches, statistics, _ = cv2.connectedComponentsWithStats(troubled.view(np.uint8))
-    in_the_way = statistics[:, cv2.CC_STAT_AREA] >= _SPECK
-    in_the_way[patches[:-1, :-1][residues]] = True
-    in_the_way[0] = False
-    distance = cv2.distanceTransform((~in_the_way).view(np.uint8)[patches], cv2.DIST_L2, 3)
-    rank = 1 + np.where(troubled, (_RANKS - 1) * np.minimum(coherence, 1), _RANKS + np.minimum(distance, _RANKS))
-    return rank.astype(np.uint8) * known
+    incoherent = coherence < usual - np.clip(4 * (high - usual), _LEAST_DIP, _DEEPEST_DIP * usual)
+    residues, rank = np.zeros(guide.shape, bool), np.empty(guide.shape, np.uint8)
+    in_bands(mark_residues, guide.shape, guide, residues)
+    troubled = incoherent | residues
+    in_the_way = large_or_seeded(troubled, _SPECK, residues)
+    distance = cv2.distanceTransform((~in_the_way).view(np.uint8), cv2.DIST_L2, 3)
+    in_bands(rank_pixels, guide.shape, known, troubled, coherence, distance, rank)
+    return rank
 
 
 def _torn_pairs(phase: np.ndarray, basins: np.ndarray) -> np.ndarray:

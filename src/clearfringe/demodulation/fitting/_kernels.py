@@ -23,6 +23,19 @@ def centred(levels: np.ndarray) -> np.ndarray:
 
 
 @kernel
+def levels_at(frames: np.ndarray, mask: np.ndarray, points: np.ndarray, down: int, across: int) -> np.ndarray:
+    """Levels (N, M) at these points (2, M) displaced. They are NaN if infinite, or off the image or the mask."""
+    count, height, width = frames.shape
+    levels = np.full((count, points.shape[1]), np.nan)
+    for n in range(count):
+        for m in range(points.shape[1]):
+            y, x = points[0, m] + down, points[1, m] + across
+            if 0 <= y < height and 0 <= x < width and (not mask.size or mask[y, x]) and abs(frames[n, y, x]) < np.inf:
+                levels[n, m] = frames[n, y, x]
+    return levels
+
+
+@kernel
 def bin_means(
     frames: np.ndarray, mask: np.ndarray, points: np.ndarray, tall: int, wide: int, floor: float, ceiling: float
 ) -> tuple[np.ndarray, np.ndarray]:

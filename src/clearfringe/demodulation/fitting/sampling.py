@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from clearfringe.demodulation.fitting._kernels import bin_means, centred
+from clearfringe.demodulation.fitting._kernels import bin_means, centred, levels_at
 from clearfringe.demodulation.pixels.maps import position
 from clearfringe.demodulation.pixels.rails import Rails, clipped_samples
 from clearfringe.numerics.ranks import median, quantile
@@ -65,14 +65,8 @@ class Sampler:
 
     def at(self, points: np.ndarray, down: int = 0, across: int = 0) -> np.ndarray:
         """Levels (N, ...) at these points (2, ...) displaced, and NaN off the image or the mask."""
-        y, x = points[0] + down, points[1] + across
-        inside = (y >= 0) & (y < self.shape[0]) & (x >= 0) & (x < self.shape[1])
-        flat = (y * self.shape[1] + x) * inside
-        levels = self.frames.reshape(len(self.frames), -1).take(flat, axis=1).astype(float)
-        levels += np.where(inside & self._mask.ravel()[flat] if self._mask.size else inside, 0, np.nan)
-        if self.frames.dtype.kind == "f":
-            levels[np.isinf(levels)] = np.nan
-        return levels
+        levels = levels_at(self.frames, self._mask, np.ascontiguousarray(points.reshape(2, -1)), down, across)
+        return levels.reshape(len(levels), *points.shape[1:])
 
     def binned(self, points: np.ndarray, size: int) -> np.ndarray:
         """As `at`, for the means of squares of this size."""

@@ -6,6 +6,7 @@ import numpy as np
 from numpy import float32 as f32
 
 from clearfringe.numerics.kernels import kernel
+from clearfringe.numerics.memory import empty_map
 
 
 class Maps(NamedTuple):
@@ -19,7 +20,7 @@ class Maps(NamedTuple):
 
     @classmethod
     def empty(cls, shape: tuple[int, ...]) -> "Maps":
-        return cls(*(np.empty(shape, f32) for _ in cls._fields))
+        return cls(*(empty_map(shape) for _ in cls._fields))
 
     def store(self, pixels: np.ndarray | slice, found: "Maps") -> None:
         """Put the values of other maps at these flat indices."""

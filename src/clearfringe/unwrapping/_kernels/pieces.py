@@ -11,13 +11,21 @@ def label_pieces(pixels: np.ndarray, least: int, labels: np.ndarray, after: int 
 
     All other pixels keep their labels.
     """
-    starts, stops = _runs(pixels)
-    starts, stops = starts[pixels.ravel()[starts]], stops[pixels.ravel()[starts]]
-    roots = _join(starts, stops, pixels.shape[1], int(diagonal))
+    starts, stops, roots = _pieces(pixels, diagonal)
     large = np.bincount(roots, stops - starts) >= least
     numbers, kept = after + np.cumsum(large, dtype=np.int32), large[roots]
     _paint(starts[kept], stops[kept], numbers[roots[kept]], labels.ravel())
     return after + int(large.sum())
+
+
+def large_or_seeded(pixels: np.ndarray, least: int, seeds: np.ndarray) -> np.ndarray:
+    """The pieces, joined diagonally too, that have at least this many pixels or one of the `seeds` among them."""
+    starts, stops, roots = _pieces(pixels, diagonal=True)
+    chosen = np.bincount(roots, stops - starts) >= least
+    chosen[roots[np.searchsorted(stops, np.flatnonzero(seeds & pixels), "right")]] = True
+    found = np.zeros(pixels.shape, bool)
+    _paint(starts, stops, chosen[roots], found.ravel())
+    return found
 
 
 def divide_by(regions: np.ndarray, pieces: np.ndarray) -> None:
@@ -29,6 +37,13 @@ def divide_by(regions: np.ndarray, pieces: np.ndarray) -> None:
     labels[known] = labels_by_size(np.unique(pairs[known], return_inverse=True)[1], (stops - starts)[known])
     changed = labels != piece
     _paint(starts[changed], stops[changed], labels[changed], pieces.ravel())
+
+
+def _pieces(pixels: np.ndarray, diagonal: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Where the runs of True start and stop, and for each the first run of its piece."""
+    starts, stops = _runs(pixels)
+    true = pixels.ravel()[starts]
+    return starts[true], stops[true], _join(starts[true], stops[true], pixels.shape[1], int(diagonal))
 
 
 def _runs(*maps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

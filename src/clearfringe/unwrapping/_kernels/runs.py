@@ -4,6 +4,7 @@ import numpy as np
 from numpy import float32 as f32
 
 from clearfringe.numerics.kernels import in_bands, kernel
+from clearfringe.numerics.memory import empty_map
 from clearfringe.numerics.trig import NAN, TURN, turns
 from clearfringe.results import Unwrapped
 from clearfringe.unwrapping._kernels.forest import find, labels_by_size
@@ -15,12 +16,12 @@ def unwrap_consistent(guide: np.ndarray, wrapped: np.ndarray) -> Unwrapped | Non
     if not all(in_bands(_count_runs, guide.shape, guide, first[1:])):
         return None
     np.cumsum(first, out=first)
-    phase, spans = np.empty(guide.shape, f32), np.empty((first[-1], 2), np.int32)
+    phase, spans = empty_map(guide.shape), np.empty((first[-1], 2), np.int32)
     in_bands(_unwrap_runs, guide.shape, guide, first, spans, phase)
     roots, above = np.arange(first[-1], dtype=np.int32), np.zeros(first[-1], np.int32)
     if not _join_runs(phase, first, spans, roots, above):
         return None
-    regions = np.empty(guide.shape, np.int32)
+    regions = empty_map(guide.shape, np.int32)
     labels = labels_by_size(roots, spans[:, 1] - spans[:, 0])
     in_bands(_write, guide.shape, wrapped, first, spans, above, labels, phase, regions)
     return Unwrapped(phase, regions)
