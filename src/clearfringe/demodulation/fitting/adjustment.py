@@ -66,7 +66,7 @@ class Adjustment:
         self.rounds, self.least_variance = 0, 1e-9
         # Noise-free patterns repeat their rounding from period to period, and a repeated pixel is no new evidence.
         signatures = np.sqrt(np.arange(len(sample.levels)) + np.pi) @ sample.levels
-        self._copies = len(signatures) / len(np.unique(signatures))
+        self.copies = len(signatures) / len(np.unique(signatures))
         self._weights = np.where(sample.usable, 1, _CLIPPED_WEIGHT)
         self._spare = np.maximum(sample.usable.sum(axis=0) - 3, 0)
         levels = sample.levels.astype(np.float32)
@@ -169,7 +169,7 @@ class Adjustment:
             self.variance = max(median(each[spare > 0]), self.least_variance)
         self.cost = float(spare.sum() * np.log(self.variance)) / (len(spare) / 3)
         trust = np.minimum(1, (TAILS + 2 * spare) / (TAILS + energy / self.variance))
-        return np.sqrt(trust / (self._copies * self.variance))
+        return np.sqrt(trust / self.variance)
 
     def _weigh_links(self, links: np.ndarray, noise: np.ndarray) -> np.ndarray:
         """Learn S, the links' scatter beyond their noise K Kᵀ, and return a root of their robust inverse covariance."""

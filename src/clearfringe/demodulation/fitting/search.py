@@ -128,7 +128,7 @@ class Search:
         now, worth = posterior.solve(self.faults)[1], {}
         for fault in candidates:
             gain = posterior.solve(_switched(self.faults, fault))[1] - now
-            cost = price(len(posterior.indices([fault])), posterior.equations.freedom)
+            cost = self.adjustment.copies * price(len(posterior.indices([fault])), posterior.equations.freedom)
             worth[fault] = gain + _LOYALTY * cost if fault in self.faults else gain - cost
         return worth
 
