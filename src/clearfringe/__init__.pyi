@@ -1,9 +1,11 @@
+from .analysis import drawing_figures as drawing_figures
 from .analysis import fit_form as fit_form
 from .analysis import profile as profile
 from .analysis import remove_form as remove_form
 from .analysis import statistics as statistics
 from .analysis import step_height as step_height
 from .analysis import zernike as zernike
+from .analysis import zernike_terms as zernike_terms
 from .calibration import Board as Board
 from .calibration import DotGrid as DotGrid
 from .calibration import calibrate_boards as calibrate_boards
@@ -18,6 +20,7 @@ from .io import read_capture as read_capture
 from .io import read_frames as read_frames
 from .io import read_rig as read_rig
 from .io import read_sequence as read_sequence
+from .io import read_surface as read_surface
 from .io import read_tolerances as read_tolerances
 from .io import write_rig as write_rig
 from .learn.calls import train as train

@@ -16,8 +16,10 @@ class Statistics(NamedTuple):
     trimmed_pv_mm: float  # without the highest and the lowest thousandth
     rms_mm: float  # about the mean
     sa_mm: float
-    sigma_mm: float  # the RMS of the pixels' sigma
-    strehl: float | None  # of a mirror with this surface, at the interferometer's wavelength
+    sigma_mm: float | None  # the RMS of the pixels' sigma
+    strehl: (
+        float | None
+    )  # of a mirror with this surface, or of a transmitted wavefront, at the interferometer's wavelength
 
     @property
     def sq_mm(self) -> float:
@@ -27,13 +29,13 @@ class Statistics(NamedTuple):
 
 class Estimate(NamedTuple):
     value_mm: float
-    sigma_mm: float
+    sigma_mm: float | None
 
 
 class Profile(NamedTuple):
     distance_mm: np.ndarray  # from the first measured point, in the XY plane
     z_mm: np.ndarray
-    sigma_mm: np.ndarray
+    sigma_mm: np.ndarray  # NaN where unknown
 
 
 def statistics(surface: Surface, mask: ArrayLike | None = None) -> Statistics:
@@ -42,19 +44,26 @@ def statistics(surface: Surface, mask: ArrayLike | None = None) -> Statistics:
     heights = surface.z_mm[keep]
     heights = heights - float(heights.mean(dtype=float))
     lowest, low, high, highest = np.quantile(heights, [0, 0.001, 0.999, 1]).tolist()
-    strehl = None
-    if surface.wavelength_nm:
-        wavefront = heights * (4e6 * np.pi / surface.wavelength_nm)
-        strehl = float(np.cos(wavefront).mean() ** 2 + np.sin(wavefront).mean() ** 2)
+    strehl = strehl_of(heights * radians_a_mm(surface, surface.wavelength_nm)) if surface.wavelength_nm else None
     rms, sa = float(heights.std(dtype=float)), float(abs(heights).mean(dtype=float))
-    sigma = float(np.sqrt(np.mean(surface.sigma_mm[keep] ** 2, dtype=float)))
+    sigma = None if surface.sigma_mm is None else float(np.sqrt(np.mean(surface.sigma_mm[keep] ** 2, dtype=float)))
     return Statistics(highest - lowest, high - low, rms, sa, sigma, strehl)
+
+
+def radians_a_mm(surface: Surface, wavelength_nm: float) -> float:
+    """The wavefront's phase for each millimetre of z. Light crosses a mirror's error twice."""
+    return (1 if surface.transmitted else 2) * 2 * np.pi / (1e-6 * wavelength_nm)
+
+
+def strehl_of(phase: np.ndarray) -> float:
+    """`|mean(exp(i phase))|²`, the intensity on the axis over that of a perfect wavefront."""
+    return float(np.cos(phase).mean() ** 2 + np.sin(phase).mean() ** 2)
 
 
 def step_height(surface: Surface, top: ArrayLike, base: ArrayLike) -> Estimate:
     """The mean height of the pixels in the mask `top` over the plane through those in `base`."""
     found = deviation(surface, chosen(surface, top), chosen(surface, base), "plane")
-    return Estimate(float(found.values.mean()), found.mean_sigma_mm)
+    return Estimate(float(found.values.mean()), None if surface.sigma_mm is None else found.mean_sigma_mm)
 
 
 def profile(surface: Surface, start_px: tuple[float, float], end_px: tuple[float, float]) -> Profile:
@@ -73,5 +82,5 @@ def profile(surface: Surface, start_px: tuple[float, float], end_px: tuple[float
             f"No pixel from {start_px} to {end_px} was measured. Choose another line.", Cause.TOO_FEW_PIXELS
         )
     maps = surface.x_mm, surface.y_mm, surface.z_mm, surface.sigma_mm
-    x, y, z, sigma = (np.where(known, along(values), np.nan) for values in maps)
+    x, y, z, sigma = (np.where(known, np.nan if values is None else along(values), np.nan) for values in maps)
     return Profile(np.hypot(x - x[known][0], y - y[known][0]), z, sigma)

@@ -2,10 +2,11 @@
 
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from clearfringe.numerics.kernels import kernel
-from clearfringe.results import CaptureError, Cause, Surface
+from clearfringe.results import CaptureError, Cause, Surface, View
 
 _STEEPEST = 8.0  # rise over run, past which two neighbours lie on different sides of a cliff
 
@@ -16,6 +17,7 @@ class Grid(NamedTuple):
     z_mm: np.ndarray
     pitch_mm: tuple[float, float]
     corner_mm: tuple[float, float]  # X and Y of the bottom left point
+    view: View | None = None  # where its points are the sensor's pixels
 
 
 def spacing_mm(surface: Surface) -> tuple[float, float]:
@@ -32,10 +34,11 @@ def triangles(surface: Surface) -> np.ndarray:
     """Flat pixel indices (M, 3), anticlockwise as the camera sees them. None spans a hole or a cliff."""
     index = np.arange(surface.z_mm.size, dtype=np.int32).reshape(surface.z_mm.shape)
     rise, faces = _STEEPEST * max(spacing_mm(surface)), []
+    sigma = surface.budget.sigma(surface.flags)
     first, last = slice(None, -1), slice(1, None)
     for corners in (((first, first), (last, first), (first, last)), ((first, last), (last, first), (last, last))):
         heights = np.array([surface.z_mm[corner] for corner in corners])
-        joined = np.ptp(heights, axis=0) <= rise + 6 * surface.sigma_mm[corners[1]]
+        joined = np.ptp(heights, axis=0) <= rise + 6 * sigma[corners[1]]
         faces.append(np.column_stack([index[corner][joined] for corner in corners]))
     return np.concatenate(faces)
 
@@ -48,12 +51,27 @@ def on_grid(surface: Surface) -> Grid:
     if all(np.nanmax(np.fmax.reduce(a, n) - np.fmin.reduce(a, n)) == 0 for n, a in enumerate((x, y))):  # it is one
         rows, columns = (np.flatnonzero(surface.valid.any(axis=n)) for n in (1, 0))
         z = z[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
-        return Grid(z, ((right - left) / max(z.shape[1] - 1, 1), (top - bottom) / max(len(z) - 1, 1)), (left, bottom))
+        steps = (right - left) / max(z.shape[1] - 1, 1), (top - bottom) / max(len(z) - 1, 1)
+        sensor, (first_column, first_row, _, _) = surface.view
+        view = View(sensor, (first_column + int(columns[0]), first_row + int(rows[0]), z.shape[1], len(z)))
+        return Grid(z, steps, (left, bottom), view)
     # A deep scene's far points must not blow the grid up.
     pitch = max(min(spacing_mm(surface)), ((right - left) * (top - bottom) / (4 * z.size)) ** 0.5)
     grid = np.full((int((top - bottom) / pitch) + 1, int((right - left) / pitch) + 1), np.nan, np.float32)
     _rasterise(((x - left) / pitch).ravel(), ((y - bottom) / pitch).ravel(), z.ravel(), triangles(surface), grid)
     return Grid(grid[::-1], (pitch, pitch), (left, bottom))
+
+
+def with_square_pixels(grid: Grid) -> Grid:
+    """Oblong ones are resampled linearly to their shorter side."""
+    pitch = min(grid.pitch_mm)
+    across, down = np.divide(grid.pitch_mm, pitch)
+    if max(across, down) < 1 + 1e-5:
+        return grid
+    rows, columns = grid.z_mm.shape
+    size = int((columns - 1) * across) + 1, int((rows - 1) * down) + 1
+    from_the_bottom = cv2.warpAffine(grid.z_mm[::-1], np.array([[across, 0, 0], [0, down, 0]]), size)
+    return Grid(from_the_bottom[::-1], (pitch, pitch), grid.corner_mm)
 
 
 @kernel

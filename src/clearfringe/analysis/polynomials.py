@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from clearfringe.analysis.forms import chosen, spread_over
+from clearfringe.analysis.mesh import spacing_mm
 from clearfringe.results import CaptureError, Cause, Pupil, Surface
 
 CONVENTION = "Noll's order, RMS of the surface; x to the right, y up, angles from x toward y"
@@ -42,6 +43,15 @@ def orders(noll: int) -> tuple[int, int]:
     return n, -m if noll % 2 else m
 
 
+def norm(n: int, m: int) -> float:
+    """The height at the rim of a polynomial with unit RMS."""
+    return ((n + 1) * (2 if m else 1)) ** 0.5
+
+
+def name_of(noll: int) -> str:
+    return NAMES[noll - 1] if noll <= len(NAMES) else "n {}, m {}".format(*orders(noll))
+
+
 def polynomial(noll: int, x: np.ndarray, y: np.ndarray) -> np.ndarray:
     """At these points of the unit circle."""
     n, signed = orders(noll)
@@ -50,12 +60,24 @@ def polynomial(noll: int, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         [(-1) ** k * comb(n - k, k) * comb(n - 2 * k, half - k) for k in range(half + 1)], x * x + y * y
     )
     turn = (x + 1j * y) ** m
-    return ((n + 1) * (2 if m else 1)) ** 0.5 * radial * (turn.imag if signed < 0 else turn.real)
+    return norm(n, m) * radial * (turn.imag if signed < 0 else turn.real)
 
 
 def circle_of(surface: Surface) -> Pupil:
     """Its pupil, or else the circle around the sensor."""
     return surface.pupil or Pupil.around(surface.view)
+
+
+def pupil_for(surface: Surface) -> Pupil:
+    if surface.pupil is None:
+        raise CaptureError(
+            "Zernike terms need a round pupil. Give pupil_px in the rig, or pupil= in Python.", Cause.NO_PUPIL
+        )
+    return surface.pupil
+
+
+def pupil_radius_mm(surface: Surface) -> float:
+    return circle_of(surface).radius * spacing_mm(surface)[0]
 
 
 def removed_from(surface: Surface) -> set[int]:
@@ -64,11 +86,15 @@ def removed_from(surface: Surface) -> set[int]:
     return {noll for name in removed.facts["terms"] for noll in ABERRATIONS[name]} if removed else set()
 
 
-def fit(surface: Surface, pupil: Pupil, nolls: Iterable[int], keep: np.ndarray) -> np.ndarray:
-    """The least-squares coefficients of these polynomials in millimetres."""
+def fit(
+    surface: Surface, pupil: Pupil, nolls: Iterable[int], keep: np.ndarray, mixing: np.ndarray | None = None
+) -> np.ndarray:
+    """The least-squares coefficients of these polynomials in millimetres, or of the sums that `mixing`'s rows give."""
     rows, columns = np.divmod(spread_over(keep, 60_000), keep.shape[1])
     x, y = (axis.ravel().astype(float) for axis in pupil.coordinates(surface.view))
     design = np.array([polynomial(noll, x[columns], y[rows]) for noll in nolls])
+    if mixing is not None:
+        design = mixing @ design
     normal = design @ design.T
     if np.linalg.cond(normal) > 1e6:
         raise CaptureError(
@@ -81,17 +107,9 @@ def zernike(
     surface: Surface, terms: int = USUAL_TERMS, mask: ArrayLike | None = None, pupil: Pupil | None = None
 ) -> list[Term]:
     """The first Zernike terms by least squares, over the interferometer's pupil or one that is given (x, y, radius)."""
-    circle = pupil or surface.pupil
-    if circle is None:
-        raise CaptureError(
-            "Zernike terms need a round pupil. Give pupil_px in the rig, or pupil= in Python.", Cause.NO_PUPIL
-        )
+    circle = Pupil(*pupil) if pupil else pupil_for(surface)
     if not 1 <= terms <= MAX_TERMS:
         raise CaptureError(f"The number of Zernike terms must be from 1 to {MAX_TERMS}, not {terms}.")
-    circle = Pupil(*circle)
     keep = chosen(surface, mask) & circle.holds(surface.view)
     found = fit(surface.upright(), circle, range(1, terms + 1), keep)
-    return [
-        Term(noll, NAMES[noll - 1] if noll <= len(NAMES) else "n {}, m {}".format(*orders(noll)), 1e6 * value)
-        for noll, value in enumerate(found.tolist(), 1)
-    ]
+    return [Term(noll, name_of(noll), 1e6 * value) for noll, value in enumerate(found.tolist(), 1)]

@@ -5,30 +5,24 @@ from dataclasses import replace
 import numpy as np
 
 from clearfringe.analysis.forms import plane_through, remove_form
+from clearfringe.analysis.overlay import laid_on
 from clearfringe.numerics.trig import NAN, wrap
-from clearfringe.results import CaptureError, Cause, Finding, Flag, Measurement, Phasor
+from clearfringe.results import CaptureError, Cause, Finding, Flag, Measurement, Phasor, Surface
 from clearfringe.results.flags import flagged
 
+_DONE = Finding(Cause.ERROR_SUBTRACTED)
 _ROUGH = 0.05  # share of neighbours that are over a quarter turn apart. In speckle it is half, and at cliffs far less.
 
 
 def subtract_error(result: Measurement, error: Measurement) -> Measurement:
     """The result less the error, pixel by pixel. The error's own piston and tilt do not count."""
-    window = error.view.window_for(result.view, "stored error")
     _check_alike(result, error)
-    if error.surface:
-        known = remove_form(error.surface).z_mm[window]
-    else:
-        largest = error.regions == 1
-        known = np.where(largest, error.phase - plane_through(error.phase, largest), NAN)[window]
-    if not (result.valid & np.isfinite(known)).any():
-        raise CaptureError("The stored error has no value where this capture has one.", Cause.UNLIKE_CAPTURES)
-    budget = (error.surface or error.phase_map).budget.mapped(lambda size: size[window]).shared()
-    done = Finding(Cause.ERROR_SUBTRACTED)
-
-    if surface := result.surface:
-        surface = replace(surface, z_mm=surface.z_mm - surface.facing * known, budget=surface.budget + budget)
-        return replace(result, surface=surface.within(surface.valid, Flag.UNCALIBRATED).noting(done))
+    if result.surface and error.surface:
+        return replace(result, surface=_less_heights(result.surface, error.surface))
+    window, largest = error.view.window_for(result.view, "stored error"), error.regions == 1
+    known = np.where(largest, error.phase - plane_through(error.phase, largest), NAN)[window]
+    _require_overlap(result.valid, known)
+    budget = error.phase_map.budget.mapped(lambda size: size[window]).shared()
 
     def corrected(phasor: Phasor) -> Phasor:
         return replace(phasor, wrapped=wrap(phasor.wrapped - known), budget=phasor.budget + budget)
@@ -38,7 +32,23 @@ def subtract_error(result: Measurement, error: Measurement) -> Measurement:
         flagged(result.flags, np.isnan(known), Flag.MISSING),
     )
     phase_map = replace(result.phase_map, phase=result.phase - known, flags=flags, budget=phasor.budget)
-    return replace(result, phasor=phasor, raw=result.raw and corrected(result.raw), phase_map=phase_map).noting(done)
+    return replace(result, phasor=phasor, raw=result.raw and corrected(result.raw), phase_map=phase_map).noting(_DONE)
+
+
+def _less_heights(surface: Surface, error: Surface) -> Surface:
+    level = laid_on(replace(error.upright(), z_mm=remove_form(error).z_mm), surface, "stored error")
+    _require_overlap(surface.valid, level.z_mm)
+    budget = surface.budget + level.budget.shared() if surface.budget.terms else surface.budget
+    less = replace(surface, z_mm=surface.z_mm - surface.facing * level.z_mm, budget=budget)
+    less = less.within(less.valid, Flag.UNCALIBRATED).noting(_DONE)
+    if error.budget.terms:
+        return less
+    return less.noting(Finding(Cause.SIGMA_INCOMPLETE, {"missing": "the stored error's own uncertainty"}))
+
+
+def _require_overlap(valid: np.ndarray, known: np.ndarray) -> None:
+    if not (valid & np.isfinite(known)).any():
+        raise CaptureError("The stored error has no value where this capture has one.", Cause.UNLIKE_CAPTURES)
 
 
 def _check_alike(result: Measurement, error: Measurement) -> None:
@@ -47,7 +57,8 @@ def _check_alike(result: Measurement, error: Measurement) -> None:
             "A system error was already subtracted from this result, and would go twice. Leave --subtract out.",
             Cause.ERROR_SUBTRACTED,
         )
-    if (ours := kind_of(result)) != (theirs := kind_of(error)):
+    of_any_rig = result.surface and error.surface and (result.heights_only or error.heights_only)
+    if (ours := kind_of(result)) != (theirs := kind_of(error)) and not of_any_rig:
         raise CaptureError(
             f"The result holds {ours}, but the stored error {theirs}. Measure both with one rig.", Cause.UNLIKE_CAPTURES
         )
@@ -63,6 +74,10 @@ def kind_of(result: Measurement) -> str:
     """What its map holds, in words. Only maps of one kind can be added or subtracted."""
     if not result.surface:
         return "absolute phase" if result.absolute else "phase"
+    if result.heights_only:
+        return "a file's heights"
+    if result.surface.transmitted:
+        return "a transmitted wavefront"
     if result.surface.wavelength_nm:
         return "an interferometer's heights"
     return "a scanner's heights" if result.surface.facing > 0 else "a scanner's depths"

@@ -1,7 +1,7 @@
 """`clearfringe analyse`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import BadParameter, Exit, Option
 
@@ -14,36 +14,61 @@ def analyse(
     region: Annotated[str | None, Option(metavar="X,Y,W,H", help="Use only this rectangle of the sensor.")] = None,
     base: Annotated[str | None, Option(metavar="X,Y,W,H", help="Give the region's step height over this one.")] = None,
     zernike: Annotated[int | None, Option(metavar="TERMS", min=1, help="List this many Zernike terms.")] = None,
+    basis: Annotated[Literal["noll", "fringe", "annular"] | None, Option(help="Of the Zernike terms.")] = None,
+    wavelength_nm: Annotated[float | None, Option(min=1, help="For waves, fringes, Strehl, PSF and MTF.")] = None,
+    radius_mm: Annotated[float | None, Option(help="Of curvature, for the conic of a file's heights.")] = None,
+    s_filter_mm: Annotated[float, Option(min=0, help="Take shorter wavelengths out of the texture.")] = 0.0,
+    l_filter_mm: Annotated[float, Option(min=0, help="Take longer wavelengths out of the texture.")] = 0.0,
     profile: Annotated[str | None, Option(metavar="X,Y,X,Y", help="Print the heights along this line, as CSV.")] = None,
     tolerances: Annotated[Path | None, Option(metavar="FILE", help="Pass or fail the part by these checks.")] = None,
+    unit: options.Unit = None,
+    pixel_mm: options.PixelSize = None,
+    as_json: Annotated[bool, Option("--json", help="Print one JSON object, with the PSF, MTF and PSD.")] = False,
 ) -> None:
-    """Figures from a result's heights: PV, RMS, Sa, Strehl, a radius, a step, Zernike terms or a profile."""
+    """Figures from heights: PV, RMS, Strehl, form, texture, a radius, a step, Zernike terms or a profile."""
     boxes = [text and values.region(text, name) for name, text in (("--region", region), ("--base", base))]
     line = profile and values.numbers(profile, "--profile", "10,240,630,240", 4)
     if base and not region:
         raise BadParameter("a step also needs its top as --region", param_hint="--base")
 
     from clearfringe import analysis, io
+    from clearfringe.analysis.polynomials import USUAL_TERMS
     from clearfringe.cli import terminal
-    from clearfringe.io.loading import load_with_heights
-    from clearfringe.report import readout
+    from clearfringe.report.readout import Readout, Sphere
 
     with terminal.working():
-        stored, surface = load_with_heights(result)
+        surface = io.read_surface(result, unit=unit, pixel_mm=values.pixel_size(pixel_mm))
         top, lower = (surface.view.mask(box) if box else None for box in boxes)
         shown = analysis.remove_form(surface, remove, top) if remove else surface
-        lines = readout.statistics(shown, top)
-        if remove == "sphere":
-            lines += readout.sphere(surface, top)
-        if top is not None and lower is not None:
-            lines += readout.step(surface, top, lower)
-        if zernike:
-            lines += readout.zernike(shown, zernike, top)
-        if line:
-            lines = readout.profile(shown, (line[0], line[1]), (line[2], line[3]))
-        judgement = io.read_tolerances(tolerances).judge(stored) if tolerances else None
-    for text in lines:
+        drawing = None
+        # A scanner's part has them only on request, for it is no optic, and its points must first be resampled.
+        is_optic = surface.wavelength_nm or surface.from_a_file
+        if as_json or wavelength_nm or s_filter_mm or l_filter_mm or (is_optic and not line):
+            drawing = analysis.drawing_figures(
+                shown,
+                top,
+                wavelength_nm=wavelength_nm,
+                radius_mm=radius_mm,
+                s_filter_mm=s_filter_mm,
+                l_filter_mm=l_filter_mm,
+            )
+        form = analysis.fit_form(surface, "sphere", top) if remove == "sphere" else None
+        terms = zernike or (USUAL_TERMS if basis else None)
+        judgement = io.read_tolerances(tolerances).judge(surface) if tolerances else None
+        readout = Readout(
+            statistics=analysis.statistics(shown, top),
+            drawing=drawing,
+            sphere=Sphere(form.radius_mm, form.centre_mm) if form else None,
+            step=None if top is None or lower is None else analysis.step_height(surface, top, lower),
+            basis=basis or "noll",
+            zernike=analysis.zernike_terms(shown, terms, top, basis or "noll") if terms else None,
+            profile=analysis.profile(shown, (line[0], line[1]), (line[2], line[3])) if line else None,
+            verdict=judgement.verdict if judgement else None,
+            checks=judgement.outcomes if judgement else None,
+        )
+    for text in [readout.to_json()] if as_json else readout.lines(surface):
         terminal.say(text)
     if judgement:
-        terminal.pronounce(judgement.verdict, judgement.outcomes)
+        if not as_json:
+            terminal.pronounce(judgement.verdict, judgement.outcomes)
         raise Exit(terminal.exit_status(judgement.verdict))

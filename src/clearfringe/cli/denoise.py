@@ -10,19 +10,12 @@ from clearfringe.cli import options
 
 _NOTABLE = 0.005  # of a map: the least that rounds to 1 %
 
-Turn = Annotated[
-    float | None,
-    Option(
-        min=1e-9, max=1e12, metavar="LEVELS", help="One turn in a wrapped map's levels, if its range leaves that open."
-    ),
-]
-
 
 def denoise(
     inputs: Annotated[list[str], typer.Argument(metavar="INPUT...", help="Files, folders or patterns.")],
     out: Annotated[Path, Option("--out", "-o", help="A file for one input, or else a folder.")],
     wrapped: Annotated[bool, Option("--wrapped", help="The inputs are wrapped phase maps.")] = False,
-    turn: Turn = None,
+    turn: options.Turn = None,
     model: Annotated[list[Path] | None, Option(help="A model file. Repeat it to average several.")] = None,
     ensemble: Annotated[bool, Option("--ensemble", help="Average over the 8 flips and turns.")] = False,
     bare: Annotated[bool, Option("--no-guard", help="Give back no detail that the network took for noise.")] = False,

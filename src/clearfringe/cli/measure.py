@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
 from clearfringe.cli import options
 from clearfringe.jobs.settings import Settings
@@ -17,6 +17,8 @@ def measure(
     inputs: Annotated[list[str], Argument(metavar="INPUT...", help="A folder, a pattern, a stack, or files in order.")],
     out: options.Out,
     settings: Settings,
+    wrapped: Annotated[bool, Option("--wrapped", help="The input is a wrapped phase map.")] = False,
+    turn: options.Turn = None,
 ) -> None:
     """Measure a capture: find the steps, denoise, unwrap, and write the maps and a report."""
     from clearfringe.cli import terminal
@@ -27,7 +29,8 @@ def measure(
     title = part_name(source if len(inputs) == 1 and source.exists() else source.parent)
     # A folder or a pattern that yields one picture is more likely a capture that was cut short.
     chosen = settings.frames is not None and settings.frames[0] == settings.frames[1]
-    settings = replace(settings, one_frame=source.is_file() or chosen)
+    wrapped = wrapped or turn is not None
+    settings = replace(settings, one_frame=(source.is_file() or chosen) and not wrapped, wrapped=wrapped, turn=turn)
     with terminal.working(out) as progress:
         summary = Job(settings, progress).run(inputs[0] if len(inputs) == 1 else inputs, title, out)
     terminal.conclude(summary, out)

@@ -18,7 +18,17 @@ Device = Annotated[str, Option(metavar="NAME", help="cpu, or cuda or cuda:N to r
 Remove = Annotated[
     Literal["level", "plane", "sphere"] | None, Option(help="Take heights from the form that fits best.")
 ]
-Result = Annotated[Path, typer.Argument(metavar="RESULT", help="A folder that clearfringe wrote.")]
+Result = Annotated[Path, typer.Argument(metavar="RESULT", help="A result's folder, or a file of heights.")]
+Unit = Annotated[Literal["m", "cm", "mm", "um", "nm"] | None, Option(help="Of a file of heights that states none.")]
+PixelSize = Annotated[
+    str | None, Option("--pixel-mm", metavar="SIZE", help="Or ACROSS,DOWN, for a file of heights that states none.")
+]
+Turn = Annotated[
+    float | None,
+    Option(
+        min=1e-9, max=1e12, metavar="LEVELS", help="One turn in a wrapped map's levels, if its range leaves that open."
+    ),
+]
 
 READING = ("frames", "region", "dataset", "frame_axis", "channel", "bayer")
 PATTERNS = ("steps", "fringes", "sequence", "exposures", "saturation")

@@ -8,7 +8,6 @@ import typer
 from typer import Option
 
 from clearfringe.cli import options
-from clearfringe.cli.denoise import Turn
 from clearfringe.jobs.settings import Settings
 
 if TYPE_CHECKING:
@@ -28,7 +27,7 @@ def train(
             help="What the inputs are. By default captures, if the first one holds shifting fringes, and else images."
         ),
     ] = None,
-    turn: Turn = None,
+    turn: options.Turn = None,
     minutes: Annotated[float, Option(min=0.01, max=100_000, help="The time to train for.")] = 10,
     steps: Annotated[
         int | None, Option(min=1, help="Train for this many steps instead, which repeats a run exactly.")

@@ -28,6 +28,15 @@ def region(text: str, option: str) -> tuple[int, int, int, int]:
     return x, y, width, height
 
 
+def pixel_size(text: str | None) -> tuple[float, ...] | None:
+    if text is None:
+        return None
+    sizes = numbers(text, "--pixel-mm", "0.05, or 0.05,0.06 for across and down")
+    if len(sizes) > 2 or min(sizes) <= 0:
+        raise typer.BadParameter("give one or two positive sizes, with a decimal point", param_hint="--pixel-mm")
+    return sizes
+
+
 def steps(text: str) -> str | tuple[float, ...]:
     text = text.strip().lower()
     if text in ("auto", "equal"):

@@ -54,12 +54,17 @@ def _guarded(phase: np.ndarray, noise: Noise, network: Ensemble) -> np.ndarray:
     """The network's result where it holds, else the peaks of local spectra where there are any, and else the input."""
     clean, _, errors = clean_phasor(phase, np.ones_like(phase), noise, network)
     sigma = np.minimum(np.sqrt(sum(np.square(size) for size in errors)), np.float32(UNKNOWN_SIGMA))
-    agrees = blur(np.nan_to_num(np.cos(clean - phase) - _LEAST_AGREEMENT), 10) > 0
-    lost = ~np.isnan(phase) & ~(agrees & (blur(sigma, 6) < _LARGEST_SIGMA))
+    lost = is_lost(phase, clean, sigma)
     if not lost.any():
         return clean
     peaks = spectral_peaks(np.nan_to_num(np.exp(1j * phase)), noise.correlation, lost)
     return np.select([~lost, abs(peaks) > _LEAST_PEAK], [clean, np.angle(peaks)], wrap(phase))
+
+
+def is_lost(phase: np.ndarray, clean: np.ndarray, sigma: np.ndarray) -> np.ndarray:
+    """Where the network's result is not to be believed."""
+    agrees = blur(np.nan_to_num(np.cos(clean - phase) - _LEAST_AGREEMENT), 10) > 0
+    return ~np.isnan(phase) & ~(agrees & (blur(sigma, 6) < _LARGEST_SIGMA))
 
 
 def untouched_share(before: np.ndarray, after: np.ndarray) -> float:

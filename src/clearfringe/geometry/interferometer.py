@@ -7,6 +7,7 @@ import numpy as np
 from msgspec import Meta
 
 from clearfringe.analysis import polynomials
+from clearfringe.analysis.conics import departure_mm
 from clearfringe.geometry.pupil import find_pupil
 from clearfringe.geometry.rig import Priors, Rig
 from clearfringe.results import CaptureError, Cause, Finding, Flag, Measurement, Pupil, Surface
@@ -14,10 +15,14 @@ from clearfringe.results.tables import Finite, Pixels, Positive
 
 
 class Interferometer(Rig, frozen=True, tag="interferometer"):
-    """The surface is `phase · λ / (4π · reflections · cos(angle))`."""
+    """The surface is `phase · λ / (4π · reflections · cos(angle))`.
+
+    A transmitted wavefront is `phase · λ / (2π · passes)`, and high where the light is ahead.
+    """
 
     wavelength_nm: Annotated[float, Meta(ge=20, le=1e8)]
     reflections: Annotated[int, Meta(ge=1, le=100)] = 1
+    passes: Literal[1, 2] | None = None  # through the part, where it is tested in transmission
     angle_deg: Annotated[float, Meta(ge=0, lt=90)] = 0.0
     diameter_mm: Positive | None = None  # of the pupil
     # One size, or across and down. msgspec crashes on a bounded number in a union with a tuple of fixed length.
@@ -26,6 +31,8 @@ class Interferometer(Rig, frozen=True, tag="interferometer"):
     obstruction: Annotated[float, Meta(ge=0, lt=1)] = 0.0  # as a share of the diameter
     radius_mm: Finite | None = None  # of curvature, positive where concave
     conic: Finite = 0.0
+    beam_separation_mm: Positive | None = None  # of a Bath interferometer
+    beam_angle_deg: Finite = 0.0  # of the line between its beams in the picture, from X toward Y
     remove: tuple[Literal["tilt", "defocus", "astigmatism", "coma", "spherical"], ...] | None = None
     known_positive: str | None = None  # a Zernike term whose sign is known, before the null
     known_negative: str | None = None
@@ -37,6 +44,10 @@ class Interferometer(Rig, frozen=True, tag="interferometer"):
             raise CaptureError("an interferometer needs either `diameter_mm` or `pixel_mm`")
         if self.conic and not self.radius_mm:
             raise CaptureError("`conic` needs `radius_mm`")
+        if self.beam_separation_mm and not self.radius_mm:
+            raise CaptureError("`beam_separation_mm` needs `radius_mm`")
+        if self.passes and (self.reflections > 1 or self.angle_deg or self.radius_mm):
+            raise CaptureError("`passes` is for transmission, with no `reflections`, `angle_deg` or `radius_mm`")
         known = [name for name in (self.known_positive, self.known_negative) if name]
         if len(known) > 1 or set(known) - set(polynomials.NAMES[1:]):
             choices = ", ".join(polynomials.NAMES[1:11])
@@ -46,6 +57,7 @@ class Interferometer(Rig, frozen=True, tag="interferometer"):
     def priors(self) -> Priors:
         return Priors(
             self.frame_px,
+            interferometer=True,
             laser=self.laser,
             needs_outline=not self.pupil_px,
             states_sign=bool(self.known_positive or self.known_negative),
@@ -55,7 +67,7 @@ class Interferometer(Rig, frozen=True, tag="interferometer"):
     def surface(self, result: Measurement) -> Surface:
         view, keep = result.view, result.regions == 1  # the other regions are off by unknown turns
         pupil = Pupil(*self.pupil_px) if self.pupil_px else find_pupil(result)
-        if pupil is None and (self.diameter_mm or self.obstruction or self.conic):
+        if pupil is None and (self.diameter_mm or self.obstruction or self.conic or self.beam_separation_mm):
             raise CaptureError(
                 "The fringes show no round pupil, or a mask or a region hides its rim. "
                 "Give pupil_px = [x, y, radius] in the rig.",
@@ -71,7 +83,8 @@ class Interferometer(Rig, frozen=True, tag="interferometer"):
             )
 
         across, down = np.broadcast_to(self.pixel_mm or (self.diameter_mm or 0) / 2 / circle.radius, 2).tolist()
-        scale = 1e-6 * self.wavelength_nm / (4 * np.pi * self.reflections * float(np.cos(np.radians(self.angle_deg))))
+        crossings = self.passes or 2 * self.reflections * float(np.cos(np.radians(self.angle_deg)))
+        scale = 1e-6 * self.wavelength_nm / (2 * np.pi * crossings)
         x, y = np.broadcast_arrays(x * across * circle.radius, y * down * circle.radius)
         z, budget = result.phase * scale, result.phase_map.budget_in_mm(scale)
         surface = Surface(x, y, z, result.flags, budget, result.background, view, 1, pupil, self.wavelength_nm)
@@ -80,7 +93,9 @@ class Interferometer(Rig, frozen=True, tag="interferometer"):
         )
         if pupil and not self.pupil_px:
             surface = surface.noting(Finding(Cause.PUPIL_FOUND, {"pupil_px": list(pupil[:3])}))
-        return self._levelled(self._nulled(self._signed(surface, circle)), circle)
+        if self.passes:
+            surface = surface.noting(Finding(Cause.TRANSMITTED, {"passes": self.passes}))
+        return self._levelled(self._on_axis(self._nulled(self._signed(surface, circle))), circle)
 
     def _signed(self, surface: Surface, circle: Pupil) -> Surface:
         name = self.known_positive or self.known_negative
@@ -102,18 +117,28 @@ class Interferometer(Rig, frozen=True, tag="interferometer"):
 
     def _nulled(self, surface: Surface) -> Surface:
         """Less the conic's distance from the sphere that has its radius."""
-        if not (self.conic and self.radius_mm):
+        if not (radius := self.radius_mm):
             return surface
-        radius, squared = self.radius_mm, surface.x_mm.astype(float) ** 2 + surface.y_mm.astype(float) ** 2
-        root = 1 - (1 + self.conic) * squared / radius**2
-        if np.nanmin(root) <= 0:
-            raise CaptureError(
-                "No conic with this radius_mm is as wide as the pupil. Check the rig.", Cause.RIG_CONTRADICTED
-            )
-        sag = squared / (radius * (1 + np.sqrt(root)))
-        departure = radius - np.sign(radius) * np.sqrt(squared + (radius - sag) ** 2)
-        nulled = replace(surface, z_mm=(surface.z_mm - departure).astype(np.float32))
+        if not self.conic:
+            return surface.noting(Finding(Cause.AGAINST_A_SPHERE, {"radius_mm": radius}))
+        squared = surface.x_mm.astype(float) ** 2 + surface.y_mm.astype(float) ** 2
+        nulled = replace(surface, z_mm=(surface.z_mm - departure_mm(squared, radius, self.conic)).astype(np.float32))
         return nulled.noting(Finding(Cause.NULLED, {"conic": self.conic, "radius_mm": radius}))
+
+    def _on_axis(self, surface: Surface) -> Surface:
+        """Less the astigmatism of a source and an image that lie s apart, on either side of the centre of curvature.
+
+        At u along their line and v across it, the path is shorter by `s²u² / (4R³)`. That is defocus, and an apparent
+        height of `s² (u² - v²) / (16R³)`.
+        """
+        if not (self.beam_separation_mm and self.radius_mm):
+            return surface
+        strength = self.beam_separation_mm**2 / (16 * self.radius_mm**3)
+        turned = (surface.x_mm + 1j * surface.y_mm) * np.exp(-1j * np.radians(self.beam_angle_deg))
+        rms_nm = 1e6 * abs(strength) * polynomials.pupil_radius_mm(surface) ** 2 / 6**0.5
+        facts = {"separation_mm": self.beam_separation_mm, "angle_deg": self.beam_angle_deg, "rms_nm": rms_nm}
+        corrected = replace(surface, z_mm=(surface.z_mm - strength * (turned**2).real).astype(np.float32))
+        return corrected.noting(Finding(Cause.BATH_ASTIGMATISM, facts))
 
     def _levelled(self, surface: Surface, circle: Pupil) -> Surface:
         """Less what only tells how the part was aligned."""

@@ -66,7 +66,8 @@ class PlaneRig(Rig, frozen=True, kw_only=True):
         surface = Surface(x, y, z, gap.flags, budget, result.background, view, mm_a_radian=rate)
         surface = surface.within(surface.valid, Flag.OUT_OF_RANGE)
         turn_mm = 2 * np.pi / float(np.nanmedian(np.abs(plane.slope)))
-        surface = surface.within(~mixed_on_cliffs(surface.z_mm, surface.sigma_mm, turn_mm), Flag.ORDER_IN_DOUBT)
+        mixed = mixed_on_cliffs(surface.z_mm, surface.budget.sigma(surface.flags), turn_mm)
+        surface = surface.within(~mixed, Flag.ORDER_IN_DOUBT)
         if gap.absolute and surface.valid.any():
             return surface
         remedy = self._remedy(turn_mm, result.phase_map.pattern)

@@ -3,11 +3,12 @@
 import cv2
 import numpy as np
 
-from clearfringe.results import Flag, Measurement, Phasor, Pupil
+from clearfringe.results import Flag, Measurement, Phasor, Pupil, Surface
 
 _LEAST_POINTS, _LEAST_RIM = 30, 1 / 3  # of the outline, that must be the optic's own
 _ON_THE_CIRCLE = 0.6  # the share of those points that is fitted, for clips and specks may bend the rest
 _EDGE_PX = 3  # how far a lens's blur reaches on each side of an edge
+_STRAY_SHARE = 0.01  # of a map's points that may lie outside its pupil
 _AS_BRIGHT, _DARK = 0.85, 0.6  # shares of the brightness within an edge
 
 
@@ -19,7 +20,19 @@ def find_pupil(result: Measurement) -> Pupil | None:
     return None
 
 
-def _outline(phasor: Phasor) -> Pupil | None:
+def pupil_of_map(surface: Surface) -> Pupil | None:
+    """The circle that a map of heights fills, with its obstruction, if it has one."""
+    pupil = _outline(surface)
+    if pupil is None:
+        return None
+    radii = np.hypot(*pupil.coordinates(surface.view))[surface.valid]
+    if np.mean(radii > 1 + _EDGE_PX / pupil.radius) > _STRAY_SHARE:
+        return None
+    hole = float(radii.min())
+    return pupil._replace(obstruction=hole) if hole * pupil.radius > _EDGE_PX else pupil
+
+
+def _outline(phasor: Phasor | Surface) -> Pupil | None:
     """The circle that the fringes' outline follows, except where it runs along a mask or the frame."""
     contours = cv2.findContours(phasor.valid.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]
     outline = max(contours, key=cv2.contourArea)[:, 0].astype(int)

@@ -64,7 +64,8 @@ class CameraProjector(Stereo, frozen=True, tag="camera-projector"):
         budget = coded[axis].phase_map.budget_in_mm(abs(mm_a_radian))
         surface = self._finished(result, np.array([x * z, y * z, z]), flags, budget).noting(*findings)
         turn_mm = 2 * np.pi * median(abs(mm_a_radian[surface.valid]))
-        surface = surface.within(~mixed_on_cliffs(surface.z_mm, surface.sigma_mm, turn_mm), Flag.ORDER_IN_DOUBT)
+        mixed = mixed_on_cliffs(surface.z_mm, surface.budget.sigma(surface.flags), turn_mm)
+        surface = surface.within(~mixed, Flag.ORDER_IN_DOUBT)
         return replace(surface, mm_a_radian=mm_a_radian) if coded[axis] is result else surface
 
     def _depths(self, x: np.ndarray, y: np.ndarray, projector_px: np.ndarray, axis: int) -> np.ndarray:

@@ -7,6 +7,7 @@ from clearfringe.io.loading import load
 from clearfringe.io.masks import read_mask
 from clearfringe.io.output import check_destination, write_result
 from clearfringe.io.rigs import read_rig, write_rig
+from clearfringe.io.surfaces import read_surface
 from clearfringe.io.tolerances import read_tolerances
 
 __all__ = [
@@ -18,6 +19,7 @@ __all__ = [
     "read_mask",
     "read_rig",
     "read_sequence",
+    "read_surface",
     "read_tolerances",
     "write_result",
     "write_rig",

@@ -13,15 +13,15 @@ from clearfringe.analysis.mesh import on_grid, triangles
 from clearfringe.io.folder import SIGNATURE, drafting
 from clearfringe.results import CaptureError, Surface
 
-_VERTEX = np.dtype(
+VERTEX = np.dtype(
     [(name, "<f4") for name in "xyz"] + [(name, "u1") for name in ("red", "green", "blue")] + [("sigma", "<f4")]
 )
-_FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("spare", "<u2")])
+FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("spare", "<u2")])
 _FACE = np.dtype([("count", "u1"), ("corners", "<i4", 3)])
 
 
 def export(surface: Surface, file: str | PathLike[str], *, mesh: bool = False) -> None:
-    """Write a .ply, .stl, .xyz, .x3p, .gsf, .tif or .npz file, by its suffix. `mesh` adds triangles to a PLY."""
+    """By its suffix: .ply, .stl, .xyz, .csv, .x3p, .dat, .gsf, .tif or .npz. `mesh` adds triangles to a PLY."""
     path = Path(file)
     suffix = path.suffix.lower().replace(".tiff", ".tif")
     if suffix not in _WRITERS or (mesh and suffix not in (".ply", ".stl")):
@@ -32,14 +32,15 @@ def export(surface: Surface, file: str | PathLike[str], *, mesh: bool = False) -
 
 def write_ply(surface: Surface, stream: BinaryIO, mesh: bool = False) -> None:
     valid = surface.valid
-    vertices, light = np.empty(np.count_nonzero(valid), _VERTEX), np.nan_to_num(surface.brightness[valid])
-    for name in ("x", "y", "z", "sigma"):
+    vertices, light = np.empty(np.count_nonzero(valid), VERTEX), np.nan_to_num(surface.brightness[valid])
+    for name in "xyz":
         vertices[name] = getattr(surface, f"{name}_mm")[valid]
+    vertices["sigma"] = np.nan if surface.sigma_mm is None else surface.sigma_mm[valid]
     white = np.quantile(light[:: 1 + len(light) // 10_000], 0.99) or 1
     vertices["red"] = vertices["green"] = vertices["blue"] = np.clip(light * (240 / white), 0, 255).astype(np.uint8)
     header = ["ply", "format binary_little_endian 1.0", f"comment {SIGNATURE}", "comment millimetres"]
     header += [f"element vertex {len(vertices)}"]
-    header += [f"property {'float' if kind == '<f4' else 'uchar'} {name}" for name, kind, *_ in _VERTEX.descr]
+    header += [f"property {'float' if kind == '<f4' else 'uchar'} {name}" for name, kind, *_ in VERTEX.descr]
     faces = np.empty(0, _FACE)
     if mesh:
         corners = (np.cumsum(valid, dtype=np.int32) - 1)[triangles(surface)]
@@ -53,7 +54,7 @@ def _write_stl(surface: Surface, file: Path) -> None:
     """Binary, in millimetres: the mesh of a PLY, with each triangle's own corners."""
     corners = np.dstack([surface.x_mm, surface.y_mm, surface.z_mm]).reshape(-1, 3)[triangles(surface)]
     normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
-    facets = np.zeros(len(corners), _FACET)
+    facets = np.zeros(len(corners), FACET)
     facets["normal"] = normals / np.maximum(np.linalg.norm(normals, axis=1, keepdims=True), np.float32(1e-30))
     facets["corners"] = corners
     with file.open("wb") as stream:
@@ -66,13 +67,31 @@ def _write_xyz(surface: Surface, file: Path) -> None:
     np.savetxt(file, np.dstack([surface.x_mm, surface.y_mm, surface.z_mm])[surface.valid], "%.9g")
 
 
+def _write_csv(surface: Surface, file: Path) -> None:
+    """A line for each point, as the camera sees it, with its pixel in the map."""
+    table = {name: values[surface.valid] for name, values in _lengths(surface.upright()).items()}
+    table["row"], table["column"] = np.nonzero(surface.valid)
+    points = np.column_stack(list(table.values()))
+    np.savetxt(file, points, "%.9g", ",", header=",".join(table), comments="")
+
+
+def _lengths(surface: Surface) -> dict[str, np.ndarray]:
+    maps = {name: getattr(surface, name) for name in ("x_mm", "y_mm", "z_mm", "sigma_mm")}
+    return {name: values for name, values in maps.items() if values is not None}
+
+
+def _write_dat(surface: Surface, file: Path) -> None:
+    from clearfringe.io.surfaces.zygo import write_zygo
+
+    write_zygo(surface, file)
+
+
 def _write_x3p(surface: Surface, file: Path) -> None:
     """In metres. Rows run toward +Y, so the picture's bottom row comes first."""
     import x3pio
 
-    heights, (across, down), corner = on_grid(surface)
-    x3pio.write(
-        file,
+    heights, (across, down), corner, _ = on_grid(surface)
+    content = x3pio.Surface.from_array(
         heights[::-1].astype(float) / 1e3,
         x_scale=across / 1e3,
         y_scale=down / 1e3,
@@ -80,13 +99,15 @@ def _write_x3p(surface: Surface, file: Path) -> None:
         coordinate_system=x3pio.CoordinateSystem.VIEW,
         revision=x3pio.Revision.ISO5436_2000,
     )
+    content.metadata = None  # it would have to name an instrument and the date of its calibration
+    content.save(file)
 
 
 def _write_gsf(surface: Surface, file: Path) -> None:
     """In metres. Gwyddion's y runs down the picture, and its offsets are those of the first pixel's corner."""
     import gsffile
 
-    heights, (across, down), (left, bottom) = on_grid(surface)
+    heights, (across, down), (left, bottom), _ = on_grid(surface)
     rows, columns = heights.shape
     lengths = {"XReal": columns * across, "YReal": rows * down}
     lengths |= {"XOffset": left - across / 2, "YOffset": -bottom - (rows - 0.5) * down}
@@ -96,12 +117,12 @@ def _write_gsf(surface: Surface, file: Path) -> None:
 
 def _write_tiff(surface: Surface, file: Path) -> None:
     """Millimetres on the regular grid, with the pitch as ImageJ reads it."""
-    heights, (across, down), _ = on_grid(surface)
+    heights, (across, down), *_ = on_grid(surface)
     tifffile.imwrite(file, heights, imagej=True, resolution=(1 / across, 1 / down), metadata={"unit": "mm"})
 
 
 def _write_npz(surface: Surface, file: Path) -> None:
-    np.savez(file, **{name: getattr(surface, name) for name in ("x_mm", "y_mm", "z_mm", "sigma_mm", "brightness")})
+    np.savez(file, brightness=surface.brightness, **_lengths(surface))  # type: ignore[arg-type]
 
 
 def _write_cloud(surface: Surface, file: Path, mesh: bool = False) -> None:
@@ -113,6 +134,8 @@ _WRITERS: dict[str, Callable[..., None]] = {
     ".ply": _write_cloud,
     ".stl": _write_stl,
     ".xyz": _write_xyz,
+    ".csv": _write_csv,
+    ".dat": _write_dat,
     ".x3p": _write_x3p,
     ".gsf": _write_gsf,
     ".tif": _write_tiff,

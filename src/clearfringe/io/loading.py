@@ -58,10 +58,10 @@ def load(folder: str | PathLike[str]) -> Measurement:
     summary = read_summary(path := Path(folder))
     note_inputs(*(path / name for name in (*summary.files, "summary.json")))
     stored = _Folder(path, summary.format)
-    result = stored.phase("", summary.phase)
+    surface = stored.surface(summary.surface, _view(summary.phase)) if summary.surface else None
     return replace(
-        result,
-        surface=stored.surface(summary.surface, result) if summary.surface else None,
+        Measurement.of_heights(surface) if surface and surface.from_a_file else stored.phase("", summary.phase),
+        surface=surface,
         rows=stored.phase("rows-", summary.rows) if summary.rows else None,
         findings=tuple(summary.causes),
         provenance=Provenance(tuple(summary.inputs), summary.live, summary.average),
@@ -69,11 +69,9 @@ def load(folder: str | PathLike[str]) -> Measurement:
     )
 
 
-def load_with_heights(folder: Path) -> tuple[Measurement, Surface]:
-    stored = load(folder)
-    if not stored.surface:
-        raise CaptureError(f"{folder} holds phase but no heights. Measure again with --rig.", Cause.NO_HEIGHTS)
-    return stored, stored.surface
+def _view(record: PhaseRecord) -> View:
+    sensor, region = record.sensor, record.region
+    return View((sensor.width, sensor.height), (region.x, region.y, region.width, region.height))
 
 
 class _Folder:
@@ -83,8 +81,7 @@ class _Folder:
     def phase(self, prefix: str, record: PhaseRecord) -> Measurement:
         maps = {name: self._map(prefix + name) for name in PHASE_MAPS if name not in ("wrapped", "sigma")}
         flags, budget = maps["flags"].astype(FLAGS), self._budget(prefix, record.budget, maps["flags"].shape)
-        sensor, region = record.sensor, record.region
-        view = View((sensor.width, sensor.height), (region.x, region.y, region.width, region.height))
+        view = _view(record)
         phase_map = PhaseMap(maps["phase"], maps["regions"], flags, budget, view, record.coding)
         if record.coding and not record.coding.fringes:
             return Measurement(Stripes(maps["modulation"], maps["background"], flags, view), phase_map)
@@ -97,12 +94,12 @@ class _Folder:
             raw = replace(phasor, wrapped=wrapped, modulation=modulation, budget=raw_budget, model=None)
         return Measurement(phasor, phase_map, raw=raw)
 
-    def surface(self, record: SurfaceRecord, result: Measurement) -> Surface:
+    def surface(self, record: SurfaceRecord, view: View) -> Surface:
         x, y, z = (self._map(name) for name in SURFACE_MAPS if name != "height-sigma")
         budget = self._budget("height-", record.budget, z.shape)
         rate = self._map("height-a-radian") if record.mm_a_radian == "mapped" else record.mm_a_radian
         about = record.facing, record.pupil, record.wavelength_nm, tuple(record.causes), rate
-        return Surface(x, y, z, result.flags, budget, result.background, result.view, *about)
+        return Surface(x, y, z, self._map("flags").astype(FLAGS), budget, self._map("background"), view, *about)
 
     def _budget(self, prefix: str, records: list[TermRecord], shape: tuple[int, ...]) -> Budget:
         mapped = any(record.mapped for record in records)

@@ -32,8 +32,12 @@ def check_destination(folder: Path) -> None:
 def write_result(folder: Path, result: Measurement, summary: Summary, page: str | None) -> Summary:
     """Write the maps, the page and the summary: all of them, or none. Returns the summary as it is stored."""
     maps = _phase_maps("", result) | (_phase_maps("rows-", result.rows) if result.rows else {})
+    if result.heights_only:
+        maps = {name: maps[name] for name in ("flags", "background")}
     if surface := result.surface:
-        maps |= {name: getattr(surface, field) for name, field in SURFACE_MAPS.items()}
+        maps |= {
+            name: getattr(surface, field) for name, field in SURFACE_MAPS.items() if getattr(surface, field) is not None
+        }
         maps |= _budget_maps("height-", surface.budget)
         if isinstance(surface.mm_a_radian, np.ndarray):
             maps["height-a-radian"] = surface.mm_a_radian

@@ -10,7 +10,9 @@ import tifffile
 from clearfringe.io.colour import without_false_colour
 from clearfringe.io.folder import write_whole
 from clearfringe.io.formats import blaming, open_file
+from clearfringe.io.turns import radians_of
 from clearfringe.numerics.arrays import check_size
+from clearfringe.results import Capture, Region, View
 
 _HOLDS = {".png": ("uint8", "uint16"), ".pgm": ("uint8", "uint16"), ".bmp": ("uint8",)}  # TIFF and npy hold anything
 SUFFIXES = (*_HOLDS, ".tif", ".tiff", ".npy")
@@ -23,6 +25,14 @@ def read_stored(file: Path, dataset: str | None = None, frame_axis: str | None =
     with blaming(file):
         frames = without_false_colour(stack.load(range(stack.count)))
     return frames.astype(frames.dtype.newbyteorder("="), copy=False)
+
+
+def read_wrapped(file: Path, turn: float | None, region: Region | None, dataset: str | None) -> Capture:
+    """A wrapped phase map, as a capture of one frame in radians."""
+    maps = radians_of(read_stored(file, dataset), file, turn)
+    whole = View.whole(maps.shape)
+    view = whole._replace(region=region or whole.region)
+    return Capture(maps[:, *whole.window(view.region)], [str(file)], view)
 
 
 def holds(suffix: str, frames: np.ndarray) -> bool:

@@ -5,12 +5,10 @@ from pathlib import Path
 
 from clearfringe.analysis.tolerances import GoldenPart, Tolerances
 from clearfringe.io.descriptions import convert, explaining, read_table
-from clearfringe.io.loading import load_with_heights
+from clearfringe.io.surfaces import read_surface
 
 
 def read_tolerances(file: str | PathLike[str]) -> Tolerances:
     """A tolerance file, whose `judge` passes or fails a measurement."""
     with explaining(path := Path(file)):
-        return convert(
-            read_table(path), Tolerances, lambda _, name: GoldenPart(load_with_heights(path.parent / name)[1])
-        )
+        return convert(read_table(path), Tolerances, lambda _, name: GoldenPart(read_surface(path.parent / name)))

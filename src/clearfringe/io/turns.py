@@ -58,6 +58,20 @@ def turn_of(maps: np.ndarray, file: Path, stated: float | None = None) -> Turn:
     return Turn(np.ceil(start) if whole else start, levels)
 
 
+def radians_of(maps: np.ndarray, file: Path, stated: float | None = None) -> np.ndarray:
+    """For a measurement, in which the turn sets the scale. Floats that never wrap are radians, if they can be."""
+    levels = turn_of(maps, file, stated).levels
+    finite = maps[np.isfinite(maps)]
+    if not stated and finite.size and not _wraps(maps, float(finite.min()), float(finite.max())):
+        if maps.dtype.kind != "f" or np.ptp(finite) > _MOST_RADIANS:
+            raise CaptureError(
+                f"{file} never wraps, so it does not show its turn. Say with --turn how many levels make one.",
+                Cause.AMBIGUOUS_FILE,
+            )
+        levels = 2 * np.pi
+    return Turn(0.0, levels).radians(maps)
+
+
 def _placed(levels: float, low: float, high: float) -> Turn:
     """From zero or about it, as is customary, or else from the lowest level."""
     slack = _ROUNDING * levels

@@ -19,6 +19,8 @@ class Settings:
     exposures: int = 1
     saturation: float | None = None
     one_frame: bool = False  # whether a lone frame is measured, and not refused as a capture that was cut short
+    wrapped: bool = False  # whether the input is a wrapped phase map
+    turn: float | None = None  # in that map's levels
     rising_deg: float | None = None  # where the phase of each lone frame must rise, so that a series has one sign
     flip: bool = False
     mask: Path | None = None

@@ -11,11 +11,13 @@ from clearfringe.demodulation import DemodulationOptions
 from clearfringe.io.inputs import note_inputs
 from clearfringe.io.listing import Source
 from clearfringe.io.masks import check_orientation
+from clearfringe.io.stored import read_wrapped
+from clearfringe.io.surfaces import load_any
 from clearfringe.jobs.settings import Settings
 from clearfringe.pipeline import OneFrame, Options, Patterns, Pipeline, Progress, choose_denoiser
 from clearfringe.report import render_page, summarise
 from clearfringe.report.privacy import without_folders
-from clearfringe.results import Capture, Captures, Measurement, Phasor, Summary
+from clearfringe.results import Capture, CaptureError, Captures, Measurement, Phasor, Summary
 from clearfringe.results.errors import located
 from clearfringe.results.summary import Stamp
 
@@ -35,8 +37,9 @@ class Job:
             flip=settings.flip,
             denoiser=choose_denoiser(settings.denoise, settings.device),
             rig=io.read_rig(settings.rig) if settings.rig else None,
-            system_error=io.load(settings.subtract) if settings.subtract else None,
+            system_error=load_any(settings.subtract) if settings.subtract else None,
             one_frame=OneFrame(settings.rising_deg) if settings.one_frame else None,
+            wrapped=settings.wrapped,
         )
         self.options.check_reference(bool(settings.reference))
         self.options.check_second(bool(settings.second))
@@ -55,6 +58,10 @@ class Job:
     def read(self, source: Source, **choices: Any) -> Capture:
         """As the settings say, but for these choices."""
         self.progress("Reading")
+        if self.settings.wrapped:
+            if not isinstance(source, str | Path) or Path(source).is_dir():
+                raise CaptureError("A wrapped phase is one map. Name its file.")
+            return read_wrapped(Path(source), self.settings.turn, self.settings.region, self.settings.dataset)
         capture = io.read_capture(source, sequence=self.options.patterns.sequence, **self.settings.reading() | choices)
         if self.settings.mask:
             check_orientation(self.settings.mask, capture.view, capture.orientation)

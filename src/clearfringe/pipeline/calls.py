@@ -14,7 +14,7 @@ from clearfringe.numerics.arrays import as_levels
 from clearfringe.pipeline.one_frame import OneFrame
 from clearfringe.pipeline.options import Options, Patterns, choose_denoiser
 from clearfringe.pipeline.stages import Pipeline, Progress
-from clearfringe.results import Capture, Captures, Measurement, Phasor, View
+from clearfringe.results import Capture, Captures, Cause, Finding, Measurement, Phasor, Surface, View
 
 
 def measure(
@@ -31,7 +31,8 @@ def measure(
     rig: Rig | None = None,
     reference: ArrayLike | Capture | Measurement | None = None,
     second: ArrayLike | Capture | None = None,
-    subtract: Measurement | None = None,
+    subtract: Measurement | Surface | None = None,
+    wrapped: bool = False,
     device: str = "cpu",
     progress: Progress = lambda stage: None,
 ) -> Measurement:
@@ -46,7 +47,8 @@ def measure(
         reference: The reference plane's frames or measurement, where the rig needs one. With no rig, an earlier state:
             `wrapped` and `phase` are then the change from it.
         second: The same patterns as the second camera saw them, where the rig has two.
-        subtract: A result that holds the system's own error.
+        subtract: A result that holds the system's own error, or a surface from `read_surface`.
+        wrapped: `frames` is one wrapped phase map (H, W) in radians, and so is any reference.
         device: "cpu", or "cuda" to run the network on a GPU.
         progress: Called with the name of each stage as it starts.
 
@@ -56,7 +58,8 @@ def measure(
         CaptureError: The frames do not determine a phase, or the phase no length.
     """
     patterns, demodulation = Patterns(steps, fringes, sequence, exposures), DemodulationOptions(mask, saturation)
-    options = Options(patterns, demodulation, flip, choose_denoiser(denoise, device), rig, subtract, OneFrame())
+    denoiser, error = choose_denoiser(denoise, device), _as_result(subtract) if subtract else None
+    options = Options(patterns, demodulation, flip, denoiser, rig, error, None if wrapped else OneFrame(), wrapped)
     if not isinstance(reference, Measurement | None):
         reference = _as_capture(reference)
     captures = Captures(_as_capture(frames), reference, None if second is None else _as_capture(second))
@@ -105,17 +108,22 @@ def finish(
     flip: bool = False,
     rig: Rig | None = None,
     reference: Measurement | None = None,
-    subtract: Measurement | None = None,
+    subtract: Measurement | Surface | None = None,
     device: str = "cpu",
     progress: Progress = lambda stage: None,
 ) -> Measurement:
     """Take the result of `demodulate` or of `IncrementalPCA` the rest of the way, as `measure` does."""
-    options = Options(flip=flip, denoiser=choose_denoiser(denoise, device), rig=rig, system_error=subtract)
+    error = _as_result(subtract) if subtract else None
+    options = Options(flip=flip, denoiser=choose_denoiser(denoise, device), rig=rig, system_error=error)
     return Pipeline(options, progress).finish(raw, reference)
 
 
 def average(
-    results: Iterable[Measurement], *, register: bool = True, denoise: bool | ModelFile = True, device: str = "cpu"
+    results: Iterable[Measurement | Surface],
+    *,
+    register: bool = True,
+    denoise: bool | ModelFile = True,
+    device: str = "cpu",
 ) -> Measurement:
     """The mean of these results' heights, or else of their phase. Its `parts` tell how each went in.
 
@@ -126,7 +134,13 @@ def average(
         register: Follow a part that has moved in the view. Turn it off to average an error that is fixed there.
         denoise: Denoised results are averaged as they were before, and this model denoises the mean. See `measure`.
     """
-    return Pipeline(Options(denoiser=choose_denoiser(denoise, device))).average(results, register)
+    return Pipeline(Options(denoiser=choose_denoiser(denoise, device))).average(map(_as_result, results), register)
+
+
+def _as_result(source: Measurement | Surface) -> Measurement:
+    if not isinstance(source, Surface):
+        return source
+    return Measurement.of_heights(source if source.from_a_file else source.noting(Finding(Cause.FROM_A_FILE)))
 
 
 def _as_capture(source: ArrayLike | Capture) -> Capture:

@@ -2,14 +2,17 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
+from clearfringe.geometry import Priors
 from clearfringe.numerics.trig import wrap
 from clearfringe.pipeline import one_frame
 from clearfringe.results import Artefacts, Cause, Coding, Diagnosis, Finding, Measurement, Phasor
 from clearfringe.results.flags import count_reasons
 from clearfringe.results.provenance import Part
+from clearfringe.results.wording import FOR_AN_INTERFEROMETER
 from clearfringe.unwrapping import untold_first_steps
 
 _NOTABLE_DOUBT = 0.01  # radians: about what denoising leaves of a good camera's noise
@@ -32,8 +35,10 @@ def of_dropped_frames(groups: Sequence[Phasor], coding: Coding | None) -> Iterat
         yield Finding(Cause.FRAME_DROPPED, {"frames": dropped})
 
 
-def of_bench(raw: Phasor, coding: Coding | None, flipped: bool) -> Iterator[Finding]:
-    if found := raw.diagnosis:
+def of_bench(raw: Phasor, coding: Coding | None, flipped: bool, wrapped: bool) -> Iterator[Finding]:
+    if wrapped:
+        yield Finding(Cause.WRAPPED_MAP)
+    elif found := raw.diagnosis:
         yield from _timing(found, flipped, first=coding.groups[coding.finest].frames.start if coding else 0)
         yield from _light(found, raw)
         yield from _samples(found)
@@ -65,6 +70,16 @@ def of_maps(result: Measurement) -> Iterator[Finding]:
             yield Finding(Cause.SEVERAL_REGIONS, {"count": len(sizes), "large": large, "first": float(shares[0])})
     if result.surface:
         yield from result.surface.findings
+
+
+def for_rig(findings: Sequence[Finding], priors: Priors) -> Iterator[Finding]:
+    """Without doubts that the rig settles, and with the advice that suits it."""
+    for finding in findings:
+        if finding.cause is Cause.DIRECTION_ASSUMED and priors.states_sign:
+            continue
+        sign_is_open = finding.cause is Cause.ONE_FRAME and not priors.states_sign
+        reworded = priors.interferometer and finding.cause in FOR_AN_INTERFEROMETER and not sign_is_open
+        yield replace(finding, for_interferometer=reworded)
 
 
 def of_average(parts: Sequence[Part], names: Sequence[str]) -> Iterator[Finding]:

@@ -71,8 +71,11 @@ class Options:
     rig: Rig | None = None
     system_error: Measurement | None = None
     one_frame: OneFrame | None = None  # without it, a lone frame is a capture that was cut short
+    wrapped: bool = False  # whether the one frame is a wrapped phase in radians
 
     def __post_init__(self) -> None:
+        if self.wrapped and not self.patterns.is_plain:
+            raise CaptureError("A wrapped map has no steps, fringes, sequence or exposures. Leave those options out.")
         _require_read(self.rig, "read_rig")
         _require_read(self.system_error, "load")
 

@@ -23,6 +23,7 @@ from clearfringe.pipeline import changes, findings
 from clearfringe.pipeline.one_frame import OneFrame, is_refined
 from clearfringe.pipeline.options import Options
 from clearfringe.pipeline.phasors import Phasors, fused_exposures
+from clearfringe.pipeline.wrapped import denoised_map, phasor_of_map
 from clearfringe.results import (
     Capture,
     CaptureError,
@@ -127,6 +128,8 @@ class Pipeline:
 
     def _demodulated(self, frames: np.ndarray, codings: list[Coding], view: View) -> list[Phasors]:
         patterns, options = self.options.patterns, self.options.demodulation.within(view)
+        if self.options.wrapped:
+            return [Phasors([self._admitted(phasor_of_map(frames, as_view(options.mask, frames.shape[1:])), view)])]
         if not codings and len(frames) == 1:
             return [Phasors([self._admitted(self._of_one_frame(frames[0], options), view)])]
         if not codings:
@@ -142,7 +145,7 @@ class Pipeline:
         if before is None or not is_speckled(before):  # speckle would pass for artefacts, and then not cancel
             directions = [self._without_artefacts(direction) for direction in directions]
         first, *rows = map(self._unwrapped, directions) if before is None else [self._since(before, *directions)]
-        found = findings.of_bench(directions[0].finest, directions[0].coding, self.options.flip)
+        found = findings.of_bench(directions[0].finest, directions[0].coding, self.options.flip, self.options.wrapped)
         blanks = [finding for one in directions for finding in findings.of_dropped_frames(one.groups, one.coding)]
         result = replace(first, rows=rows[0] if rows else None)
         pattern = () if self.compared or self.options.priors.needs_reference else findings.of_pattern(first)
@@ -157,6 +160,7 @@ class Pipeline:
             self._require_origin(result, reference)
             self.progress("Finding heights")
             result = _with_surface(rig, result, reference)
+            result = replace(result, findings=tuple(findings.for_rig(result.findings, rig.priors)))
         if error:
             result = analysis.subtract_error(result, error)
         return result.noting(*findings.of_maps(result))
@@ -216,7 +220,9 @@ class Pipeline:
         return replace(raw.reversed() if self.options.flip else raw, view=view)
 
     def _without_artefacts(self, direction: Phasors) -> Phasors:
-        """In the finest frequency. The others only count fringes."""
+        """In the finest frequency. The others only count fringes. A wrapped map has no contrast to show them."""
+        if self.options.wrapped:
+            return direction
         finest = remove_artefacts(direction.finest, self.options.priors.laser)
         return direction._replace(groups=[finest if raw is direction.finest else raw for raw in direction.groups])
 
@@ -224,7 +230,8 @@ class Pipeline:
         if not self.options.denoiser or is_refined(raw):
             return raw
         self.progress("Denoising")
-        return denoise_phasor(raw, self.options.denoiser.of_kind(Kind.PHASOR))
+        denoised = denoised_map if self.options.wrapped else denoise_phasor
+        return denoised(raw, self.options.denoiser.of_kind(Kind.PHASOR))
 
     def _unwrapped(self, direction: Phasors) -> Measurement:
         groups, coding, frames = direction.groups, direction.coding, direction.gray_frames

@@ -27,11 +27,10 @@ def headlines(summary: Summary) -> dict[str, str]:
     if found and not summary.average:
         lines["Noise"] = f"{significant(found.noise, 2)} levels a sample"
     lines["Measured"] = f"{percent(summary.valid_share)} of pixels"
-    lines["Median sigma"] = f"{significant(summary.median_sigma, 2)} rad"
-    if summary.phase.model and summary.median_raw_sigma:
-        lines["Median sigma"] += f", from {significant(summary.median_raw_sigma, 2)} rad before denoising"
-    if summary.average and summary.surface:
-        del lines["Median sigma"]  # it is of the phase, which was not averaged
+    if summary.median_sigma is not None and not (summary.average and summary.surface):  # that has no phase of its own
+        lines["Median sigma"] = f"{significant(summary.median_sigma, 2)} rad"
+        if summary.phase.model and summary.median_raw_sigma:
+            lines["Median sigma"] += f", from {significant(summary.median_raw_sigma, 2)} rad before denoising"
     return lines | (_surface(summary.surface) if summary.surface else {})
 
 
@@ -42,7 +41,9 @@ def reading(check: Outcome) -> str:
         return f"only {measured} of its region was measured"
     if check.unit == "%":
         return f"{check.value:.1f} % measured, at least {check.limit:g} % needed"
-    value = f"{held(check.value, check.uncertainty)} ± {significant(check.uncertainty or 0, 2)} {check.unit}"
+    value = f"{held(check.value, None)} {check.unit} (uncertainty unknown)"
+    if check.uncertainty is not None:
+        value = f"{held(check.value, check.uncertainty)} ± {significant(check.uncertainty, 2)} {check.unit}"
     figures = f"{value}, limit {check.limit:g} {check.unit}, {measured} measured"
     if check.shift_mm and check.turn_deg:
         shift, turn = (", ".join(f"{part:z.2f}" for part in move) for move in (check.shift_mm, check.turn_deg))
@@ -73,7 +74,7 @@ def _surface(surface: SurfaceRecord) -> dict[str, str]:
     unit, scale = ("nm", 1e6) if surface.wavelength_nm else ("mm", 1)
     low, high = (scale * end for end in surface.z_range_mm)
     rms, pv, trimmed, sigma = (
-        scale * length for length in (surface.rms_mm, surface.pv_mm, surface.trimmed_pv_mm, surface.sigma_mm)
+        scale * length for length in (surface.rms_mm, surface.pv_mm, surface.trimmed_pv_mm, surface.sigma_mm or 0)
     )
     heights, figure = "Height" if surface.facing > 0 else "Depth", "Figure" if surface.wavelength_nm else "From a plane"
 
@@ -86,7 +87,9 @@ def _surface(surface: SurfaceRecord) -> dict[str, str]:
         figure: f"RMS {length(rms)}, PV {length(pv)} ({length(trimmed)} without 0.2 % of outliers)",
     }
     if surface.wavelength_nm:
-        lines["Strehl"] = f"{surface.strehl:.3f} as a mirror at {surface.wavelength_nm:g} nm"
+        transmitted = any(finding.cause is Cause.TRANSMITTED for finding in surface.causes)
+        use = "in transmission" if transmitted else "as a mirror"
+        lines["Strehl"] = f"{surface.strehl:.3f} {use} at {surface.wavelength_nm:g} nm"
     if surface.zernike:
         largest = sorted(surface.zernike.terms[1:], key=lambda term: -abs(term.rms_nm))[:3]
         lines["Zernike, RMS"] = ", ".join(f"{term.name} {term.rms_nm:.1f} nm" for term in largest)

@@ -8,7 +8,7 @@ import numpy as np
 
 from clearfringe.analysis.mesh import spacing_mm
 from clearfringe.numerics.arrays import MAX_FRAMES
-from clearfringe.report import tables
+from clearfringe.report import drawing, tables
 from clearfringe.report.colours import colour_table
 from clearfringe.report.headlines import headlines
 from clearfringe.report.layers import layers, mesh, without_strays
@@ -34,6 +34,7 @@ def render_page(
         headlines=headlines(summary),
         budget=tables.budget_rows(summary),
         zernike=tables.zernike_rows(summary),
+        drawing=drawing.section(result.surface),
         steps=[] if steps is None else tables.step_marks(steps[:MAX_FRAMES]),
         provenance=model | settings,
         inputs=summary.inputs[:MAX_FRAMES],

@@ -9,7 +9,7 @@ from clearfringe import __version__, analysis
 from clearfringe.analysis import polynomials
 from clearfringe.analysis.forms import spread_over
 from clearfringe.io.folder import SIGNATURE
-from clearfringe.results import Budget, CaptureError, Judgement, Measurement, Sign, Summary, Surface, Verdict
+from clearfringe.results import Budget, CaptureError, Cause, Judgement, Measurement, Sign, Summary, Surface, Verdict
 from clearfringe.results.budget import WHOLE_VIEW
 from clearfringe.results.summary import (
     FORMAT,
@@ -38,10 +38,10 @@ def summarise(
         program=f"clearfringe {__version__}",
         verdict=_verdict(result, judgement),
         checks=judgement.outcomes if judgement else [],
-        direction_assumed=result.phasor.sign is not Sign.DECLARED,
+        direction_assumed=result.phasor.sign is not Sign.DECLARED and not result.finding(Cause.SIGN_STATED),
         valid_share=float(result.valid.mean()),
         regions=int(result.regions.max()),
-        median_sigma=_median(result.sigma, result.valid),
+        median_sigma=None if result.heights_only else _median(result.sigma, result.valid),
         median_raw_sigma=_median(raw.sigma, raw.valid) if raw else None,
         findings=[str(finding) for finding in result.findings],
         causes=list(result.findings),

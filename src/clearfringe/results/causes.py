@@ -33,6 +33,7 @@ class Cause(StrEnum):
     NO_CARRIER = auto()
     CLOSED_FRINGES = auto()
     ONE_FRAME = auto()
+    WRAPPED_MAP = auto()
     CHANGE = auto()
     REST_ASSUMED = auto()
 
@@ -97,6 +98,11 @@ class Cause(StrEnum):
     NULLED = auto()
     TERMS_REMOVED = auto()
     ERROR_SUBTRACTED = auto()
+    AGAINST_A_SPHERE = auto()
+    TRANSMITTED = auto()
+    BATH_ASTIGMATISM = auto()
+    FROM_A_FILE = auto()
+    SIGMA_INCOMPLETE = auto()
 
     # Findings: of a watch
     GOAL_MET = auto()

@@ -6,7 +6,7 @@ from typing import Any
 
 from clearfringe.results.causes import Cause
 from clearfringe.results.flags import REASONS, Flag
-from clearfringe.results.wording import WORDING, percent
+from clearfringe.results.wording import FOR_AN_INTERFEROMETER, WORDING, percent
 
 
 @dataclass(frozen=True)
@@ -15,9 +15,11 @@ class Finding:
 
     cause: Cause
     facts: dict[str, Any] = field(default_factory=dict)  # numbers, names and lists of them
+    for_interferometer: bool = False  # whether the advice is for that bench
 
     def __str__(self) -> str:
-        return _Facts().format(WORDING[self.cause], **self.facts)
+        wording = FOR_AN_INTERFEROMETER if self.for_interferometer else WORDING
+        return _Facts().format(wording[self.cause], **self.facts)
 
 
 class _Facts(Formatter):

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from clearfringe.results.bench import Diagnosis
+from clearfringe.results.budget import Budget
 from clearfringe.results.capture import Capture, View
 from clearfringe.results.causes import Cause
 from clearfringe.results.display import Displayed, Map
@@ -15,7 +16,7 @@ from clearfringe.results.errors import CaptureError
 from clearfringe.results.findings import Finding
 from clearfringe.results.flags import blanked
 from clearfringe.results.phase_map import PhaseMap
-from clearfringe.results.phasor import Phasor
+from clearfringe.results.phasor import Phasor, Sign
 from clearfringe.results.provenance import Part, Provenance
 from clearfringe.results.stripes import Stripes
 from clearfringe.results.summary import Summary
@@ -39,6 +40,17 @@ class Measurement(Displayed):
     provenance: Provenance = field(default_factory=Provenance)
     stored: Summary | None = None  # where it was loaded
     unmasked: Phasor | None = None  # where there is a mask, and the rig takes its scale from all the fringes
+
+    @classmethod
+    def of_heights(cls, surface: Surface) -> "Measurement":
+        """A surface that came without its phase. Those maps are NaN."""
+        blank, flags, unknown = np.full(surface.flags.shape, np.nan, np.float32), surface.flags, Budget(())
+        phasor = Phasor(blank, blank, surface.brightness, flags, unknown, Sign.DECLARED, surface.view)
+        return cls(phasor, PhaseMap(blank, surface.valid.astype(np.int32), flags, unknown, surface.view), surface)
+
+    @property
+    def heights_only(self) -> bool:
+        return bool(self.surface and self.surface.from_a_file)
 
     def __repr__(self) -> str:
         return "<Measurement of {2} x {3} pixels, {valid:.1%} valid>".format(*self.view.region, valid=self.valid.mean())
@@ -132,6 +144,8 @@ class Measurement(Displayed):
         return replace(self, findings=self.findings + findings)
 
     def maps(self) -> list[Map]:
+        if self.surface and self.heights_only:
+            return self.surface.maps()
         return [
             *(self.surface.maps() if self.surface else []),
             Map("Unwrapped phase", self.phase, "rad"),

@@ -84,7 +84,7 @@ class SurfaceRecord(Record, frozen=True):
     trimmed_pv_mm: float
     rms_mm: float
     sa_mm: float
-    sigma_mm: float
+    sigma_mm: float | None
     strehl: float | None
     zernike: Zernike | None = None
     mm_a_radian: float | Literal["mapped"] | None = None
@@ -106,7 +106,7 @@ class Summary(Record, frozen=True):
     direction_assumed: bool
     valid_share: float
     regions: int
-    median_sigma: float
+    median_sigma: float | None  # None for heights that came without their phase
     median_raw_sigma: float | None
     findings: list[str]
     causes: list[Finding]  # the findings as data

@@ -46,7 +46,7 @@ class Surface(Displayed):
     y_mm: np.ndarray
     z_mm: np.ndarray
     flags: np.ndarray
-    budget: Budget  # of z, in millimetres
+    budget: Budget  # of z, in millimetres; it has no terms where the error is unknown
     brightness: np.ndarray
     view: View
     facing: Literal[1, -1] = 1  # 1 where Z points toward the camera and Y up, and -1 where Z is depth and Y down
@@ -63,9 +63,19 @@ class Surface(Displayed):
         return np.isfinite(self.z_mm)
 
     @cached_property
-    def sigma_mm(self) -> np.ndarray:
-        """One standard deviation of z."""
-        return self.budget.sigma(self.flags)
+    def sigma_mm(self) -> np.ndarray | None:
+        """One standard deviation of z, or None where it is unknown, as in most files of other instruments."""
+        return self.budget.sigma(self.flags) if self.budget.terms else None
+
+    @property
+    def from_a_file(self) -> bool:
+        """Whether it was read from a file of heights, which does not tell what kind of rig made it."""
+        return bool(self.finding(Cause.FROM_A_FILE))
+
+    @property
+    def transmitted(self) -> bool:
+        """Whether z is a wavefront that has passed through the part, and not the part's surface."""
+        return bool(self.finding(Cause.TRANSMITTED))
 
     @property
     def unit(self) -> tuple[str, float]:
@@ -105,7 +115,7 @@ class Surface(Displayed):
 
     def maps(self) -> list[Map]:
         unit, scale = self.unit
-        return [
-            Map("Height" if self.facing > 0 else "Depth", self.z_mm * scale, unit),
-            Map("Sigma of the height", self.sigma_mm * scale, unit, "spread"),
-        ]
+        heights = Map("Height" if self.facing > 0 else "Depth", self.z_mm * scale, unit)
+        if self.sigma_mm is None:
+            return [heights]
+        return [heights, Map("Sigma of the height", self.sigma_mm * scale, unit, "spread")]

@@ -34,6 +34,7 @@ WORDING = {
         "This is one frame of fringes {period_px:.3g} pixels apart, so detail much finer than that is uncertain. "
         "It cannot show the sign, and the phase was taken to rise {way}: --flip negates it."
     ),
+    Cause.WRAPPED_MAP: ("This was a wrapped map, so sigma counts its noise, and no fault of the bench behind it."),
     Cause.CHANGE: "The phase is the change from the reference.",
     Cause.REST_ASSUMED: "A change is known only up to whole turns, so most pixels were taken to lie within the first.",
     Cause.ORIGIN_UNKNOWN: (
@@ -123,6 +124,11 @@ WORDING = {
     Cause.NULLED: "The heights are departures from a conic of {conic:g} and radius {radius_mm:g} mm.",
     Cause.TERMS_REMOVED: "Removed from the heights: {terms}.",
     Cause.ERROR_SUBTRACTED: "A stored system error was subtracted.",
+    Cause.AGAINST_A_SPHERE: "The heights are departures from a sphere of radius {radius_mm:g} mm.",
+    Cause.TRANSMITTED: "The heights are the wavefront after one pass through the part, from {passes} in the test.",
+    Cause.BATH_ASTIGMATISM: "Beams {separation_mm:g} mm apart add {rms_nm:.1f} nm RMS of astigmatism, now removed.",
+    Cause.FROM_A_FILE: "The heights came without their phase.",
+    Cause.SIGMA_INCOMPLETE: "Sigma leaves out {missing}, which no file states.",
     # A watch
     Cause.GOAL_MET: "The {goal} was met: the predicted error before denoising is {error:.2g} rad.",
     Cause.GOAL_MISSED: (
@@ -139,6 +145,29 @@ WORDING = {
     Cause.RESULTS_REVERSED: "Sign reversed to match the others: {results}.",
     Cause.RESULTS_MOVED: "Moved onto the others: {results}.",
     Cause.NOTE: "{text}",
+}
+
+# In place of those above, where the rig is an interferometer
+FOR_AN_INTERFEROMETER = {
+    Cause.HARMONICS: (
+        "The fringes are not pure cosines (harmonics of {strength:share}), which was corrected: "
+        "turn off the camera's gamma, and look for multiple reflections."
+    ),
+    Cause.LOCAL_STEPS: (
+        "The steps differ over the view, and {radians:.2g} rad of ripple was removed: "
+        "shield the cavity from moving air, and let the shifter settle before each frame."
+    ),
+    Cause.LOCAL_HARMONICS: (
+        "The fringes' profile changes over the view, and {radians:.2g} rad of ripple was removed: "
+        "light the pupil evenly, turn off the camera's gamma, or take more steps."
+    ),
+    Cause.PRINT_EDGES: (
+        "The lens blurs by {pixels:.1f} pixels, which puts false relief at edges in the brightness, and was "
+        "corrected: focus on the part."
+    ),
+    Cause.ONE_FRAME: (
+        "This is one frame of fringes {period_px:.3g} pixels apart, so detail much finer than that is uncertain."
+    ),
 }
 
 

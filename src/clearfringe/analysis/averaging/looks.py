@@ -15,6 +15,7 @@ from clearfringe.results.provenance import Move
 
 _TAKEN_OUT = {
     Cause.NULLED: "its null (the rig's conic and radius)",
+    Cause.BATH_ASTIGMATISM: "the separation of its beams",
     Cause.TERMS_REMOVED: "the terms that its rig removed",
     Cause.ERROR_SUBTRACTED: "whether a system error was subtracted",
 }
@@ -55,7 +56,7 @@ class Look:
 
 def is_absolute(result: Measurement) -> bool:
     """Whether its piston, tilt and sign are the part's own, as a scanner's are, and not the bench's."""
-    return not result.surface.wavelength_nm if result.surface else result.absolute
+    return not (result.surface.wavelength_nm or result.heights_only) if result.surface else result.absolute
 
 
 def has_stated_sign(result: Measurement) -> bool:
@@ -66,15 +67,23 @@ def check_alike(first: Measurement, other: Measurement, name: str) -> None:
     differences = {
         "its size or region": other.view != first.view,
         f"holding {kind_of(other)}": kind_of(other) != kind_of(first),
+        "having a sigma": bool(other.surface and other.surface.budget.terms)
+        != bool(first.surface and first.surface.budget.terms),
         "its patterns": not first.surface and other.phase_map.pattern != first.phase_map.pattern,
         "its pupil's size": abs(np.log(_pupil_mm(other) / _pupil_mm(first))) > _SAME_PUPIL,
-    } | {what: other.finding(cause) != first.finding(cause) for cause, what in _TAKEN_OUT.items()}
+    } | {what: _told(other, cause) != _told(first, cause) for cause, what in _TAKEN_OUT.items()}
     for what, differs in differences.items():
         if differs:
             raise CaptureError(
                 f"{name} differs from the first result in {what}. Measure all alike, with one rig.",
                 Cause.UNLIKE_CAPTURES,
             )
+
+
+def _told(result: Measurement, cause: Cause) -> dict[str, object] | None:
+    """A finding's facts, without a size that follows from the pupil as it was found."""
+    finding = result.finding(cause)
+    return finding.facts | {"rms_nm": None} if finding else None
 
 
 def _pupil_mm(result: Measurement) -> float:

@@ -5,7 +5,7 @@ explain, as under moving air, the excess over √n is a further term.
 """
 
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 
@@ -15,6 +15,7 @@ from clearfringe.analysis.averaging.looks import Look, check_alike, has_stated_s
 from clearfringe.analysis.averaging.stack import Stack
 from clearfringe.analysis.forms import plane_through
 from clearfringe.analysis.mesh import spacing_mm
+from clearfringe.analysis.overlay import laid_on
 from clearfringe.analysis.registration import mismatch
 from clearfringe.numerics.arrays import check_size
 from clearfringe.numerics.cells import blur_known
@@ -24,6 +25,7 @@ from clearfringe.results import (
     CaptureError,
     Cause,
     ErrorTerm,
+    Finding,
     Flag,
     Measurement,
     PhaseMap,
@@ -83,6 +85,8 @@ class Mean:
         phasor = replace(typical.phasor_for("An average"), model=self.model)
         if typical.surface:
             surface = self._surface(typical.surface, flags)
+            if not typical.surface.budget.terms:
+                surface = surface.noting(Finding(Cause.SIGMA_INCOMPLETE, {"missing": "the errors that the maps share"}))
             return Measurement(phasor, typical.phase_map, surface)
         phasor = replace(phasor, wrapped=wrap(self.values), flags=flags, budget=self.budget)
         pattern = typical.phase_map.pattern
@@ -92,7 +96,7 @@ class Mean:
 
     def _surface(self, typical: Surface, flags: np.ndarray) -> Surface:
         x, y = self.stack.mean_of("x"), self.stack.mean_of("y")
-        if typical.wavelength_nm:  # a regular grid, which goes on through the typical result's holes
+        if not is_absolute(self.stack.typical):  # a regular grid, which goes on through the typical result's holes
             x, y = _grid(typical.x_mm, axis=0), _grid(typical.y_mm, axis=1)
         surface = replace(typical, x_mm=x, y_mm=y, z_mm=self.values, flags=flags, budget=self.budget, mm_a_radian=None)
         return surface.within(np.isfinite(x), Flag.MISSING)
@@ -100,7 +104,7 @@ class Mean:
 
 def average(results: Iterable[Measurement], register: bool, names: Sequence[str] = ()) -> Mean:
     """Of the results as they were before denoising, where they allow that."""
-    rest = iter(results)
+    rest = _in_one_view(results)
     first = list(islice(rest, _CANDIDATES))
     if len(first) < 2:
         raise CaptureError("An average needs at least 2 results.")
@@ -116,6 +120,16 @@ def average(results: Iterable[Measurement], register: bool, names: Sequence[str]
         stack.add(result)
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # pixels that no result has
         return _mean_of(stack)
+
+
+def _in_one_view(results: Iterable[Measurement]) -> Iterator[Measurement]:
+    """Files are cropped each to its own points, so they go onto the pixels of the first."""
+    first = None
+    for result in results:
+        first = first or result.surface
+        if first and result.surface and first.from_a_file and result.heights_only and result.view != first.view:
+            result = Measurement.of_heights(laid_on(result.surface, first, "next file"))
+        yield result
 
 
 def _most_typical(results: list[Measurement]) -> Measurement:
@@ -158,6 +172,8 @@ def _mean_of(stack: Stack) -> Mean:
     # A few results can agree by chance in one place, so it counts as no less there than over the whole view.
     excess = np.fmax(blur_known(excess, _SMOOTH_PX), max(float(np.nanmean(excess)), 0))
     own += Budget.of(ErrorTerm(Source.SCATTER, np.sqrt(excess), WHOLE_VIEW))
+    if not each.terms and not (excess > 0).any():  # copies of one map without a sigma show nothing of their error
+        own = each
     budget = own.scaled(count**-0.5) + Budget(tuple(term for term in each if term.shared))
     parts = tuple(map(Part, stack.moves, signs.tolist(), deviations.tolist(), used.tolist()))
     return Mean(mean, budget, parts, stack, None if stack.all_raw else stack.typical.phasor.model)

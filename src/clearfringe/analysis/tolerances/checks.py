@@ -11,6 +11,7 @@ from clearfringe.analysis import comparison
 from clearfringe.analysis.alignment import align
 from clearfringe.analysis.deviation import Deviation, Fit, deviation
 from clearfringe.analysis.forms import LEAST_PIXELS
+from clearfringe.analysis.overlay import laid_on
 from clearfringe.analysis.tolerances import readings
 from clearfringe.analysis.tolerances.gaps import largest_gap_mm
 from clearfringe.analysis.tolerances.readings import Reading
@@ -83,7 +84,10 @@ class Limited(Check, frozen=True, kw_only=True):
         if whole is None:
             raise CaptureError(f"The check {self.title} is of lengths, so it needs a rig.", Cause.NO_HEIGHTS)
         with located(f"the check {self.title}"):
-            return self._judge_upright(whole.upright())
+            outcome, deviations = self._judge_upright(whole.upright())
+        if not whole.budget.terms:  # simple acceptance: the reading alone decides, and the outcome says so
+            outcome = replace(outcome, uncertainty=None)
+        return outcome, deviations
 
     def _judge_upright(self, part: Surface) -> tuple[Outcome, Surface | None]:
         return self._judge(part, self.base_px)
@@ -183,14 +187,14 @@ class Step(Limited, frozen=True, kw_only=True):
 
 
 class Golden(Limited, frozen=True, kw_only=True):
-    golden: GoldenPart  # in the file, the folder of its result
+    golden: GoldenPart  # in the file, the folder of its result or a file of heights
     align: Literal["none", "rigid"] = "none"  # with "rigid", the regions are where they lie on the golden part
 
     def _judge_upright(self, part: Surface) -> tuple[Outcome, Surface | None]:
         golden = self.golden.surface
-        if bool(golden.wavelength_nm) != bool(part.wavelength_nm):
+        if bool(golden.wavelength_nm) != bool(part.wavelength_nm) and not (golden.from_a_file or part.from_a_file):
             raise CaptureError("The golden part was measured with another kind of rig.", Cause.UNLIKE_CAPTURES)
-        golden = golden.cropped(golden.view.window_for(part.view, "golden part"))
+        golden = laid_on(golden, part, "golden part")
         area = _area(golden, self.region_px) | _area(golden, self.base_px or self.region_px)
         if self.align == "none" or not ((area & golden.valid).any() and part.valid.any()):
             return self._judge(comparison.pixel_by_pixel(part, golden), self.base_px)
@@ -213,7 +217,8 @@ class Golden(Limited, frozen=True, kw_only=True):
         return outcome, deviations
 
     def _what(self) -> str:
-        return f"largest deviation from the {'aligned ' if self.align == 'rigid' else ''}golden part"
+        caveat = "" if self.golden.surface.budget.terms else ", taken as exact,"
+        return f"largest deviation from the {'aligned ' if self.align == 'rigid' else ''}golden part{caveat}"
 
     def _read(self, found: Deviation) -> Reading:
         return readings.largest(found, self.outliers_percent)

@@ -1,0 +1,85 @@
+"""All of a surface's figures, gathered."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from clearfringe.analysis.conics import best_conic
+from clearfringe.analysis.drawing import texture
+from clearfringe.analysis.drawing.form_error import FormError, form_error
+from clearfringe.analysis.drawing.imaging import Mtf, Psf, point_image
+from clearfringe.analysis.figures import radians_a_mm, strehl_of
+from clearfringe.analysis.forms import chosen, remove_form
+from clearfringe.analysis.mesh import on_grid
+from clearfringe.results import CaptureError, Surface
+
+
+@dataclass(frozen=True)
+class AtWavelength:
+    """The waves are of the heights. A mirror's wavefront has twice as many."""
+
+    wavelength_nm: float
+    pv_waves: float
+    rms_waves: float
+    strehl: float
+    psf: Psf
+    mtf: Mtf
+
+
+@dataclass(frozen=True)
+class Drawing:
+    light: AtWavelength | None  # where a wavelength is known
+    conic: float | None
+    form: FormError
+    s_filter_mm: float  # the filters are for the fields below
+    l_filter_mm: float
+    heights: texture.Heights
+    slope: texture.Slope
+    psd: texture.Psd
+
+
+def drawing_figures(
+    surface: Surface,
+    mask: ArrayLike | None = None,
+    *,
+    wavelength_nm: float | None = None,
+    radius_mm: float | None = None,
+    s_filter_mm: float = 0.0,
+    l_filter_mm: float = 0.0,
+) -> Drawing:
+    """Waves, Strehl, PSF and MTF, the best conic, ISO 10110-5's form and ISO 25178's texture, without piston and tilt.
+
+    Args:
+        wavelength_nm: At which the part is used. By default, the interferometer's.
+        radius_mm: Of curvature, positive where concave, for the conic of heights whose rig did not state it.
+        s_filter_mm: The texture is without shorter wavelengths than this.
+        l_filter_mm: And without longer ones than this.
+    """
+    if not all(0 <= length < math.inf for length in (s_filter_mm, l_filter_mm, wavelength_nm or 0)):
+        raise CaptureError("A wavelength and a filter must be positive lengths.")
+    if l_filter_mm and s_filter_mm >= l_filter_mm:
+        raise CaptureError("The S-filter takes out short waves and the L-filter long ones, so S must be less than L.")
+    if radius_mm is not None and not 0 < abs(radius_mm) < math.inf:
+        raise CaptureError(f"A radius of curvature cannot be {radius_mm}.")
+    level = remove_form(surface.within(chosen(surface, mask)))
+    wavelength_nm = wavelength_nm or surface.wavelength_nm
+    grid = texture.band_passed(on_grid(level), s_filter_mm, l_filter_mm)
+    return Drawing(
+        light=_at_wavelength(level, wavelength_nm) if wavelength_nm else None,
+        conic=best_conic(level, radius_mm),
+        form=form_error(level),
+        s_filter_mm=s_filter_mm,
+        l_filter_mm=l_filter_mm,
+        heights=texture.height_parameters(grid),
+        slope=texture.slope(grid),
+        psd=texture.psd(grid, round_outline=bool(surface.pupil) and mask is None),
+    )
+
+
+def _at_wavelength(surface: Surface, wavelength_nm: float) -> AtWavelength:
+    heights = surface.z_mm[surface.valid].astype(float)
+    waves, strehl = heights * (1e6 / wavelength_nm), strehl_of(heights * radians_a_mm(surface, wavelength_nm))
+    psf, mtf = point_image(surface, wavelength_nm)
+    return AtWavelength(wavelength_nm, float(np.ptp(waves)), float(waves.std()), strehl, psf, mtf)

@@ -1,0 +1,58 @@
+"""A wrapped phase map in place of frames. It has no modulation, and only its own scatter tells its noise."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from clearfringe.denoising import Model, denoise_phasor
+from clearfringe.denoising.wrapped_maps import as_wrapped, is_lost, phase_noise
+from clearfringe.numerics.trig import wrap
+from clearfringe.results import UNKNOWN_SIGMA, Budget, CaptureError, Cause, ErrorTerm, Flag, Phasor, Sign, Source, View
+from clearfringe.results.budget import correlation_length
+from clearfringe.results.flags import blanked, flagged, flags_of_mask
+
+_PLAIN_PX = 9  # the width of a patch of one value that no measured map has
+_LEAST_PIXELS = 100
+
+
+def phasor_of_map(frames: np.ndarray, mask: np.ndarray | None) -> Phasor:
+    """From one map (1, H, W) in radians, whose sign is taken as it stands."""
+    if len(frames) != 1:
+        raise CaptureError(f"A wrapped phase is one map, but here are {len(frames)}. Measure one at a time.")
+    phase = as_wrapped(frames[0])
+    flags = flagged(flags_of_mask(mask, phase.shape), np.isnan(phase), Flag.MISSING)
+    flags = _with_enough_left(flagged(flags, _blank_surround(phase), Flag.NO_FRINGES))
+    wrapped = blanked(wrap(phase), flags)
+    noise, ones = phase_noise(wrapped), np.ones_like(phase)
+    # Across the unit phasor, Gaussian noise n in the phase has the variance (1 - exp(-2n²)) / 2.
+    length_left = np.maximum(1 - 2 * noise.size**2, np.float32(np.exp(-2 * UNKNOWN_SIGMA**2)))
+    term = ErrorTerm(Source.NOISE, np.sqrt(-np.log(length_left) / 2), correlation_length(noise.correlation))
+    return Phasor(wrapped, ones, ones, flags, Budget.of(term), Sign.DECLARED, View.whole(phase.shape))
+
+
+def denoised_map(raw: Phasor, model: Model) -> Phasor:
+    """Without the areas in which the network finds no fringes that the map bears out."""
+    noise = phase_noise(raw.wrapped)
+    across = Budget.of(ErrorTerm(Source.NOISE, noise.size, correlation_length(noise.correlation)))
+    clean = denoise_phasor(replace(raw, budget=across), model)
+    lost = is_lost(raw.wrapped, clean.wrapped, np.nan_to_num(clean.sigma))
+    flags = _with_enough_left(flagged(clean.flags, lost, Flag.NO_FRINGES))
+    return replace(clean, wrapped=blanked(clean.wrapped, flags), flags=flags)
+
+
+def _blank_surround(phase: np.ndarray) -> np.ndarray:
+    """A picture has no NaN, so programs fill what lies outside the pupil with one value, up to the corners."""
+    corners = np.ix_([0, -1], [0, -1])
+    filled = (phase == phase[0, 0]).view(np.uint8)
+    wide = cv2.morphologyEx(filled, cv2.MORPH_OPEN, np.ones((_PLAIN_PX, _PLAIN_PX)))
+    if not wide[corners].all():
+        return np.zeros(phase.shape, bool)
+    patches = cv2.connectedComponents(filled, connectivity=4)[1]
+    return np.isin(patches, patches[wide > 0])
+
+
+def _with_enough_left(flags: np.ndarray) -> np.ndarray:
+    if np.count_nonzero(flags == 0) < _LEAST_PIXELS:
+        raise CaptureError("The map is blank, masked or pure noise. Is it a wrapped phase?", Cause.NO_FRINGES)
+    return flags
