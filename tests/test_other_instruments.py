@@ -70,6 +70,7 @@ def test_a_real_zygo_file_reads_as_the_library_reads_it(real_data):
     theirs, ours = pytest.importorskip("SurfaceTopography").read_topography(str(file)), cf.read_surface(file)
     np.testing.assert_allclose(ours.z_mm, 1e3 * theirs.heights().filled(np.nan).T, atol=1e-9)
     assert ours.wavelength_nm == 632.8 and ours.sigma_mm is None
+    assert ours.pupil.radius == approx(216, abs=5)  # its outline is ragged
 
 
 def test_x3p_names_no_instrument_and_no_date():

@@ -15,6 +15,7 @@ def analyse(
     base: Annotated[str | None, Option(metavar="X,Y,W,H", help="Give the region's step height over this one.")] = None,
     zernike: Annotated[int | None, Option(metavar="TERMS", min=1, help="List this many Zernike terms.")] = None,
     basis: Annotated[Literal["noll", "fringe", "annular"] | None, Option(help="Of the Zernike terms.")] = None,
+    pupil_px: Annotated[str | None, Option(metavar="X,Y,RADIUS", help="Use only this circle, as the pupil.")] = None,
     wavelength_nm: Annotated[float | None, Option(min=1, help="For waves, fringes, Strehl, PSF and MTF.")] = None,
     radius_mm: Annotated[float | None, Option(help="Of curvature, for the conic of a file's heights.")] = None,
     s_filter_mm: Annotated[float, Option(min=0, help="Take shorter wavelengths out of the texture.")] = 0.0,
@@ -28,6 +29,9 @@ def analyse(
     """Figures from heights: PV, RMS, Strehl, form, texture, a radius, a step, Zernike terms or a profile."""
     boxes = [text and values.region(text, name) for name, text in (("--region", region), ("--base", base))]
     line = profile and values.numbers(profile, "--profile", "10,240,630,240", 4)
+    circle = pupil_px and values.numbers(pupil_px, "--pupil-px", "320,240,200", 3)
+    if circle and circle[2] <= 0:
+        raise BadParameter("the radius must be positive", param_hint="--pupil-px")
     if base and not region:
         raise BadParameter("a step also needs its top as --region", param_hint="--base")
 
@@ -38,6 +42,8 @@ def analyse(
 
     with terminal.working():
         surface = io.read_surface(result, unit=unit, pixel_mm=values.pixel_size(pixel_mm))
+        if circle:
+            surface = surface.with_pupil(*circle)
         top, lower = (surface.view.mask(box) if box else None for box in boxes)
         shown = analysis.remove_form(surface, remove, top) if remove else surface
         drawing = None
@@ -57,6 +63,7 @@ def analyse(
         judgement = io.read_tolerances(tolerances).judge(surface) if tolerances else None
         readout = Readout(
             statistics=analysis.statistics(shown, top),
+            pupil_px=surface.pupil,
             drawing=drawing,
             sphere=Sphere(form.radius_mm, form.centre_mm) if form else None,
             step=None if top is None or lower is None else analysis.step_height(surface, top, lower),

@@ -10,7 +10,7 @@ from clearfringe.analysis.drawing import Drawing
 from clearfringe.analysis.figures import Estimate, Profile, Statistics
 from clearfringe.analysis.zernike_sets import CONVENTIONS, Basis, Coefficient
 from clearfringe.report import drawing
-from clearfringe.results import Outcome, Surface
+from clearfringe.results import Outcome, Pupil, Surface
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,7 @@ class Readout:
     """The fields are the JSON's keys. What was not asked for is None."""
 
     statistics: Statistics
+    pupil_px: Pupil | None
     drawing: Drawing | None
     sphere: Sphere | None
     step: Estimate | None
@@ -53,6 +54,8 @@ class Readout:
         rows = {name: "unknown" if mm is None else f"{scale * mm:.5g} {unit}" for name, mm in named}
         if strehl is not None:
             rows["Strehl"] = f"{strehl:.3f}"
+        if self.pupil_px:
+            rows["Pupil"] = "at x {:.1f}, y {:.1f}, with a radius of {:.1f} pixels".format(*self.pupil_px)
         if self.sphere:
             centre = ", ".join(f"{at:.6g}" for at in self.sphere.centre_mm)
             rows["Radius"] = f"{self.sphere.radius_mm:.6g} mm, about ({centre})"

@@ -110,6 +110,12 @@ class Surface(Displayed):
         x, y, z = (blanked(axis, flags) for axis in (self.x_mm, self.y_mm, self.z_mm))
         return replace(self, x_mm=x, y_mm=y, z_mm=z, flags=flags)
 
+    def with_pupil(self, x: float, y: float, radius: float) -> "Surface":
+        """Only this circle of the sensor's pixels, such as a clear aperture. An obstruction keeps its size."""
+        hole_px = self.pupil.obstruction * self.pupil.radius if self.pupil else 0.0
+        pupil = Pupil(x, y, radius, hole_px / radius)
+        return replace(self.within(pupil.holds(self.view), Flag.OUTSIDE_PUPIL), pupil=pupil)
+
     def noting(self, *findings: Finding) -> "Surface":
         return replace(self, findings=self.findings + findings)
 
