@@ -1,7 +1,6 @@
 """The figures on a drawing, each against a closed form."""
 
 import json
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -92,6 +91,12 @@ def test_a_sine_s_heights_slope_spectrum_and_filters():
         assert np.linalg.norm(cf.drawing_figures(surface, **{halving: 4}).psd.rms_nm) == approx(5e5 * rms, rel=0.01)
 
 
+def test_a_tilt_leaves_the_texture_as_it_is():
+    rough = np.random.default_rng(0).normal(0, 1e-5, X.shape)
+    surface = surface_at(1e-3 * X, -1e-3 * Y, rough + 2e-5 * X + 1e-5 * Y)
+    assert cf.drawing_figures(surface).heights.sq_mm == approx(1e-5, rel=0.01)
+
+
 def test_white_noise_in_a_pupil_has_the_density_of_its_variance_times_a_pixel():
     psd = cf.drawing_figures(optic(np.random.default_rng(0).normal(0, 3, X.shape))).psd
     assert psd.nm2_mm2[-5:-1] == approx([9 * (50 / 72) ** 2] * 4, rel=0.15)
@@ -131,7 +136,8 @@ def test_findings_speak_to_an_interferometer_that_states_its_sign():
 
 
 def test_analyse_prints_one_json_object():
-    cf.export(replace(optic(100 * SQUARED)), "part.dat")
+    cf.export(optic(100 * SQUARED), "part.dat")
+    assert "Slope" not in command("analyse part.dat --region 60,70,80,1").stdout
     run = command("analyse part.dat --json --wavelength-nm 500 --basis fringe --profile 104,7,104,150")
     told = json.loads(run.stdout, parse_constant=pytest.fail)
     assert told["statistics"]["sigma_mm"] is None and told["profile"]["sigma_mm"][50] is None

@@ -71,7 +71,8 @@ def circle_of(surface: Surface) -> Pupil:
 def pupil_for(surface: Surface) -> Pupil:
     if surface.pupil is None:
         raise CaptureError(
-            "Zernike terms need a round pupil. Give pupil_px in the rig, --pupil-px, or pupil= to `zernike`.", Cause.NO_PUPIL
+            "Zernike terms need a round pupil. Give pupil_px in the rig, --pupil-px, or pupil= to `zernike`.",
+            Cause.NO_PUPIL,
         )
     return surface.pupil
 

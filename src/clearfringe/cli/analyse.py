@@ -36,6 +36,7 @@ def analyse(
         raise BadParameter("a step also needs its top as --region", param_hint="--base")
 
     from clearfringe import analysis, io
+    from clearfringe.analysis.drawing.sheet import has_area
     from clearfringe.analysis.polynomials import USUAL_TERMS
     from clearfringe.cli import terminal
     from clearfringe.report.readout import Readout, Sphere
@@ -48,10 +49,11 @@ def analyse(
         shown = analysis.remove_form(surface, remove, top) if remove else surface
         drawing = None
         # A scanner's part has them only on request, for it is no optic, and its points must first be resampled.
-        is_optic = surface.wavelength_nm or surface.from_a_file
-        if as_json or wavelength_nm or s_filter_mm or l_filter_mm or (is_optic and not line):
+        usual = as_json or ((surface.wavelength_nm or surface.from_a_file) and not line)
+        asked = wavelength_nm or radius_mm or s_filter_mm or l_filter_mm
+        if asked or (usual and has_area(surface if top is None else surface.within(top))):
             drawing = analysis.drawing_figures(
-                shown,
+                shown if remove == "sphere" else surface,
                 top,
                 wavelength_nm=wavelength_nm,
                 radius_mm=radius_mm,

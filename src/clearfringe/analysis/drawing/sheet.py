@@ -1,7 +1,7 @@
 """All of a surface's figures, gathered."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,7 +13,7 @@ from clearfringe.analysis.drawing.imaging import Mtf, Psf, point_image
 from clearfringe.analysis.figures import radians_a_mm, strehl_of
 from clearfringe.analysis.forms import chosen, remove_form
 from clearfringe.analysis.mesh import on_grid
-from clearfringe.results import CaptureError, Surface
+from clearfringe.results import CaptureError, Cause, Surface
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,10 @@ def drawing_figures(
         raise CaptureError("The S-filter takes out short waves and the L-filter long ones, so S must be less than L.")
     if radius_mm is not None and not 0 < abs(radius_mm) < math.inf:
         raise CaptureError(f"A radius of curvature cannot be {radius_mm}.")
-    level = remove_form(surface.within(chosen(surface, mask)))
+    kept = surface.within(chosen(surface, mask)).upright()
+    if not has_area(kept):
+        raise CaptureError("These figures need an area, and not a line. Widen the region.", Cause.TOO_FEW_PIXELS)
+    level = replace(kept, z_mm=remove_form(kept).z_mm)  # turning the points off their grid would smooth the texture
     wavelength_nm = wavelength_nm or surface.wavelength_nm
     grid = texture.band_passed(on_grid(level), s_filter_mm, l_filter_mm)
     return Drawing(
@@ -76,6 +79,12 @@ def drawing_figures(
         slope=texture.slope(grid),
         psd=texture.psd(grid, round_outline=bool(surface.pupil) and mask is None),
     )
+
+
+def has_area(surface: Surface) -> bool:
+    """Whether any square of four points was measured."""
+    pairs = surface.valid[1:] & surface.valid[:-1]
+    return bool((pairs[:, 1:] & pairs[:, :-1]).any())
 
 
 def _at_wavelength(surface: Surface, wavelength_nm: float) -> AtWavelength:

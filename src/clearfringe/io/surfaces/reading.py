@@ -40,6 +40,8 @@ def read_surface(
 
 def load_any(path: Path, scale: Scale = _UNSAID) -> Measurement:
     """The result in a folder, or a file's heights as one."""
+    if not path.exists():
+        raise CaptureError(f"{path} holds no result: there is no such folder or file.", Cause.NOT_FOUND)
     if not path.is_file():
         return load(path)
     note_inputs(path)
