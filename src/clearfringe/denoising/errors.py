@@ -13,6 +13,7 @@ term, lost relief, is what only the raw phase hints at: faint roughness, and dou
 """
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 from numpy import float32 as f32
@@ -22,7 +23,7 @@ from clearfringe.denoising.evidence import Errors, Evidence
 from clearfringe.denoising.noise import Noise, noise_length, random_misfit
 from clearfringe.denoising.scales import Scale, noise_left, on_grid_of
 from clearfringe.denoising.tiles import Tile
-from clearfringe.numerics.kernels import in_bands
+from clearfringe.numerics.kernels import in_bands, side_by_side
 from clearfringe.results import Budget, ErrorTerm, Phasor, Source
 
 # Correlation lengths of the shipped network's error, on smooth surfaces and on faintly rough ones.
@@ -38,18 +39,19 @@ def area(correlation_px: float) -> float:
 
 
 def budget_after(raw: Phasor, told: Noise, left: Errors, streaks_removed: bool) -> Budget:
-    """The raw budget, with these errors in place of the noise that the network was `told` of."""
+    """The raw budget, with these errors, which it takes over, in place of the noise that the network was `told` of."""
     own_px, camera = noise_length(raw), raw.budget.size_of(Source.NOISE)
     persistent = raw.diagnosis.persistent_share if raw.diagnosis else 0.0
+    if random_misfit(raw):
+        # It stays a term of its own, and must count only once.
+        cameras_share = camera * f32(np.sqrt(1 - persistent)) * raw.modulation / told.size
+        side_by_side(*(partial(np.multiply, size, cameras_share, out=size) for size in left))
     budget = Budget.of(
         ErrorTerm(Source.SLOW_NOISE, left.slow_noise, float(np.hypot(SLOW_PX, own_px))),
         ErrorTerm(Source.SMOOTHING, left.smoothing, float(np.hypot(SMOOTHING_PX, own_px)), shared=True),
         ErrorTerm(Source.NOISE, left.noise, own_px),
         ErrorTerm(Source.LOST_RELIEF, left.lost_relief, SMOOTHING_PX, shared=True),
     )
-    if random_misfit(raw):
-        # It stays a term of its own, and must count only once.
-        budget = budget.scaled(camera * f32(np.sqrt(1 - persistent)) * raw.modulation / told.size)
     if persistent:
         budget += Budget.of(ErrorTerm(Source.MISFIT, camera * persistent**0.5, SLOW_PX, shared=True))
     if told.streaked_share and not streaks_removed:

@@ -84,8 +84,11 @@ def _clean_tile(
     # `share` is how much of its raw value each pixel gets back. Each test can only raise it.
     share = detail_share(found.removed, found.explained, noise.correlation, noise.streaked_share)
     smoothed = share < _MOSTLY_RAW
-    share[find_tips(flat, clean, found, smoothed)] = 1
-    pins = find_pins(flat, clean, found.removed, smoothed, witness)
+    tips, pins = side_by_side(
+        partial(find_tips, flat, clean, found, smoothed),
+        partial(find_pins, flat, clean, found.removed, smoothed, witness),
+    )
+    share[tips] = 1
     share[pins.at] = np.maximum(share[pins.at], pins.share)
     found.removed[pins.at] = pins.rest  # or each wider mean would spread them
 
@@ -98,12 +101,12 @@ def _clean_tile(
         return errors.lost_roughness(scales)
 
     roughness, dents = side_by_side(scratches_and_roughness, partial(find_dents, scales, excess, noise.streaked_share))
-    np.maximum(share, on_grid_of(share, dents.share), out=share)
-    wrapped, modulation = unflatten(flat, clean, share, periodic, on_grid_of(share, dents.height))
+    halves = dents.share, dents.height, dents.noise, roughness + dents.doubt
+    dent_share, height, in_dents, lost = side_by_side(*(partial(on_grid_of, share, half) for half in halves))
+    np.maximum(share, dent_share, out=share)
+    wrapped, modulation = unflatten(flat, clean, share, periodic, height)
 
-    lost = on_grid_of(share, roughness + dents.doubt)
     lost[pins.at] += pins.doubt / found.strength[pins.at] ** 2
-    in_dents = on_grid_of(share, dents.noise)
     evidence = Evidence(
         raw, flat.planes[NOISE], flat.unit, modulation, found.unsure, found.removed, share, in_dents, lost
     )

@@ -9,6 +9,7 @@ from numpy import float32 as f32
 
 from clearfringe.denoising.planes import Comparison
 from clearfringe.numerics.cells import blur
+from clearfringe.numerics.kernels import side_by_side
 
 _OCTAVES = 4  # the last is a mean over a Gaussian of 9 pixels; what is wider still stays in the pilot
 _LEAST_SIDE = 8  # samples: a smaller grid is not halved
@@ -48,8 +49,12 @@ def noise_left(noise_area: float, window_area: float) -> float:
 
 def scales_of(found: Comparison, noise_area: float) -> Iterator[Scale]:
     """The octaves of a Gaussian pyramid, from half size down, for noise that is alike over `noise_area` pixels."""
-    weight = np.square(found.strength)
-    sums = [cv2.pyrDown(weight), cv2.pyrDown(found.strength * found.removed), cv2.pyrDown(weight * found.unsure)]
+    fine_weight = np.square(found.strength)
+    sums = side_by_side(
+        lambda: cv2.pyrDown(fine_weight),
+        lambda: cv2.pyrDown(found.strength * found.removed),
+        lambda: cv2.pyrDown(fine_weight * found.unsure),
+    )
     for octave in range(1, _OCTAVES + 1):
         weight = sums[0] + _NO_WEIGHT
         window_area = 4 * np.pi * (4**octave - 1) / 3  # each halving blurs by one of the finer grid's samples

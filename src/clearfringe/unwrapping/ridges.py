@@ -8,7 +8,7 @@ import numpy as np
 from scipy import ndimage
 
 from clearfringe.results import Budget, Source, Unwrapped
-from clearfringe.unwrapping._kernels.forest import labels_by_size
+from clearfringe.unwrapping._kernels.pieces import divide_by, label_pieces
 
 ANY_EDGE = 0.025  # radians of sigma on a ridge: the top of a steep dome makes lower ones
 CLIFF = 0.12  # and on that of a step of about a quarter turn
@@ -36,13 +36,9 @@ def parted_at_ridges(found: Unwrapped, budget: Budget) -> Unwrapped:
         return found
     # Sigma rises at a rim too, and hides the last pixels of a ridge, so the walls are carried on.
     walls = cv2.dilate(walls.view(np.uint8), np.ones((2 * _RIM + 1,) * 2, np.uint8)) > 0
-    _, pieces, figures, _ = cv2.connectedComponentsWithStats((known & ~walls).view(np.uint8), connectivity=4)
-    large = figures[:, cv2.CC_STAT_AREA] >= _SPECK
-    large[0] = False
-    if np.count_nonzero(large) < 2:
+    pieces = np.zeros(known.shape, np.int32)
+    if label_pieces(known & ~walls, _SPECK, pieces) < 2:
         return found
-    nearest = ndimage.distance_transform_edt(~large[pieces], return_distances=False, return_indices=True)
-    pairs = found.regions[known].astype(np.int64) * len(large) + pieces[*nearest][known]
-    regions = np.zeros_like(found.regions)
-    regions[known] = labels_by_size(np.unique(pairs, return_inverse=True)[1], np.ones(len(pairs)))
-    return Unwrapped(found.phase, regions)
+    pieces = pieces[*ndimage.distance_transform_edt(pieces == 0, return_distances=False, return_indices=True)]
+    divide_by(found.regions, pieces)
+    return Unwrapped(found.phase, pieces)
