@@ -9,6 +9,33 @@ from clearfringe.numerics.trig import NAN, principal
 
 
 @kernel
+def _differ(one: f32, other: f32, share: f32) -> bool:
+    return abs(one - other) > share * min(one, other)
+
+
+@kernel
+def has_sharp_edge(brightness: np.ndarray, noise: np.ndarray, flags: np.ndarray, least: f32, sigmas: f32) -> bool:
+    """Whether a measured pixel of an even row differs from the second below or beside it.
+
+    It must do so by the share `least`, and by `sigmas` of its noise. Only a row that has the first reads the noise.
+    """
+    for y in range(0, len(brightness) - 2, 2):
+        here, right, below, spread, flag = brightness[y], brightness[y, 2:], brightness[y + 2], noise[y], flags[y]
+        found = False
+        for x in range(len(right)):
+            found |= _differ(here[x], right[x], least) | _differ(here[x], below[x], least)
+        if not found:
+            continue
+        found = False
+        for x in range(len(right)):
+            share = max(least, sigmas * spread[x])
+            found |= (flag[x] == 0) & (_differ(here[x], right[x], share) | _differ(here[x], below[x], share))
+        if found:
+            return True
+    return False
+
+
+@kernel
 def _derivative(far_back: f32, back: f32, ahead: f32, far_ahead: f32) -> f32:
     """Good to fourth order, which an edge under a spot of one pixel needs."""
     return f32(2 / 3) * (ahead - back) - f32(1 / 12) * (far_ahead - far_back)

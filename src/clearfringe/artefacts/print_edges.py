@@ -7,6 +7,7 @@ the light's centroid lies `s² ∇ln A` toward the bright side, and the pixel re
 
 The pull `∇φ · ∇ln A` is known, so regressing the phase on it gives s², which may drift with focus. Print that is truly
 raised makes a step in the phase, where the pull is a peak. The two are orthogonal, and the step stays.
+Where the edges are too few to give s², as around one small mark, the shift stays and is counted in sigma.
 
 A is the background and not the modulation: blurred relief changes the modulation too, and would pass for print.
 """
@@ -28,15 +29,19 @@ _ABOVE_NOISE = 3.0  # times the power that noise gives the pull: a cell with les
 # quarter of the phase's.
 _WHITE_GAIN = 3.83 / 4
 _SIGNIFICANT = 5.0  # standard errors of s² over the whole view
+_LIKELY = 2.0  # standard errors, from which the shift is counted though not removed
 _FEWEST_CELLS = 10  # with an edge, for that standard error to mean something
 _DRIFT = Window((8, 8), margin=4)
 _REACH = 3.0  # spot radii: no light comes from further away
 _LEAST_DOUBT = 0.1  # of the shift: the formula is of first order, and leaves 6 to 12 % under spots of 0.7 to 1.3 pixels
+_USUAL_SPOT_PX, _WIDEST_SPOT_PX = 0.8, 2.0  # a lens in good focus with the pixel's own width, and one well out of it
+_CLEAR_PULL = 3.0  # times slope and noise of the phase: at any contrast, over four sigma of the pull's own noise
 
 
 class PrintEdges(NamedTuple):
-    wrapped: np.ndarray  # without the false relief
+    wrapped: np.ndarray  # without the false relief, if the spot was measured
     spot_px: float  # s
+    measured: bool
     left: np.ndarray  # one standard deviation of what may be left of it, in radians
 
 
@@ -47,8 +52,10 @@ def flatten_print(phasor: Phasor, grid: Grid) -> PrintEdges | None:
     own, weight, chance = _regress(phasor, pulls, grid)
     variance = float(np.sum(weight * own))
     error = float(np.linalg.norm(weight * (own - variance)))
-    if variance <= _SIGNIFICANT * error or np.sum(weight**2) > 1 / _FEWEST_CELLS:
-        return None
+    if np.sum(weight**2) > 1 / _FEWEST_CELLS:  # so few cells may speak for a wider spot, but cannot vouch for less
+        return _counted(phasor, pulls, grid, float(np.clip(variance, _USUAL_SPOT_PX**2, _WIDEST_SPOT_PX**2)))
+    if variance <= _SIGNIFICANT * error:
+        return _counted(phasor, pulls, grid, variance) if variance > _LIKELY * error else None
 
     pooling = Pooling(weight / np.mean(weight[weight > 0]), _DRIFT)
     drift = pooling.mean(own - f32(variance))
@@ -59,7 +66,18 @@ def flatten_print(phasor: Phasor, grid: Grid) -> PrintEdges | None:
     # Each shift is as doubtful as the cells disagree on s² beyond their noise.
     spread = np.sum(weight * ((own - spot) ** 2 - chance))
     pulls *= f32(np.clip(np.sqrt(max(spread, 0)) / variance, _LEAST_DOUBT, 1))
-    return PrintEdges(flatter, float(np.sqrt(variance)), pulls)
+    return PrintEdges(flatter, float(np.sqrt(variance)), True, pulls)
+
+
+def _counted(phasor: Phasor, pulls: np.ndarray, grid: Grid, variance: float) -> PrintEdges | None:
+    """The phase as it is, with the whole shift under a spot of this variance as its error."""
+    slope, sizes = 2 * np.pi / grid.period, abs(pulls)
+    clear = (sizes > f32(_CLEAR_PULL * slope) * stated_noise(phasor)) & phasor.valid
+    if not clear.any():
+        return None
+    spot = variance**0.5
+    shift = np.minimum(f32(variance) * sizes, f32(_REACH * spot * slope))
+    return PrintEdges(phasor.wrapped, spot, False, np.where(clear, shift, f32(0)))
 
 
 def _regress(phasor: Phasor, pulls: np.ndarray, grid: Grid) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -1,7 +1,9 @@
-"""A look at a sparse sample, so that a faultless capture costs next to nothing."""
+"""A look at a sample of the pixels, so that a faultless capture costs next to nothing."""
 
 import numpy as np
+from numpy import float32 as f32
 
+from clearfringe.artefacts import _print_edges
 from clearfringe.artefacts.witness import stated_noise
 from clearfringe.numerics.cells import CELL
 from clearfringe.results import Phasor
@@ -36,9 +38,14 @@ def contrast_has_structure(phasor: Phasor) -> bool:
 
 
 def brightness_has_edges(phasor: Phasor) -> bool:
-    """The background's relative noise is less than the phase's, at any contrast."""
-    some = points(phasor.flags.shape, _POINTS)
-    return _jumps(phasor.background[some], stated_noise(phasor)[some], _EDGE)
+    """Soft edges show on the lattice. A small mark falls between its points, so every other row is searched too.
+
+    The background's relative noise is less than the phase's, at any contrast.
+    """
+    some, noise = points(phasor.flags.shape, _POINTS), stated_noise(phasor)
+    if _jumps(phasor.background[some], noise[some], _EDGE):
+        return True
+    return _print_edges.has_sharp_edge(phasor.background, noise, phasor.flags, f32(_EDGE), f32(_STANDS_OUT))
 
 
 def _by_cell(pixels: np.ndarray) -> np.ndarray:

@@ -94,6 +94,8 @@ def _without_print(phasor: Phasor, grid: Grid | None = None) -> Phasor:
     if not edges:
         return phasor
     left = ErrorTerm(Source.PRINT, edges.left, 2 * edges.spot_px, shared=True)
+    if not edges.measured:
+        return _corrected(phasor, edges.wrapped, left)
     return _corrected(phasor, edges.wrapped, left, spot_px=edges.spot_px)
 
 

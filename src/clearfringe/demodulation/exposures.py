@@ -2,9 +2,12 @@
 
 The angle is that of `Σ w exp(i φ)`, with weights `w = 1 / σ²` that sum to 1. Sigma already knows how faint an exposure
 is at a pixel and what clipping took from it, so the exposures' times are not needed.
+
+A part that moves between exposures gets a step wherever the weights change. The pixels that two exposures share show
+how far it moved, and that is counted wherever the result does not rest on the leading exposure.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -22,6 +25,7 @@ _USUAL_SPOT_PX = 0.7  # the sigma of a lens in good focus
 _SHADING_PX = 4.0  # sharper edges show the spot's true size, and are corrected with that
 _LEAST_SIGMA = 1e-6  # radians: float32's own error
 _LEAST_OVERLAP = 30  # pixels, to compare two exposures
+_PATCH_PX = 16  # wide enough to average noise away, and narrow enough to follow a part that tilts
 
 
 def without_guesses(phasor: Phasor, frames: np.ndarray) -> Phasor:
@@ -44,7 +48,7 @@ def fuse(exposures: Sequence[Phasor]) -> Phasor:
     # Glare is the reason only where the shortest exposure has it too. The others' flags are lower.
     flags, weights = np.min([one.flags for one in exposures], axis=0), _weights(exposures)
     leading = int(weights.sum(axis=(1, 2)).argmax())
-    main, gains = exposures[leading], _gains(exposures, leading)
+    main, (gains, drifts) = exposures[leading], _against_leading(exposures, leading)
     weights[leading][flags > 0] = 1  # a dropped pixel still has levels
 
     angles = np.nan_to_num([one.wrapped for one in exposures])
@@ -55,6 +59,7 @@ def fuse(exposures: Sequence[Phasor]) -> Phasor:
         return np.sum(weights * np.nan_to_num(levels) / gains, axis=0)
 
     budget = _budget(exposures, weights) + _disagreement(exposures, weights, wrap(angles - wrapped))
+    budget += _movement(weights, drifts, flags)
     modulation = blended([one.modulation for one in exposures])
     background = blended([one.background for one in exposures])
     return Phasor(wrapped, modulation, background, flags, budget, main.sign, main.view, _diagnosis(main, flags))
@@ -102,17 +107,47 @@ def _diagnosis(main: Phasor, flags: np.ndarray) -> Diagnosis | None:
     return main.diagnosis and replace(main.diagnosis, overexposed_share=lost, underexposed_share=0.0)
 
 
-def _gains(exposures: Sequence[Phasor], leading: int) -> np.ndarray:
-    """Each exposure's brightness over the leading one's, (K, 1, 1), by a chain of those that share most pixels."""
-    gains = {leading: 1.0}
-    while others := [n for n in range(len(exposures)) if n not in gains]:
-        shared = {(new, known): exposures[new].valid & exposures[known].valid for new in others for known in gains}
-        (new, known), both = max(shared.items(), key=lambda pair: np.count_nonzero(pair[1]))
-        gains[new] = gains[known]
+def _against_leading(exposures: Sequence[Phasor], leading: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each exposure's brightness over the leading one's, and how far its phase may have drifted: both (K, 1, 1)."""
+    gains, drifts = np.ones((len(exposures), 1, 1), np.float32), np.zeros((len(exposures), 1, 1), np.float32)
+    for new, known, both in _chain(exposures, leading):
+        one, other = exposures[new], exposures[known]
+        gains[new], drifts[new] = gains[known], drifts[known]
         if np.count_nonzero(both) >= _LEAST_OVERLAP:
-            _require_one_scene(exposures[new], exposures[known], both)
-            gains[new] *= float(np.median(exposures[new].modulation[both] / exposures[known].modulation[both]))
-    return np.array([gains[n] for n in range(len(exposures))], np.float32)[:, None, None]
+            _require_one_scene(one, other, both)
+            gains[new] *= np.median(one.modulation[both] / other.modulation[both])
+            drifts[new] += _drift(one, other, both)
+    return gains, drifts
+
+
+def _chain(exposures: Sequence[Phasor], leading: int) -> Iterator[tuple[int, int, np.ndarray]]:
+    """Each other exposure, the one before it in the chain with which it shares most pixels, and those pixels."""
+    linked = [leading]
+    while others := [n for n in range(len(exposures)) if n not in linked]:
+        shared = {(new, known): exposures[new].valid & exposures[known].valid for new in others for known in linked}
+        (new, known), both = max(shared.items(), key=lambda pair: np.count_nonzero(pair[1]))
+        linked.append(new)
+        yield new, known, both
+
+
+def _drift(one: Phasor, other: Phasor, both: np.ndarray) -> float:
+    """The RMS of the smooth gap between two phases, or zero if chance explains it. One pixel's noise may hide it.
+
+    Over n patches with mean gaps g of precision W, `χ² = Σ W g²` is `n ± √(2n)` by chance. So
+
+        drift² = (χ² - n) / Σ W
+    """
+    precision = np.where(both, np.maximum(np.hypot(one.sigma, other.sigma), _LEAST_SIGMA) ** -2, 0)
+    gaps = np.where(both, wrap(one.wrapped - other.wrapped), 0)
+    totals, sums = _patch_sums(precision), _patch_sums(precision * gaps)
+    seen = totals > 0
+    excess = np.sum(sums[seen] ** 2 / totals[seen]) - seen.sum()
+    return float(np.sqrt(excess / totals.sum())) if excess > _CHANCE_SIGMAS * np.sqrt(2 * seen.sum()) else 0.0
+
+
+def _patch_sums(pixels: np.ndarray) -> np.ndarray:
+    rows, columns = (np.arange(0, size, _PATCH_PX) for size in pixels.shape)
+    return np.add.reduceat(np.add.reduceat(pixels, columns, axis=1), rows, axis=0, dtype=float)
 
 
 def _require_one_scene(one: Phasor, other: Phasor, both: np.ndarray) -> None:
@@ -139,6 +174,14 @@ def _budget(exposures: Sequence[Phasor], weights: np.ndarray) -> Budget:
         leading = parts[int(np.square(sizes).sum(axis=(1, 2)).argmax())]
         terms.append(ErrorTerm(source, size, leading.correlation_px, shared))
     return Budget.of(*terms)
+
+
+def _movement(weights: np.ndarray, drifts: np.ndarray, flags: np.ndarray) -> Budget:
+    """A false step also tilts any form that is fitted across it, so the side that stayed is in doubt too."""
+    if not drifts.any():
+        return Budget.of()
+    offset = np.sum(weights * drifts, axis=0)
+    return Budget.of(ErrorTerm(Source.MOVEMENT, np.maximum(offset, offset[flags == 0].std()), WHOLE_VIEW))
 
 
 def _disagreement(exposures: Sequence[Phasor], weights: np.ndarray, gaps: np.ndarray) -> Budget:
