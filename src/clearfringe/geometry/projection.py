@@ -22,6 +22,8 @@ def shadow_rim(phasor: Phasor | Stripes) -> np.ndarray:
     if not shadow.any():
         return shadow
     dim = modulation < _FULLY_LIT * cv2.dilate(modulation, np.ones((5, 5)))
+    # Clipping hides how bright glare is. A pixel that escapes it beside a shadow does so by lying partly in that.
+    dim |= cv2.dilate((phasor.flags == Flag.SATURATED).view(np.uint8), np.ones((5, 5))) > 0
     return dim & (cv2.dilate(shadow.view(np.uint8), np.ones((2 * _RIM_PX + 1,) * 2)) > 0)
 
 
