@@ -91,3 +91,14 @@ def test_cell_means_and_their_bends():
     np.testing.assert_allclose(wrap(means - expected), 0 * expected, atol=1e-4)
     down, across = np.diff(expected[0], 2, axis=0)[:, 1:-1], np.diff(expected[0], 2, axis=1)[1:-1]
     assert _witness.bend_power(means[0])[1:-1, 1:-1] == pytest.approx((down**2 + across**2) / 12, abs=1e-5, nan_ok=True)
+
+
+def test_any_mark_of_two_rows_is_an_edge_unless_noise_explains_it_or_it_is_masked():
+    quiet, flags = np.full(SHAPE, 0.01, f32), np.zeros(SHAPE, np.uint16)
+    for y, x in np.ndindex(SHAPE[0] - 3, SHAPE[1] - 2):
+        level = np.ones(SHAPE, f32)
+        level[y : y + 2, x] = 0.8
+        assert _print_edges.has_sharp_edge(level, quiet, flags, f32(0.1), f32(6))
+        assert not _print_edges.has_sharp_edge(level, quiet, flags, f32(0.3), f32(6))
+        assert not _print_edges.has_sharp_edge(level, 5 * quiet, flags, f32(0.1), f32(6))
+        assert not _print_edges.has_sharp_edge(level, quiet, flags + 1, f32(0.1), f32(6))

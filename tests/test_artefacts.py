@@ -103,6 +103,16 @@ def test_the_spot_of_the_lens_is_measured_and_its_term_lies_on_the_edges(spot):
     assert rms(term[edges]) > 5 * np.median(term)
 
 
+@pytest.mark.parametrize(("spot", "size"), [(0.7, (4, 4)), (1.2, (8, 8)), (1.2, (3, 30))])
+def test_the_false_relief_of_one_small_mark_is_in_sigma_and_only_there(spot, size):
+    ink = np.ones(SHAPE)
+    ink[70 : 70 + size[1], 90 : 90 + size[0]] = 0.3
+    result = cf.measure(under_a_lens(part(reflectance=ink), spot), denoise=False)
+    near = ndimage.binary_dilation(ink < 1, iterations=6)
+    assert abs(error(result.wrapped, part()) / result.sigma)[near].max() < 4
+    assert np.mean(result.phasor.budget.size_of(Source.PRINT)[~near] > 0) < 0.01
+
+
 def test_coherent_noise_is_halved_under_a_laser_and_a_flaw_stays():
     pit = -1.2 * np.exp(-((X - 60) ** 2 + (Y - 90) ** 2) / 8)
     scene = replace(mirror(5), phase=mirror(5).phase + pit)
