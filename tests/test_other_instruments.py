@@ -58,11 +58,14 @@ def test_a_second_reader_agrees_on_zygo_s_format_and_on_csv():
 
 
 def test_a_maker_s_file_keeps_its_units_and_its_top_row():
-    pytest.importorskip("SurfaceTopography")
+    library = pytest.importorskip("SurfaceTopography")
     rows, columns = X.shape
     header = f"Channel: Height\nWidth: {100 * columns} µm\nHeight: {150 * rows} µm\nValue units: nm"
     np.savetxt("gwyddion.txt", 1e6 * OBLONG.z_mm, "%.3f", header=header, encoding="utf-8")
     assert_it_is_oblong(cf.read_surface("gwyddion.txt"))
+    rows_toward_y = np.ma.masked_invalid(1e3 * OBLONG.z_mm[::-1].T.astype(float))
+    library.Topography(rows_toward_y, (100 * columns, 150 * rows), unit="µm").to_x3p("theirs.x3p")
+    assert_it_is_oblong(cf.read_surface("theirs.x3p"))
 
 
 def test_a_real_zygo_file_reads_as_the_library_reads_it(real_data):

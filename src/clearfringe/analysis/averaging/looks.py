@@ -65,8 +65,8 @@ def has_stated_sign(result: Measurement) -> bool:
 
 def check_alike(first: Measurement, other: Measurement, name: str) -> None:
     differences = {
-        "its size or region": other.view != first.view,
         f"holding {kind_of(other)}": kind_of(other) != kind_of(first),
+        "its size or region": other.view != first.view,
         "having a sigma": bool(other.surface and other.surface.budget.terms)
         != bool(first.surface and first.surface.budget.terms),
         "its patterns": not first.surface and other.phase_map.pattern != first.phase_map.pattern,

@@ -86,7 +86,7 @@ class Mean:
         if typical.surface:
             surface = self._surface(typical.surface, flags)
             if not typical.surface.budget.terms:
-                surface = surface.noting(Finding(Cause.SIGMA_INCOMPLETE, {"missing": "the errors that the maps share"}))
+                surface = surface.noting(Finding(Cause.SIGMA_INCOMPLETE, {"missing": "the instrument's own errors"}))
             return Measurement(phasor, typical.phase_map, surface)
         phasor = replace(phasor, wrapped=wrap(self.values), flags=flags, budget=self.budget)
         pattern = typical.phase_map.pattern

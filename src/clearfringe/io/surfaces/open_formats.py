@@ -22,7 +22,8 @@ def _read_x3p(file: Path, scale: Scale) -> Surface:
     """In metres, with rows toward +Y. A rotation that places the map on the instrument's stage is left out."""
     import x3pio
 
-    layer = x3pio.read(file).layers[0]
+    # Some writers get the MD5 sums wrong, and the ZIP archive's own sums still catch damage.
+    layer = x3pio.read(file, verify=False).layers[0]
     left, bottom, level = (1e3 * layer.placement.offset).tolist()
     if isinstance(layer, x3pio.SurfaceLayer) and layer.is_regular_grid:
         across, up = layer.spacing
