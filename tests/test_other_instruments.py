@@ -76,6 +76,15 @@ def test_a_real_zygo_file_reads_as_the_library_reads_it(real_data):
     assert ours.pupil.radius == approx(216, abs=5)  # its outline is ragged
 
 
+def test_an_x3p_s_axis_may_run_backward():
+    cf.export(OBLONG, "part.x3p")
+    with zipfile.ZipFile("part.x3p") as ours, zipfile.ZipFile("backward.x3p", "w") as backward:
+        for name in ours.namelist():
+            backward.writestr(name, ours.read(name).replace(b"<Increment>", b"<Increment>-", 2))
+    turned = cf.read_surface("backward.x3p")
+    np.testing.assert_allclose(turned.z_mm[::-1, ::-1], OBLONG.z_mm, rtol=1e-6)
+
+
 def test_x3p_names_no_instrument_and_no_date():
     cf.export(OBLONG, "part.x3p")
     with zipfile.ZipFile("part.x3p") as archive:

@@ -27,7 +27,9 @@ def _read_x3p(file: Path, scale: Scale) -> Surface:
     left, bottom, level = (1e3 * layer.placement.offset).tolist()
     if isinstance(layer, x3pio.SurfaceLayer) and layer.is_regular_grid:
         across, up = layer.spacing
-        return of_grid(1e3 * layer.z[::-1] + level, (1e3 * across, 1e3 * up), (left, bottom))
+        heights = layer.z[:: -1 if up > 0 else 1, :: 1 if across > 0 else -1]  # an axis may run backward
+        corner = left + 1e3 * float(layer.x_values.min()), bottom + 1e3 * float(layer.y_values.min())
+        return of_grid(1e3 * heights + level, (1e3 * abs(across), 1e3 * abs(up)), corner)
     points = 1e3 * layer.points(coordinate_system=x3pio.CoordinateSystem.VIEW)
     if points.ndim == 2:
         return of_points(*points[layer.valid].T)
