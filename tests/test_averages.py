@@ -69,6 +69,13 @@ def test_a_stored_system_error_is_taken_out(fizeau):
     assert twice.exit_code == 1 and "already subtracted" in twice.stderr
 
 
+def test_a_system_error_brings_back_no_term_that_the_rig_removes(fizeau):
+    frames = interfered(40 * RADII**2 + 30 * RIGHT * UP)
+    error = cf.measure(frames, rig=fizeau, denoise=False)
+    half = cf.measure(frames, rig=fizeau, mask=RIGHT > 0, subtract=error, denoise=False)
+    assert cf.statistics(half.surface).rms_mm < 1e-6
+
+
 def test_stored_denoised_results_give_back_a_texture_that_is_fainter_than_the_noise_of_each(here, rng):
     truth = X / 3 + 0.06 * ndimage.gaussian_filter(rng.standard_normal(SHAPE), 0.6)
     for seed in range(9):

@@ -222,3 +222,16 @@ def test_a_result_without_a_rig_leaves_no_old_heights_behind(here):
     assert command("measure part --no-report -o out").exit_code == 0
     assert {file.name for file in here.glob("out/[!.]*")} == {*summary("out")["files"], "summary.json"}
     assert not {"height.tif", "cloud.ply", "report.html"} & set(summary("out")["files"])
+
+
+def test_a_null_needs_its_pupil_stated_where_a_bright_ring_could_be_the_mirrors_rim():
+    ring = (RADII > 1) & (RADII < 1.08)
+    frames = np.where(ring, 115, interfered(0 * X)).astype(np.uint8)
+    with pytest.raises(cf.CaptureError, match=r"pupil_px = \[.*, 77\.\d\] .* otherwise \[.*, 72\."):
+        cf.measure(frames, rig=rig(FIZEAU + "radius_mm = 1200\nconic = -1"), denoise=False)
+
+
+def test_a_part_of_a_mirror_gives_no_strehl_ratio_of_the_whole():
+    halved = np.where(abs(RIGHT) < 0.05, 13, interfered(0 * X)).astype(np.uint8)
+    surface = cf.measure(halved, rig=rig(FIZEAU + "pupil_px = [104.3, 78.6, 72]"), denoise=False).surface
+    assert cf.statistics(surface).strehl is None and cf.statistics(surface, surface.valid).strehl > 0.99

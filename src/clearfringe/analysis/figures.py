@@ -8,7 +8,9 @@ from scipy import ndimage
 
 from clearfringe.analysis.deviation import deviation
 from clearfringe.analysis.forms import chosen
-from clearfringe.results import CaptureError, Cause, Surface
+from clearfringe.results import CaptureError, Cause, Flag, Surface
+
+_CUT_OFF = 0.1  # of the measured area: specks and a ragged rim stay well under it
 
 
 class Statistics(NamedTuple):
@@ -17,9 +19,7 @@ class Statistics(NamedTuple):
     rms_mm: float  # about the mean
     sa_mm: float
     sigma_mm: float | None  # the RMS of the pixels' sigma
-    strehl: (
-        float | None
-    )  # of a mirror with this surface, or of a transmitted wavefront, at the interferometer's wavelength
+    strehl: float | None  # of the mirror or the transmitted wavefront, at the interferometer's wavelength
 
     @property
     def sq_mm(self) -> float:
@@ -44,10 +44,20 @@ def statistics(surface: Surface, mask: ArrayLike | None = None) -> Statistics:
     heights = surface.z_mm[keep]
     heights = heights - float(heights.mean(dtype=float))
     lowest, low, high, highest = np.quantile(heights, [0, 0.001, 0.999, 1]).tolist()
-    strehl = strehl_of(heights * radians_a_mm(surface, surface.wavelength_nm)) if surface.wavelength_nm else None
+    strehl = None
+    if surface.wavelength_nm and is_in_one_piece(surface, mask):
+        strehl = strehl_of(heights * radians_a_mm(surface, surface.wavelength_nm))
     rms, sa = float(heights.std(dtype=float)), float(abs(heights).mean(dtype=float))
     sigma = None if surface.sigma_mm is None else float(np.sqrt(np.mean(surface.sigma_mm[keep] ** 2, dtype=float)))
     return Statistics(highest - lowest, high - low, rms, sa, sigma, strehl)
+
+
+def is_in_one_piece(surface: Surface, mask: ArrayLike | None = None) -> bool:
+    """Whether nearly all that has fringes has heights. A spider's quadrant tells nothing of its mirror's image."""
+    cut_off = surface.flags & Flag.TURNS_UNKNOWN.value > 0
+    if mask is not None:
+        cut_off &= np.asarray(mask) > 0
+    return bool(np.count_nonzero(cut_off) <= _CUT_OFF * np.count_nonzero(chosen(surface, mask)))
 
 
 def radians_a_mm(surface: Surface, wavelength_nm: float) -> float:

@@ -1,6 +1,7 @@
 """Zernike polynomials, in Noll's order and with unit RMS over the whole circle."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from math import comb, isqrt
 from typing import NamedTuple
 
@@ -102,6 +103,16 @@ def fit(
             f"Too little of the pupil was measured to tell {len(design)} Zernike terms apart.", Cause.TOO_FEW_PIXELS
         )
     return np.linalg.solve(normal, design @ surface.z_mm[rows, columns])
+
+
+def without(surface: Surface, circle: Pupil, nolls: list[int]) -> Surface:
+    """The surface less the sum of these polynomials that fits it best."""
+    if not nolls:
+        return surface
+    x, y = circle.coordinates(surface.view)
+    found = fit(surface, circle, nolls, surface.valid)
+    form = sum(value * polynomial(noll, x, y) for noll, value in zip(nolls, found, strict=True))
+    return replace(surface, z_mm=(surface.z_mm - form).astype(np.float32))
 
 
 def zernike(

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from clearfringe.analysis import polynomials
 from clearfringe.analysis.forms import plane_through, remove_form
 from clearfringe.analysis.overlay import laid_on
 from clearfringe.numerics.trig import NAN, wrap
@@ -41,6 +42,8 @@ def _less_heights(surface: Surface, error: Surface) -> Surface:
     budget = surface.budget + level.budget.shared() if surface.budget.terms else surface.budget
     less = replace(surface, z_mm=surface.z_mm - surface.facing * level.z_mm, budget=budget)
     less = less.within(less.valid, Flag.UNCALIBRATED).noting(_DONE)
+    # The error has its own share of the terms that the rig removed, and more so over a smaller part.
+    less = polynomials.without(less, polynomials.circle_of(less), sorted(polynomials.removed_from(surface)))
     if error.budget.terms:
         return less
     return less.noting(Finding(Cause.SIGMA_INCOMPLETE, {"missing": "the stored error's own uncertainty"}))

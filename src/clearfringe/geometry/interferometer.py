@@ -10,8 +10,23 @@ from clearfringe.analysis import polynomials
 from clearfringe.analysis.conics import departure_mm
 from clearfringe.geometry.pupil import find_pupil
 from clearfringe.geometry.rig import Priors, Rig
-from clearfringe.results import CaptureError, Cause, Finding, Flag, Measurement, Pupil, Surface
+from clearfringe.results import (
+    Budget,
+    CaptureError,
+    Cause,
+    ErrorTerm,
+    Finding,
+    Flag,
+    Measurement,
+    Pupil,
+    Source,
+    Surface,
+)
+from clearfringe.results.budget import WHOLE_VIEW
 from clearfringe.results.tables import Finite, Pixels, Positive
+
+_PUPIL_ERROR_PX = 0.2  # about the error of a radius that is taken from whole pixels
+_PUPIL_ERROR_OF_ONE_FRAME_PX = 1.0  # in one frame, a dark fringe at the rim looks like the surround
 
 
 class Interferometer(Rig, frozen=True, tag="interferometer"):
@@ -66,7 +81,11 @@ class Interferometer(Rig, frozen=True, tag="interferometer"):
 
     def surface(self, result: Measurement) -> Surface:
         view, keep = result.view, result.regions == 1  # the other regions are off by unknown turns
-        pupil = Pupil(*self.pupil_px) if self.pupil_px else find_pupil(result)
+        pupil = (
+            Pupil(*self.pupil_px)
+            if self.pupil_px
+            else find_pupil(result, sets_null=bool(self.conic and self.diameter_mm))
+        )
         if pupil is None and (self.diameter_mm or self.obstruction or self.conic or self.beam_separation_mm):
             raise CaptureError(
                 "The fringes show no round pupil, or a mask or a region hides its rim. "
@@ -93,6 +112,7 @@ class Interferometer(Rig, frozen=True, tag="interferometer"):
         )
         if pupil and not self.pupil_px:
             surface = surface.noting(Finding(Cause.PUPIL_FOUND, {"pupil_px": list(pupil[:3])}))
+            surface = replace(surface, budget=surface.budget + self._null_error(surface, pupil, result))
         if self.passes:
             surface = surface.noting(Finding(Cause.TRANSMITTED, {"passes": self.passes}))
         return self._levelled(self._on_axis(self._nulled(self._signed(surface, circle))), circle)
@@ -125,6 +145,18 @@ class Interferometer(Rig, frozen=True, tag="interferometer"):
         nulled = replace(surface, z_mm=(surface.z_mm - departure_mm(squared, radius, self.conic)).astype(np.float32))
         return nulled.noting(Finding(Cause.NULLED, {"conic": self.conic, "radius_mm": radius}))
 
+    def _null_error(self, surface: Surface, found: Pupil, result: Measurement) -> Budget:
+        """What the error of a pupil that was found does to a null of the height `a·ρ⁴`.
+
+        A centre that is off by e radii leaves coma of `0.47·a·e` RMS, and a radius spherical aberration of `0.3·a·e`.
+        """
+        if not (self.conic and self.radius_mm):
+            return Budget.of()
+        at_the_rim = departure_mm(np.array(polynomials.pupil_radius_mm(surface) ** 2), self.radius_mm, self.conic)
+        off_px = _PUPIL_ERROR_OF_ONE_FRAME_PX if result.steps is None else _PUPIL_ERROR_PX
+        size = float(np.hypot(0.47, 0.3) * abs(at_the_rim) * off_px / found.radius)
+        return Budget.of(ErrorTerm(Source.CALIBRATION, size, WHOLE_VIEW, shared=True))
+
     def _on_axis(self, surface: Surface) -> Surface:
         """Less the astigmatism of a source and an image that lie s apart, on either side of the centre of curvature.
 
@@ -144,8 +176,5 @@ class Interferometer(Rig, frozen=True, tag="interferometer"):
         """Less what only tells how the part was aligned."""
         names = (("tilt", "defocus") if self.radius_mm else ("tilt",)) if self.remove is None else self.remove
         nolls = sorted({1, *(noll for name in names for noll in polynomials.ABERRATIONS[name])})
-        x, y = circle.coordinates(surface.view)
-        found = polynomials.fit(surface, circle, nolls, surface.valid)
-        form = sum(value * polynomials.polynomial(noll, x, y) for noll, value in zip(nolls, found, strict=True))
-        levelled = replace(surface, z_mm=(surface.z_mm - form).astype(np.float32))
+        levelled = polynomials.without(surface, circle, nolls)
         return levelled.noting(Finding(Cause.TERMS_REMOVED, {"terms": ["piston", *names]}))

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from clearfringe.analysis.mesh import spacing_mm
-from clearfringe.results import Flag, Measurement, Phasor, Pupil, Surface
+from clearfringe.results import CaptureError, Cause, Flag, Measurement, Phasor, Pupil, Surface
 
 _LEAST_POINTS, _LEAST_RIM = 30, 1 / 3  # of the outline, that must be the optic's own
 _ON_THE_CIRCLE = 0.6  # the share of those points that is fitted, for clips and specks may bend the rest
@@ -14,11 +14,19 @@ _OBLONG = 0.02  # by which a pixel's sides may differ, for a circle of pixels to
 _AS_BRIGHT, _DARK = 0.85, 0.6  # shares of the brightness within an edge
 
 
-def find_pupil(result: Measurement) -> Pupil | None:
+def find_pupil(result: Measurement, sets_null: bool) -> Pupil | None:
     """From all the fringes, so that a mask changes nothing. Where stray ones spoil that, from what the mask leaves."""
     for phasor in (result.unmasked, result.phasor_for("An interferometer")):
         if phasor and (pupil := _outline(phasor)):
-            return _with_plain_rim(pupil, phasor)
+            wider = _with_plain_rim(pupil, phasor)
+            if sets_null and wider != pupil:
+                choices = (f"[{one.x:.1f}, {one.y:.1f}, {one.radius:.1f}]" for one in (wider, pupil))
+                raise CaptureError(
+                    "A bright ring without fringes surrounds the fringes, and the null depends on whether it is part "
+                    "of the mirror. If so, give pupil_px = {} in the rig, and otherwise {}.".format(*choices),
+                    Cause.NO_PUPIL,
+                )
+            return wider
     return None
 
 

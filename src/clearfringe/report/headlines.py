@@ -86,7 +86,7 @@ def _surface(surface: SurfaceRecord) -> dict[str, str]:
         heights: f"{held(low, sigma)} to {length(high)}, {spread}",
         figure: f"RMS {length(rms)}, PV {length(pv)} ({length(trimmed)} without 0.2 % of outliers)",
     }
-    if surface.wavelength_nm:
+    if surface.strehl is not None:
         transmitted = any(finding.cause is Cause.TRANSMITTED for finding in surface.causes)
         use = "in transmission" if transmitted else "as a mirror"
         lines["Strehl"] = f"{surface.strehl:.3f} {use} at {surface.wavelength_nm:g} nm"

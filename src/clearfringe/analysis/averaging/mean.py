@@ -161,6 +161,8 @@ def _mean_of(stack: Stack) -> Mean:
         )
     used = bulk <= _STRAY_RESULT * usual + noise
     keep = used[:, None, None] & (gaps <= _STRAY_VALUE * np.maximum(sigmas, usual))
+    present = used[:, None, None] & np.isfinite(values)
+    keep |= present & (2 * keep.sum(axis=0) <= present.sum(axis=0))  # with no majority, as on a cliff, none is a stray
     count = keep.sum(axis=0, dtype=np.float32)
     count[count < used.sum() / 2] = NAN
     mean = np.sum(values, axis=0, where=keep) / count
@@ -170,7 +172,8 @@ def _mean_of(stack: Stack) -> Mean:
     own = Budget(tuple(term for term in each if not term.shared))
     excess = np.sum((values - mean) ** 2, axis=0, where=keep) / (count - 1) - own.sigma(np.isnan(mean)) ** 2
     # A few results can agree by chance in one place, so it counts as no less there than over the whole view.
-    excess = np.fmax(blur_known(excess, _SMOOTH_PX), max(float(np.nanmean(excess)), 0))
+    pooled = np.fmax(blur_known(excess, _SMOOTH_PX), max(float(np.nanmean(excess)), 0))
+    excess = np.where(excess > _STRAY_VALUE**2 * (pooled + own.sigma(np.isnan(mean)) ** 2), excess, pooled)
     own += Budget.of(ErrorTerm(Source.SCATTER, np.sqrt(excess), WHOLE_VIEW))
     if not each.terms and not (excess > 0).any():  # copies of one map without a sigma show nothing of their error
         own = each

@@ -10,7 +10,7 @@ from clearfringe.analysis.conics import best_conic
 from clearfringe.analysis.drawing import texture
 from clearfringe.analysis.drawing.form_error import FormError, form_error
 from clearfringe.analysis.drawing.imaging import Mtf, Psf, point_image
-from clearfringe.analysis.figures import radians_a_mm, strehl_of
+from clearfringe.analysis.figures import is_in_one_piece, radians_a_mm, strehl_of
 from clearfringe.analysis.forms import chosen, remove_form
 from clearfringe.analysis.mesh import on_grid
 from clearfringe.results import CaptureError, Cause, Surface
@@ -70,7 +70,7 @@ def drawing_figures(
     wavelength_nm = wavelength_nm or surface.wavelength_nm
     grid = texture.band_passed(on_grid(level), s_filter_mm, l_filter_mm)
     return Drawing(
-        light=_at_wavelength(level, wavelength_nm) if wavelength_nm else None,
+        light=_at_wavelength(level, wavelength_nm) if wavelength_nm and is_in_one_piece(surface, mask) else None,
         conic=best_conic(level, radius_mm),
         form=form_error(level),
         s_filter_mm=s_filter_mm,
