@@ -41,7 +41,7 @@ def summarise(
         direction_assumed=result.phasor.sign is not Sign.DECLARED and not result.finding(Cause.SIGN_STATED),
         valid_share=float(result.valid.mean()),
         regions=int(result.regions.max()),
-        median_sigma=None if result.heights_only else _median(result.sigma, result.valid),
+        median_sigma=None if result.heights_only else _median(result.sigma, _with_phase(result)),
         median_raw_sigma=_median(raw.sigma, raw.valid) if raw else None,
         findings=[str(finding) for finding in result.findings],
         causes=list(result.findings),
@@ -65,14 +65,19 @@ def _verdict(result: Measurement, judgement: Judgement | None) -> str:
     return Verdict.INCONCLUSIVE if live and not live.met and verdict in (MEASURED, Verdict.PASS) else verdict
 
 
+def _with_phase(result: Measurement) -> np.ndarray:
+    """An average can have heights where the result whose phase it keeps has none."""
+    return result.valid & result.phase_map.valid
+
+
 def _median(values: np.ndarray, valid: np.ndarray) -> float:
     return float(np.median(values.ravel()[spread_over(valid, _SAMPLE)]))
 
 
 def _phase_record(result: Measurement) -> PhaseRecord:
     phasor, phase_map, (sensor, region) = result.phasor, result.phase_map, result.view
-    budget = _term_records(phase_map.budget, result.valid, at_most=np.pi)
-    raw = _term_records(result.raw.budget, result.valid, at_most=np.pi) if result.raw else None
+    budget = _term_records(phase_map.budget, _with_phase(result), at_most=np.pi)
+    raw = _term_records(result.raw.budget, _with_phase(result), at_most=np.pi) if result.raw else None
     place = Sensor(*sensor), Rectangle(*region)
     return PhaseRecord(phasor.model, phasor.sign, budget, *place, phasor.diagnosis, phase_map.pattern, raw)
 
