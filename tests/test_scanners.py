@@ -98,7 +98,7 @@ def test_two_cameras_refuse_what_cannot_be_matched():
     for options, cause in (
         ({"second": None}, "--second"),
         ({"rig": SCANNER}, "two-cameras"),
-        ({"second": first}, "second camera: The rig is for frames of 176 x 128"),
+        ({"second": first // 2}, "second camera: The rig is for frames of 176 x 128"),
         ({"second": second[:, :, ::-1]}, "the other way in the second"),
         ({"frames": below[:12], "second": beside[:12], "rig": upright}, "other direction"),
         ({"frames": first[8:], "second": second[8:], "sequence": None}, "absolute phase"),
@@ -119,6 +119,8 @@ def test_swapped_captures_are_noticed_by_the_parts_texture():
     assert cf.measure(first, second=second, **options).valid.mean() > 0.8
     with pytest.raises(cf.CaptureError, match="swap them"):
         cf.measure(second, second=first, **options)
+    with pytest.raises(cf.CaptureError, match="the same frames"):
+        cf.measure(first, second=first.copy(), **options)
 
 
 def test_resampling_is_bilinear_and_stops_at_cliffs():

@@ -69,13 +69,36 @@ def test_print_and_steep_smooth_slopes_are_no_edges():
     assert right_share(measured(captured(18 * DOME, reflectance=ink)), 18 * DOME) > 0.99
 
 
-@pytest.mark.parametrize(("height", "limits"), [(30, (-2, 20)), (-15, (-2, 20)), (-15, (-2, 32))])
+@pytest.mark.parametrize(("height", "limits"), [(30, (-2, 20)), (-15, (-2, 20))])
 def test_a_smooth_part_is_not_folded_into_a_range_that_it_leaves(height, limits):
     result = measured(captured(height * DOME), limits=limits)
     assert right_share(result, height * DOME) > 0.5 and result.flags[48, 64] & cf.Flag.OUT_OF_RANGE
 
 
-def test_nor_is_one_that_only_begins_to_level_off():
+@pytest.mark.parametrize("height", [-15 * DOME, TURN_MM - 15 * DOME, np.minimum(10 + Y / 3, TURN_MM)])
+def test_where_a_flat_and_the_range_point_to_different_turns_neither_is_believed(height):
+    assert refusal(measured, captured(height), limits=(-2, 32)).cause is Cause.TURNS_UNKNOWN
+
+
+def test_of_two_flats_that_lie_apart_neither_is_taken_for_the_plane():
+    stairs, bar = Y // 24 * TURN_MM / 3, 5.0 * (abs(Y - 48) < 20)
+    assert refusal(measured, captured(stairs)).cause is Cause.TURNS_UNKNOWN
+    assert 0.3 < right_share(measured(captured(stairs), limits=(-1, 29)), stairs) < 0.55
+    assert right_share(measured(captured(bar), limits=(-2, 20)), bar) > 0.85
+
+
+def test_a_mask_hides_no_evidence_of_turns():
+    block, top = captured(TURN_MM * DISC), np.hypot(X - 50, Y - 48) < 18
+    lit = ndimage.binary_erosion(np.ptp(block, axis=0) > 50, iterations=2, border_value=1)
+    for mask in (lit, top):
+        assert refusal(measured, block, mask=mask).cause is Cause.TURNS_UNKNOWN
+        masked_plane = cf.measure(captured(0, seed=1), mask=mask, denoise=False)
+        assert refusal(measured, block, masked_plane, mask=mask).cause is Cause.TURNS_UNKNOWN
+    dome = measured(captured(18 * DOME), mask=top)  # which runs into the plane outside the mask
+    assert right_share(dome, 18 * DOME) == top.mean() and np.all(dome.flags[~top] == cf.Flag.MASKED)
+
+
+def test_a_range_is_doubted_by_a_part_that_only_begins_to_level_off():
     assert refusal(measured, captured(-15 * DOME**0.55), limits=(-2, 32)).cause is Cause.TURNS_UNKNOWN
 
 

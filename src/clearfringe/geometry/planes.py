@@ -74,7 +74,8 @@ class PlaneRig(Rig, frozen=True, kw_only=True):
         if not surface.valid.any():
             raise CaptureError(
                 "No height can be settled: nothing runs smoothly into the reference plane or fits height_range_mm in "
-                f"just one way, or a shadow shows that whole turns are hidden. {remedy}",
+                "just one way, or the plane cannot be told from a terrace a whole turn high, as beside a shadow or "
+                f"against a reference that was stored with a mask. {remedy}",
                 Cause.TURNS_UNKNOWN,
             )
         by = "where the plane shows, and by height_range_mm" if self.height_range_mm else "where the plane shows"

@@ -7,6 +7,7 @@ the phases.
 """
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -31,6 +32,7 @@ from clearfringe.results import (
     Cause,
     Coding,
     Finding,
+    Flag,
     Frequencies,
     Measurement,
     Phases,
@@ -64,17 +66,20 @@ class Pipeline:
         assert not isinstance(reference, Phasor)
         part = pipeline.phases_of(captures.part)
         if captures.second:
+            _require_two_captures(captures.part, captures.second)
             sequence = captures.second.sequence or captures.part.sequence
             with located("the second camera"):
                 part = self._with_second(part, replace(captures.second, sequence=sequence))
         if self.options.priors.needs_outline and self.options.demodulation.mask is not None:
             part = replace(part, unmasked=self._unmasked(captures.part))
-        return self.lengths(part, reference)
+        return self.lengths(part, reference, pipeline._whole_view(captures.part, part))
 
     def reference_from(self, capture: Capture) -> Measurement | Phasor:
         """A reference, as far as it can be measured by itself. An earlier state is subtracted while it is raw."""
         if self.options.rig or self.options.patterns.codings(capture):
-            return replace(self, compared=True).phases_of(capture)
+            compared = replace(self, compared=True)
+            plane = compared.phases_of(capture)
+            return compared._whole_view(capture, plane) or plane
         pipeline = self._with(OneFrame(speckle=None)) if self.options.one_frame else self
         state = pipeline.phasors(capture)[0]
         return (state if is_speckled(state.finest) else self._without_artefacts(state)).finest
@@ -151,7 +156,9 @@ class Pipeline:
         pattern = () if self.compared or self.options.priors.needs_reference else findings.of_pattern(first)
         return result.noting(*directions[0].findings, *blanks, *found, *pattern)
 
-    def lengths(self, result: Measurement, reference: Measurement | None = None) -> Measurement:
+    def lengths(
+        self, result: Measurement, reference: Measurement | None = None, whole: Measurement | None = None
+    ) -> Measurement:
         """With the rig's surface, less any stored error, and with the findings on what the maps lack."""
         rig, error = self.options.rig, self.options.system_error
         if rig or error:
@@ -159,7 +166,7 @@ class Pipeline:
         if rig:
             self._require_origin(result, reference)
             self.progress("Finding heights")
-            result = _with_surface(rig, result, reference)
+            result = _with_surface(rig, result, reference, whole)
             result = replace(result, findings=tuple(findings.for_rig(result.findings, rig.priors)))
         if error:
             result = analysis.subtract_error(result, error)
@@ -255,11 +262,19 @@ class Pipeline:
 
     def _unmasked(self, capture: Capture) -> Phasor | None:
         """None if the frames can be measured only within the mask."""
-        options = replace(self.options, demodulation=replace(self.options.demodulation, mask=None))
-        try:
-            return replace(self, options=options).phasors(capture)[0].finest
-        except CaptureError:
-            return None
+        with suppress(CaptureError):
+            return self._without_mask().phasors(capture)[0].finest
+        return None
+
+    def _whole_view(self, capture: Capture, masked: Measurement) -> Measurement | None:
+        """Where turns are to be settled over a plane, the capture without its mask, which may hide their evidence."""
+        if self.options.priors.counts_from_plane and not masked.absolute and _is_masked(masked):
+            with suppress(CaptureError):
+                return self._without_mask().phases_of(capture)
+        return None
+
+    def _without_mask(self) -> "Pipeline":
+        return replace(self, options=replace(self.options, demodulation=replace(self.options.demodulation, mask=None)))
 
     def _check_view(self, view: View) -> None:
         if size := self.options.priors.frame_px:
@@ -290,10 +305,32 @@ def _raw_of(state: Measurement | Phasor) -> Phasor:
     return state if isinstance(state, Phasor) else state.raw or state.phasor_for("A reference")
 
 
-def _with_surface(rig: Rig, result: Measurement, reference: Measurement | None) -> Measurement:
+def _is_masked(result: Measurement | None) -> bool:
+    return result is not None and bool(np.any(result.flags & Flag.MASKED))
+
+
+def _require_two_captures(first: Capture, second: Capture) -> None:
+    """Two cameras never share their noise. One capture would match itself everywhere, and make any part flat."""
+    if first.view.sensor != second.view.sensor or second.view not in (first.view, View.whole(first.view.sensor[::-1])):
+        return
+    rows, columns = second.view.window_for(first.view, "second camera")
+    if np.array_equal(first.frames, second.frames[:, rows, columns], equal_nan=True):
+        raise CaptureError(
+            "Both cameras were given the same frames. Give the second camera's own capture as `--second`.",
+            Cause.UNLIKE_CAPTURES,
+        )
+
+
+def _with_surface(
+    rig: Rig, result: Measurement, reference: Measurement | None, whole: Measurement | None
+) -> Measurement:
     if not (datum := rig.datum(result, reference)):
         return replace(result, surface=rig.surface(result))
-    gap = unwrapping.count_from(datum, result)
+    gap = unwrapping.count_from(datum, result, _is_masked(result) or _is_masked(reference))
+    if whole:
+        with suppress(CaptureError):  # what the mask leaves out may be past measuring
+            whole_gap = unwrapping.count_from(rig.datum(whole, reference) or datum, whole, _is_masked(reference))
+            gap = unwrapping.on_turns_of(whole_gap, gap, result.phase - datum.phase, result.valid & whole.valid)
     surface = rig.surface(replace(result, phase_map=gap))
     if not result.absolute and (reference is None or reference.regions.max() == 1):
         result = replace(result, phase_map=unwrapping.with_settled_turns(result.phase_map, datum, gap))

@@ -39,8 +39,8 @@ from clearfringe.unwrapping.turns import settle_turns
 _NOISE = (Source.NOISE, Source.SLOW_NOISE)
 
 
-def count_from(datum: Datum, result: Measurement) -> PhaseMap:
-    """The part's phase less the plane's. It counts as absolute only if no turns had to be settled."""
+def count_from(datum: Datum, result: Measurement, masked: bool) -> PhaseMap:
+    """The part's phase less the plane's, either of which may be `masked`. Absolute only if no turns were settled."""
     part, limits = result.phase_map, datum.limits
     gap, budget = part.phase - datum.phase, part.budget + datum.budget
     flags = flagged(flagged(part.flags, np.isnan(gap), Flag.UNCALIBRATED), datum.shadow_rim, Flag.SHADOW_RIM)
@@ -48,7 +48,8 @@ def count_from(datum: Datum, result: Measurement) -> PhaseMap:
     sigma, absolute = budget.sigma(flags, UNKNOWN_SIGMA), datum.absolute and part.absolute
     if not absolute:
         in_view = np.isfinite(datum.phase) & (flags != Flag.MASKED)
-        clues = Clues(limits, datum.carrier, result.background, (flags == Flag.NO_FRINGES) | datum.shadow_rim, in_view)
+        unlit = (flags == Flag.NO_FRINGES) | datum.shadow_rim
+        clues = Clues(limits, datum.carrier, result.background, unlit, in_view, masked)
         if part.pattern and len(part.pattern.fringes) > 1 and not part.pattern.gray_code:
             gap, unknown = _through_frequencies(gap, part, datum, clues)
             flags = flagged(flagged(flags, unknown, Flag.TURNS_UNKNOWN), np.isnan(gap), Flag.ORDER_IN_DOUBT)
@@ -64,6 +65,13 @@ def count_from(datum: Datum, result: Measurement) -> PhaseMap:
         flags = flagged(flags, ~within, Flag.OUT_OF_RANGE)
     pattern = part.pattern and replace(part.pattern, absolute=absolute)
     return PhaseMap(blanked(gap, flags), (flags == 0).astype(np.int32), flags, budget, part.view, pattern)
+
+
+def on_turns_of(whole: PhaseMap, gap: PhaseMap, wrapped: np.ndarray, shared: np.ndarray) -> PhaseMap:
+    """A masked `gap`, whose `shared` pixels take their turns, or the lack of them, from the gap of the `whole` view."""
+    flags = np.where(shared, whole.flags, gap.flags)
+    phase = np.where(shared, snap(wrapped, whole.phase), gap.phase)
+    return replace(gap, phase=phase, regions=(flags == 0).astype(np.int32), flags=flags)
 
 
 def with_settled_turns(part: PhaseMap, datum: Datum, gap: PhaseMap) -> PhaseMap:

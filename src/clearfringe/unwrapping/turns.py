@@ -3,7 +3,9 @@
 A sharp edge or a shadow may hide any number of turns. So the view is cut there into bodies, each is unwrapped within
 itself, and its turn is taken from the first of these that gives one:
 
-1. It runs smoothly into the plane, which is flat at a whole turn and reaches the rim of the view.
+1. It runs smoothly into the plane, which is flat at a whole turn and reaches the rim of the view. A flat may
+   also be a terrace one turn high. So it settles nothing if the range holds the body on another turn only, nor with one
+   frequency if a second flat lies apart from it or a mask hides some of the view.
 2. The stated range leaves one turn that holds all of it, and no body of the first kind has left that range.
 3. The plane is in view, and the body lies within the gap that is taken as it looks. One frequency allows none.
 
@@ -44,7 +46,7 @@ def settle_turns(gap: np.ndarray, sigma: np.ndarray, clues: Clues) -> np.ndarray
     large = np.count_nonzero(np.bincount(regions.ravel())[1:] >= LEAST_BODY)  # the labels go by falling size
     regions[regions > large] = 0
 
-    lifts, limits = _choose_turns(list(describe_bodies(phase, regions, sigma, clues)), clues.limits)
+    lifts, limits = _choose_turns(list(describe_bodies(phase, regions, sigma, clues)), regions, clues)
     settled = _without_torn(phase + lifts[regions])
     if not (limits and np.nanmax(limits[1] - limits[0]) < TURN):
         doubted = regions[disproved_by_shadows(settled, clues.unlit, clues.brightness, clues.carrier)]
@@ -67,13 +69,19 @@ def _shift_by_print(clues: Clues) -> np.ndarray:
     return pixels * np.float32(np.hypot(*clues.carrier))
 
 
-def _choose_turns(bodies: list[Body], limits: Limits | None) -> tuple[np.ndarray, Limits | None]:
+def _choose_turns(bodies: list[Body], regions: np.ndarray, clues: Clues) -> tuple[np.ndarray, Limits | None]:
     """What to add to each label's phase, and the limits unless they proved false."""
     on_plane: dict[int, int] = {}
+    limits = clues.limits
     if limits is None or np.nanmedian(limits[0] * limits[1]) <= 0:  # or else they say that the plane is not in view
         on_plane = _on_the_plane(bodies)
-        if any(_leaves_the_range(body) for body in bodies if body.label in on_plane or not on_plane):
+        leaving = [body for body in bodies if (body.label in on_plane or not on_plane) and _leaves_the_range(body)]
+        if leaving:
             limits = None
+        if not clues.as_it_looks and (clues.masked or _flats_lie_apart(bodies, regions)):
+            on_plane = {}
+        disputed = {body.label for body in leaving if body.fitting}  # either the flat or the range is wrong
+        on_plane = {label: turn for label, turn in on_plane.items() if label not in disputed}
     lifts = np.full(len(bodies) + 1, NAN)
     for body in bodies:
         choices = body.fitting if limits else body.low if on_plane else None
@@ -92,6 +100,15 @@ def _on_the_plane(bodies: list[Body]) -> dict[int, int]:
         if len(flats) == 1 and all(abs(flats[0].level - other.level) < ON_THE_PLANE / 2 for other in found.values()):
             found[body.label] = flats[0]
     return {label: flat.turn for label, flat in found.items()}
+
+
+def _flats_lie_apart(bodies: list[Body], regions: np.ndarray) -> bool:
+    """Whether more than a wall lies between the bodies that have flats, as between a staircase's foot and its top."""
+    labels = [body.label for body in bodies if any(flat.flatness > _FLAT for flat in body.flats)]
+    if len(labels) < 2:
+        return False
+    pieces = cv2.connectedComponents(cv2.dilate(np.isin(regions, labels).view(np.uint8), _REACH))[0] - 1
+    return pieces > 1
 
 
 def _leaves_the_range(body: Body) -> bool:
