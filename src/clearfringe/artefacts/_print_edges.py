@@ -10,7 +10,7 @@ from clearfringe.numerics.trig import NAN, principal
 
 @kernel
 def _differ(one: f32, other: f32, share: f32) -> bool:
-    return abs(one - other) > share * min(one, other)
+    return bool(abs(one - other) > share * min(one, other))
 
 
 @kernel
