@@ -18,12 +18,13 @@ from clearfringe.artefacts import remove_artefacts
 from clearfringe.demodulation import DemodulationOptions
 from clearfringe.demodulation.differences import difference, is_speckled
 from clearfringe.denoising import Kind, denoise_phasor
-from clearfringe.geometry import Rig
 from clearfringe.numerics.arrays import as_view
 from clearfringe.pipeline import changes, findings
+from clearfringe.pipeline.heights import is_masked, with_surface
 from clearfringe.pipeline.one_frame import OneFrame, is_refined
 from clearfringe.pipeline.options import Options
 from clearfringe.pipeline.phasors import Phasors, fused_exposures
+from clearfringe.pipeline.requirements import require_frame_size, require_origin, require_sign, require_two_captures
 from clearfringe.pipeline.wrapped import denoised_map, phasor_of_map
 from clearfringe.results import (
     Capture,
@@ -32,13 +33,11 @@ from clearfringe.results import (
     Cause,
     Coding,
     Finding,
-    Flag,
     Frequencies,
     Measurement,
     Phases,
     Phasor,
     Provenance,
-    Sign,
     View,
 )
 from clearfringe.results.errors import located
@@ -66,7 +65,7 @@ class Pipeline:
         assert not isinstance(reference, Phasor)
         part = pipeline.phases_of(captures.part)
         if captures.second:
-            _require_two_captures(captures.part, captures.second)
+            require_two_captures(captures.part, captures.second)
             sequence = captures.second.sequence or captures.part.sequence
             with located("the second camera"):
                 part = self._with_second(part, replace(captures.second, sequence=sequence))
@@ -88,7 +87,7 @@ class Pipeline:
         """The rest of the way, for a phasor that was demodulated elsewhere."""
         self.options.check_reference(reference is not None)
         self.options.check_second(False)
-        self._check_view(raw.view)
+        require_frame_size(self.options.priors.frame_px, raw.view)
         directions = [Phasors([self._admitted(raw, raw.view)])]
         if reference and not self.options.rig:
             return self.lengths(self.phases(directions, _raw_of(reference)))
@@ -124,7 +123,7 @@ class Pipeline:
         codings, exposures = self.options.patterns.codings(capture), self.options.patterns.exposures
         if codings and not codings[0].groups:
             raise CaptureError("A Gray code alone has no phasor. Give it to `measure`.", Cause.NO_FRINGES)
-        self._check_view(capture.view)
+        require_frame_size(self.options.priors.frame_px, capture.view)
         self.progress("Demodulating")
         demodulated = partial(self._demodulated, codings=codings, view=capture.view)
         if exposures == 1:
@@ -162,11 +161,11 @@ class Pipeline:
         """With the rig's surface, less any stored error, and with the findings on what the maps lack."""
         rig, error = self.options.rig, self.options.system_error
         if rig or error:
-            self._require_sign(result, reference)
+            require_sign(self.options.priors, result, reference)
         if rig:
-            self._require_origin(result, reference)
+            require_origin(rig.priors, result, reference)
             self.progress("Finding heights")
-            result = _with_surface(rig, result, reference, whole)
+            result = with_surface(rig, result, reference, whole)
             result = replace(result, findings=tuple(findings.for_rig(result.findings, rig.priors)))
         if error:
             result = analysis.subtract_error(result, error)
@@ -174,7 +173,7 @@ class Pipeline:
 
     def _of_stripes(self, capture: Capture, codings: list[Coding]) -> Measurement:
         """A Gray code with no fringes, which needs none of the stages for phase."""
-        self._check_view(capture.view)
+        require_frame_size(self.options.priors.frame_px, capture.view)
         self.progress("Decoding")
         keep = as_view(self.options.demodulation.within(capture.view).mask, capture.frames.shape[1:])
         frames = clearest(np.split(capture.frames, self.options.patterns.exposures))
@@ -182,8 +181,7 @@ class Pipeline:
         return replace(first, rows=rows[0] if rows else None)
 
     def _with_second(self, part: Measurement, capture: Capture) -> Measurement:
-        assert self.options.priors.second_frame_px
-        View.whole(self.options.priors.second_frame_px[::-1]).window_for(capture.view, "rig")
+        require_frame_size(self.options.priors.second_frame_px, capture.view)
         second = replace(self, options=self.options.of_second_camera()).phases_of(capture)
         return replace(part, second=second, provenance=Provenance(part.provenance.inputs + second.provenance.inputs))
 
@@ -268,7 +266,7 @@ class Pipeline:
 
     def _whole_view(self, capture: Capture, masked: Measurement) -> Measurement | None:
         """Where turns are to be settled over a plane, the capture without its mask, which may hide their evidence."""
-        if self.options.priors.counts_from_plane and not masked.absolute and _is_masked(masked):
+        if self.options.priors.counts_from_plane and not masked.absolute and is_masked(masked):
             with suppress(CaptureError):
                 return self._without_mask().phases_of(capture)
         return None
@@ -276,62 +274,7 @@ class Pipeline:
     def _without_mask(self) -> "Pipeline":
         return replace(self, options=replace(self.options, demodulation=replace(self.options.demodulation, mask=None)))
 
-    def _check_view(self, view: View) -> None:
-        if size := self.options.priors.frame_px:
-            View.whole(size[::-1]).window_for(view, "rig")
-
-    def _require_sign(self, result: Measurement, reference: Measurement | None) -> None:
-        priors = self.options.priors
-        if priors.states_sign:
-            return
-        for one in (result, result.rows, reference):
-            if one and one.phasor.sign is Sign.UNKNOWN:
-                raise CaptureError(
-                    f"The steps wander back and forth, so hills cannot be told from valleys. {priors.sign_remedy}",
-                    Cause.SIGN_UNKNOWN,
-                )
-
-    def _require_origin(self, result: Measurement, reference: Measurement | None) -> None:
-        priors, pattern = self.options.priors, result.phase_map.pattern
-        if priors.needs_origin or priors.counts_from_plane:
-            alone = reference is None and not (pattern and len(pattern.fringes) > 1)  # groups would not divide
-            unwrapping.require_first_frame(result.phasor, reference.phasor if reference else None, whole_cycle=alone)
-        if priors.needs_origin:
-            unwrapping.require_first_step(result)
-
 
 def _raw_of(state: Measurement | Phasor) -> Phasor:
     """A stored result may have kept only its denoised phasor."""
     return state if isinstance(state, Phasor) else state.raw or state.phasor_for("A reference")
-
-
-def _is_masked(result: Measurement | None) -> bool:
-    return result is not None and bool(np.any(result.flags & Flag.MASKED))
-
-
-def _require_two_captures(first: Capture, second: Capture) -> None:
-    """Two cameras never share their noise. One capture would match itself everywhere, and make any part flat."""
-    if first.view.sensor != second.view.sensor or second.view not in (first.view, View.whole(first.view.sensor[::-1])):
-        return
-    rows, columns = second.view.window_for(first.view, "second camera")
-    if np.array_equal(first.frames, second.frames[:, rows, columns], equal_nan=True):
-        raise CaptureError(
-            "Both cameras were given the same frames. Give the second camera's own capture as `--second`.",
-            Cause.UNLIKE_CAPTURES,
-        )
-
-
-def _with_surface(
-    rig: Rig, result: Measurement, reference: Measurement | None, whole: Measurement | None
-) -> Measurement:
-    if not (datum := rig.datum(result, reference)):
-        return replace(result, surface=rig.surface(result))
-    gap = unwrapping.count_from(datum, result, _is_masked(result) or _is_masked(reference))
-    if whole:
-        with suppress(CaptureError):  # what the mask leaves out may be past measuring
-            whole_gap = unwrapping.count_from(rig.datum(whole, reference) or datum, whole, _is_masked(reference))
-            gap = unwrapping.on_turns_of(whole_gap, gap, result.phase - datum.phase, result.valid & whole.valid)
-    surface = rig.surface(replace(result, phase_map=gap))
-    if not result.absolute and (reference is None or reference.regions.max() == 1):
-        result = replace(result, phase_map=unwrapping.with_settled_turns(result.phase_map, datum, gap))
-    return replace(result, surface=surface)

@@ -1,0 +1,31 @@
+"""From a phase to a rig's surface, by way of its reference plane if it has one."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from clearfringe import unwrapping
+from clearfringe.geometry import Rig
+from clearfringe.results import CaptureError, Flag, Measurement
+
+
+def with_surface(
+    rig: Rig, result: Measurement, reference: Measurement | None, whole: Measurement | None
+) -> Measurement:
+    """`whole` is the same capture without its mask, which may hide the evidence for the turns."""
+    if not (datum := rig.datum(result, reference)):
+        return replace(result, surface=rig.surface(result))
+    gap = unwrapping.count_from(datum, result, is_masked(result) or is_masked(reference))
+    if whole:
+        with suppress(CaptureError):  # what the mask leaves out may be past measuring
+            whole_gap = unwrapping.count_from(rig.datum(whole, reference) or datum, whole, is_masked(reference))
+            gap = unwrapping.on_turns_of(whole_gap, gap, result.phase - datum.phase, result.valid & whole.valid)
+    surface = rig.surface(replace(result, phase_map=gap))
+    if not result.absolute and (reference is None or reference.regions.max() == 1):
+        result = replace(result, phase_map=unwrapping.with_settled_turns(result.phase_map, datum, gap))
+    return replace(result, surface=surface)
+
+
+def is_masked(result: Measurement | None) -> bool:
+    return result is not None and bool(np.any(result.flags & Flag.MASKED))
