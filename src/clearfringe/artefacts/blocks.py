@@ -6,6 +6,7 @@ all of them: the phase gets a pattern with a period of 8 pixels that looks like 
 pixels, since frames may come as arrays. The contrast has the pattern too, and vouches for it.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import cv2
@@ -13,6 +14,7 @@ import numpy as np
 from numpy import float32 as f32
 
 from clearfringe.artefacts.fields import Window, precision, square, vouched_field
+from clearfringe.numerics.kernels import side_by_side
 from clearfringe.numerics.ranks import median
 from clearfringe.numerics.trig import wrap
 from clearfringe.results import Phasor
@@ -31,12 +33,11 @@ class Blocks(NamedTuple):
 
 def remove_blocks(phasor: Phasor) -> Blocks | None:
     """The phase without the pattern, or None if the contrast shows none."""
-    flatter, power = phasor.wrapped, 0.0
-    for turned in (np.asarray, np.transpose):
-        maps = [turned(plane) for plane in (phasor.wrapped, phasor.modulation, phasor.background)]
-        if _shows_pattern(*maps):
-            pattern = _pattern(*maps)
-            flatter = flatter - turned(np.repeat(pattern, BLOCK, axis=0)[: len(maps[0])])
+    flatter, power, ways = phasor.wrapped, 0.0, (np.asarray, np.transpose)
+    views = [[turned(plane) for plane in (phasor.wrapped, phasor.modulation, phasor.background)] for turned in ways]
+    for turned, pattern in zip(ways, side_by_side(*(partial(_pattern, *maps) for maps in views)), strict=True):
+        if pattern is not None:
+            flatter = flatter - turned(np.repeat(pattern, BLOCK, axis=0)[: len(turned(flatter))])
             power += float(np.mean(np.square(pattern)))
     return Blocks(np.ascontiguousarray(wrap(flatter)), power**0.5) if power else None
 
@@ -60,8 +61,10 @@ def _shows_pattern(wrapped: np.ndarray, modulation: np.ndarray, background: np.n
     return bool(share > max(_SIGNIFICANT / runs.size, _NOTABLE**2))
 
 
-def _pattern(wrapped: np.ndarray, modulation: np.ndarray, background: np.ndarray) -> np.ndarray:
-    """The phase's pattern along the rows, for each row of blocks."""
+def _pattern(wrapped: np.ndarray, modulation: np.ndarray, background: np.ndarray) -> np.ndarray | None:
+    """The phase's pattern along the rows, for each row of blocks, or None if the contrast shows none."""
+    if not _shows_pattern(wrapped, modulation, background):
+        return None
     slopes = _slopes(wrapped, modulation, background, stride=2)
     _, height, columns, _ = slopes.shape
     rows = -(-len(wrapped) // BLOCK)

@@ -8,6 +8,7 @@ import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
+from contextvars import copy_context
 from functools import cache, partial
 from itertools import pairwise
 from pathlib import Path
@@ -111,9 +112,10 @@ def in_bands(
 def side_by_side(*calls: Callable[[], Any]) -> list[Any]:
     """The results of independent calls that release the GIL.
 
-    The caller takes back any call that no thread has begun, so these may be nested without waiting for each other.
+    They share the caller's `np.errstate`. The caller takes back any call that no thread has begun, so these may be
+    nested without waiting for each other.
     """
     if thread_count() == 1:
         return [call() for call in calls]
-    pending = [(call, _pool(os.getpid()).submit(call)) for call in calls[1:]]
+    pending = [(call, _pool(os.getpid()).submit(copy_context().run, call)) for call in calls[1:]]
     return [calls[0](), *(call() if future.cancel() else future.result() for call, future in pending)]

@@ -67,10 +67,11 @@ def _merge_untorn(meetings: np.ndarray, tears: np.ndarray, count: int) -> np.nda
     graph = sparse.coo_array((np.ones(specks.sum()), meetings[specks, :2].T), shape=(count, count))
     total, groups = csgraph.connected_components(graph, directed=False)
     torn: defaultdict[int, Counter[int]] = defaultdict(Counter)
-    for a, b in groups[tears].T.tolist():
-        if a != b:
-            torn[a][b] += 1
-            torn[b][a] += 1
+    lower, upper = np.sort(groups[tears].astype(np.int64), axis=0)
+    pairs, lengths = np.unique((lower * total + upper)[lower != upper], return_counts=True)
+    for pair, length in zip(pairs.tolist(), lengths.tolist(), strict=True):
+        a, b = divmod(pair, total)
+        torn[a][b] = torn[b][a] = length
     merged = DisjointSet(range(total))
     for first, second in groups[meetings[~specks, :2]].tolist():
         a, b = merged[first], merged[second]
