@@ -33,11 +33,11 @@ class Blocks(NamedTuple):
 
 def remove_blocks(phasor: Phasor) -> Blocks | None:
     """The phase without the pattern, or None if the contrast shows none."""
-    flatter, power, ways = phasor.wrapped, 0.0, (np.asarray, np.transpose)
-    views = [[turned(plane) for plane in (phasor.wrapped, phasor.modulation, phasor.background)] for turned in ways]
-    for turned, pattern in zip(ways, side_by_side(*(partial(_pattern, *maps) for maps in views)), strict=True):
+    flatter, power, maps = phasor.wrapped, 0.0, (phasor.wrapped, phasor.modulation, phasor.background)
+    patterns = side_by_side(partial(_pattern, *maps), partial(_pattern, *(plane.T for plane in maps)))
+    for axes, pattern in zip([(0, 1), (1, 0)], patterns, strict=True):
         if pattern is not None:
-            flatter = flatter - turned(np.repeat(pattern, BLOCK, axis=0)[: len(turned(flatter))])
+            flatter = flatter - np.repeat(pattern, BLOCK, axis=0)[: flatter.shape[axes[0]]].transpose(axes)
             power += float(np.mean(np.square(pattern)))
     return Blocks(np.ascontiguousarray(wrap(flatter)), power**0.5) if power else None
 

@@ -84,8 +84,10 @@ def find_walls(
     if not (heights > 1).any():
         return None
     chains = np.zeros(heights.shape, np.int32)
-    label_pieces(heights > _FADING, _LEAST_CELLS, chains, diagonal=True)
-    marks = np.isin(chains, np.setdiff1d(chains[heights > 1], 0))
+    sure = np.zeros(1 + label_pieces(heights > _FADING, _LEAST_CELLS, chains, diagonal=True), bool)
+    sure[chains[heights > 1]] = True
+    sure[0] = False
+    marks = sure.take(chains)
     if not marks.any():
         return None
     # A cliff cannot be followed right up to a hole or to the frame, so its wall is carried on there.

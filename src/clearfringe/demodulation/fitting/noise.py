@@ -19,6 +19,7 @@ from clearfringe.demodulation.pixels.maps import UNIT_LAW, NoiseLaw, position, v
 from clearfringe.demodulation.pixels.newton import Solution, solve_pixels
 from clearfringe.demodulation.pixels.rails import Rails
 from clearfringe.demodulation.pixels.waveform import waveform
+from clearfringe.numerics.kernels import side_by_side
 from clearfringe.numerics.ranks import median, quantile
 from clearfringe.results import Bench
 
@@ -53,15 +54,16 @@ def measure_noise(sampler: Sampler, bench: Bench, rails: Rails, nulled: bool = F
     """The noise law, from pixels among the fringes and elsewhere alike, and how neighbours' noise is related."""
     count = int(np.clip(3600 / max(len(bench.steps) - 3, 1), 300, 4000))
     points = np.concatenate([sampler.near_active(count), sampler.probes[:, : count // 4]], axis=1)
+    directions = np.tile(np.eye(2, dtype=int), points.shape[1] // 2 + 1)[:, : points.shape[1]]
 
     def draw(lag: int, size: int | None = None, law: NoiseLaw = UNIT_LAW) -> _Draw:
         """Alternate points are displaced down and across."""
-        moved = points[:, :size] + lag * np.eye(2, dtype=int)[:, np.arange(size or points.shape[1]) % 2]
+        moved = points[:, :size] + lag * directions[:, :size]
         levels = sampler.at(moved).astype(f32)
         used = np.isfinite(levels) & ~sampler.clipped(moved, rails)
         return _Draw(levels, used, solve_pixels(levels, used, position(moved, sampler.shape), bench, law))
 
-    here, distant = draw(0), draw(_FAR, count // 2)
+    here, distant = side_by_side(lambda: draw(0), lambda: draw(_FAR, count // 2))
     maps = here.solution.maps
     spare = here.used.sum(axis=0) - 3
     if np.mean(spare[:count] > 0) > 0.1:

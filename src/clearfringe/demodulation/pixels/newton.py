@@ -80,5 +80,7 @@ def _terms(bench: Bench) -> np.ndarray:
 
 def _rounds_from_nothing(bench: Bench, more: int = 0) -> np.ndarray:
     """The profile that each round takes: a plain cosine, and then the bench's."""
-    count = 1 + bench.harmonics.any() + int(np.searchsorted(_STEEPNESS_FOR_A_ROUND, steepness(bench.harmonics)))
+    if not bench.harmonics.any():
+        return np.array([_PLAIN] * (2 + more))
+    count = 2 + int(np.searchsorted(_STEEPNESS_FOR_A_ROUND, steepness(bench.harmonics)))
     return np.array([_PLAIN] + [polynomials(bench.harmonics)] * (count + more))
