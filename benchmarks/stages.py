@@ -14,6 +14,7 @@ import clearfringe as cf
 from clearfringe import demodulation, pipeline, unwrapping
 from clearfringe.denoising import phasors
 from clearfringe.networks.files import from_onnx
+from clearfringe.networks.kinds import Kind
 from clearfringe.numerics.kernels import in_bands, quiet_blas
 
 # The function that is timed, and the bytes a pixel that it must read and write at the least.
@@ -48,7 +49,7 @@ def peak_flops():
 def network_flops():
     """For each pixel."""
     with FlopCounterMode(display=False) as counter:
-        from_onnx(pipeline.choose_denoiser(True).content)(torch.zeros(1, 5, 256, 256))
+        from_onnx(pipeline.choose_denoiser(True).of_kind(Kind.PHASOR).content)(torch.zeros(1, 5, 256, 256))
     return counter.get_total_flops() / 256**2
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
+import tifffile
 from benches import FIZEAU, RADII, RIGHT, UP, interfered
 from optics import X, Y, surface_at
 from pytest import approx
@@ -152,3 +153,42 @@ def test_a_wrapped_picture_is_denoised_unwrapped_and_scaled():
     assert error.std() < 4 and 0.4 < error.std() / (1e6 * cf.statistics(surface).sigma_mm) < 1.5
     with pytest.raises(cf.CaptureError, match="pure noise"):
         cf.measure(np.random.default_rng(0).uniform(-np.pi, np.pi, X.shape), wrapped=True)
+
+
+@pytest.mark.parametrize("suffix", ["npz", "csv", "x3p", "gsf", "tif", "ply"])
+def test_an_export_keeps_each_point_at_its_pixel(suffix):
+    heights = np.full((40, 50), np.nan)
+    heights[8:35, 12:48], heights[20, 30] = 0, 500
+    np.save("bump.npy", heights)
+    cf.export(cf.read_surface("bump.npy", unit="nm", pixel_mm=0.1), f"out.{suffix}")
+    assert cf.read_surface(f"out.{suffix}", unit="um").z_mm[20, 30] == approx(500e-6)
+
+
+def test_texture_survives_the_height_of_the_stage():
+    np.save("far.npy", 25e6 + 0.5 * np.cos(np.pi * np.mgrid[:40, :40][0] / 10))
+    assert cf.read_surface("far.npy", unit="nm", pixel_mm=0.01).z_mm.std() == approx(0.5e-6 / 2**0.5, rel=1e-3)
+
+
+def test_a_true_sphere_has_no_irregularity():
+    squared = (np.mgrid[-100:101, -100:101] ** 2).sum(axis=0) * 0.11**2
+    np.save("ball.npy", np.where(squared <= 100, 100 - np.sqrt(1e4 - squared), np.nan))
+    form = cf.analysis.drawing_figures(cf.read_surface("ball.npy", unit="mm", pixel_mm=0.11)).form
+    assert form.irregularity_mm < 1e-6
+    assert form.power_mm == approx(100 - 9900**0.5, rel=2e-3)
+
+
+def test_oblong_pixels_have_no_round_pupil():
+    np.save("flat.npy", np.zeros((40, 40)))
+    with pytest.raises(cf.CaptureError, match="oblong"):
+        cf.read_surface("flat.npy", unit="nm", pixel_mm=(0.98, 1)).with_pupil(20, 20, 15)
+
+
+def test_axes_and_missing_points_are_not_heights():
+    table = np.full((20, 30), 100, np.float32)
+    table[5, 5] = -9999
+    tifffile.imwrite("gdal.tif", table, extratags=[(42113, "s", 0, "-9999", True)])
+    assert not cf.read_surface("gdal.tif", unit="nm", pixel_mm=0.1).valid[5, 5]
+    table[0], table[:, 0] = 0.1 * np.arange(30), 0.1 * np.arange(20)
+    np.savetxt("axes.csv", table, delimiter=",")
+    with pytest.raises(cf.CaptureError, match="look like X and Y"):
+        cf.read_surface("axes.csv", unit="nm", pixel_mm=0.1)

@@ -14,7 +14,6 @@ from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
 from clearfringe.analysis.forms import spread_over
-from clearfringe.analysis.mesh import spacing_mm
 from clearfringe.numerics.cells import blur_known
 from clearfringe.results import Budget, Surface
 from clearfringe.results.budget import OF_A_TRIANGULATION
@@ -103,7 +102,7 @@ def align(part: Surface, golden: Surface, area: np.ndarray) -> Alignment:
     if not len(theirs):
         return Alignment(start, 0.0)
 
-    finest = max(*spacing_mm(golden), float(np.sqrt(np.prod(high - low) / golden.z_mm.size)))
+    finest = max(*golden.spacing_mm(), float(np.sqrt(np.prod(high - low) / golden.z_mm.size)))
     coarsest = max(finest, float(np.ptp(sample[:, :2], axis=0).max()) / _COARSEST_CELLS)
     pitches = np.geomspace(coarsest, finest, 1 + int(np.ceil(np.log2(coarsest / finest))))
     levels = [(_Heights.of(ours, pitch), _Heights.of(theirs, pitch)) for pitch in pitches]

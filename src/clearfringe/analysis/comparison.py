@@ -7,7 +7,6 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from clearfringe.analysis.alignment import Placing, points_of
-from clearfringe.analysis.mesh import spacing_mm
 from clearfringe.numerics.cells import blur_known
 from clearfringe.results import Budget, Cause, Flag, Source, Surface
 from clearfringe.results.budget import OF_A_TRIANGULATION, Size
@@ -39,7 +38,7 @@ def along_normals(part: Surface, golden: Surface, placing: Placing, needed: np.n
     reach = np.linalg.norm(np.hstack([across[known][:, :2], down[known][:, :2]]), axis=1)  # a pixel's diagonal
 
     heights, pixels = np.full(known.shape, np.nan, np.float32), np.arange(known.size).reshape(known.shape)
-    heights[known] = np.where(apart <= np.maximum(reach, max(spacing_mm(golden))), gaps, np.nan)
+    heights[known] = np.where(apart <= np.maximum(reach, max(golden.spacing_mm())), gaps, np.nan)
     pixels[known] = np.flatnonzero(part.valid)[nearest]
     allowed = _edge_heights(golden)
     heights -= heights.clip(-allowed, allowed)

@@ -26,6 +26,11 @@ def best_conic(surface: Surface, radius_mm: float | None = None) -> float | None
     It takes a pupil, the radius of curvature from the rig or the caller, and heights with their spherical aberration.
     """
     null = surface.finding(Cause.NULLED) or surface.finding(Cause.AGAINST_A_SPHERE)
+    if null and radius_mm and not np.isclose(radius_mm, null.facts["radius_mm"]):
+        raise CaptureError(
+            f"It was measured with a radius of {null.facts['radius_mm']:g} mm. Another needs a new rig and run.",
+            Cause.RIG_CONTRADICTED,
+        )
     radius_mm, nulled = (null.facts["radius_mm"], null.facts.get("conic", 0.0)) if null else (radius_mm, 0.0)
     spherical_is_out = polynomials.removed_from(surface) >= set(polynomials.ABERRATIONS["spherical"])
     if not (radius_mm and surface.pupil) or spherical_is_out or surface.transmitted:

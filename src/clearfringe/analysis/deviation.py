@@ -13,7 +13,6 @@ import numpy as np
 
 from clearfringe.analysis import polynomials
 from clearfringe.analysis.forms import remove_form, spread_over
-from clearfringe.analysis.mesh import spacing_mm
 from clearfringe.results import Budget, CaptureError, ErrorTerm, Source, Surface
 from clearfringe.results.budget import OF_A_TRIANGULATION
 
@@ -141,7 +140,7 @@ def _form_variance(
 
 def _filtered(surface: Surface, filter_mm: float) -> tuple[Surface, np.ndarray]:
     """Also the variance at each measured pixel. Along each axis a width s leaves `√(A / (A + 4πs²))` of a term's."""
-    known, widths = surface.valid, _CUTOFF * filter_mm / np.array(spacing_mm(surface))
+    known, widths = surface.valid, _CUTOFF * filter_mm / np.array(surface.spacing_mm())
     extents = np.array([np.count_nonzero(known.any(axis=axis)) for axis in (0, 1)])
     if (widths > _WIDEST_FILTER * extents).all():
         raise CaptureError(f"A filter of {filter_mm:g} mm is about as wide as its region, and would hide it all.")

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from clearfringe.numerics.kernels import kernel
-from clearfringe.results import CaptureError, Cause, Surface, View
+from clearfringe.results import Surface, View
 
 _STEEPEST = 8.0  # rise over run, past which two neighbours lie on different sides of a cliff
 
@@ -20,20 +20,10 @@ class Grid(NamedTuple):
     view: View | None = None  # where its points are the sensor's pixels
 
 
-def spacing_mm(surface: Surface) -> tuple[float, float]:
-    """The typical distance between neighbouring points, across and down."""
-    stride = 1 + max(surface.z_mm.shape) // 400
-    gaps = np.diff(surface.x_mm[::stride], axis=1), np.diff(surface.y_mm[:, ::stride], axis=0)
-    if not all(np.isfinite(gap).any() for gap in gaps):
-        raise CaptureError("Too few neighbouring pixels were measured to form a surface.", Cause.TOO_FEW_PIXELS)
-    across, down = (abs(float(np.nanmedian(gap))) for gap in gaps)
-    return across, down
-
-
 def triangles(surface: Surface) -> np.ndarray:
     """Flat pixel indices (M, 3), anticlockwise as the camera sees them. None spans a hole or a cliff."""
     index = np.arange(surface.z_mm.size, dtype=np.int32).reshape(surface.z_mm.shape)
-    rise, faces = _STEEPEST * max(spacing_mm(surface)), []
+    rise, faces = _STEEPEST * max(surface.spacing_mm()), []
     sigma = surface.budget.sigma(surface.flags)
     first, last = slice(None, -1), slice(1, None)
     for corners in (((first, first), (last, first), (first, last)), ((first, last), (last, first), (last, last))):
@@ -56,10 +46,20 @@ def on_grid(surface: Surface) -> Grid:
         view = View(sensor, (first_column + int(columns[0]), first_row + int(rows[0]), z.shape[1], len(z)))
         return Grid(z, steps, (left, bottom), view)
     # A deep scene's far points must not blow the grid up.
-    pitch = max(min(spacing_mm(surface)), ((right - left) * (top - bottom) / (4 * z.size)) ** 0.5)
+    pitch = max(min(surface.spacing_mm()), ((right - left) * (top - bottom) / (4 * z.size)) ** 0.5)
     grid = np.full((int((top - bottom) / pitch) + 1, int((right - left) / pitch) + 1), np.nan, np.float32)
     _rasterise(((x - left) / pitch).ravel(), ((y - bottom) / pitch).ravel(), z.ravel(), triangles(surface), grid)
     return Grid(grid[::-1], (pitch, pitch), (left, bottom))
+
+
+def on_whole_sensor(grid: Grid) -> Grid:
+    """With its empty margins, so that a region names the same pixels in a file as in the result."""
+    if grid.view is None:
+        return grid
+    (width, height), (left, top, columns, rows) = grid.view
+    below, (across, down), (x, y) = height - top - rows, grid.pitch_mm, grid.corner_mm
+    z = np.pad(grid.z_mm, ((top, below), (left, width - left - columns)), constant_values=np.nan)
+    return Grid(z, grid.pitch_mm, (x - left * across, y - below * down), View.whole(z.shape))
 
 
 def with_square_pixels(grid: Grid) -> Grid:

@@ -5,7 +5,6 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from clearfringe.analysis.mesh import spacing_mm
 from clearfringe.results import CaptureError, Cause, Flag, Surface
 from clearfringe.results.flags import FLAGS
 
@@ -20,7 +19,7 @@ def laid_on(other: Surface, surface: Surface, name: str) -> Surface:
     """
     if not (other.from_a_file or surface.from_a_file):
         return other.cropped(other.view.window_for(surface.view, name))
-    zoom = np.divide(spacing_mm(surface), spacing_mm(other))
+    zoom = np.divide(surface.spacing_mm(), other.spacing_mm())
     theirs, ours = other.pupil, surface.pupil
     if other.view.sensor == surface.view.sensor and abs(zoom - 1).max() < _ALIKE:
         zoom, shift = np.ones(2), np.zeros(2)

@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from clearfringe.analysis.forms import chosen, spread_over
-from clearfringe.analysis.mesh import spacing_mm
 from clearfringe.results import CaptureError, Cause, Pupil, Surface
 
 CONVENTION = "Noll's order, RMS of the surface; x to the right, y up, angles from x toward y"
@@ -79,7 +78,7 @@ def pupil_for(surface: Surface) -> Pupil:
 
 
 def pupil_radius_mm(surface: Surface) -> float:
-    return circle_of(surface).radius * spacing_mm(surface)[0]
+    return circle_of(surface).radius * surface.spacing_mm()[0]
 
 
 def removed_from(surface: Surface) -> set[int]:

@@ -3,14 +3,12 @@
 import cv2
 import numpy as np
 
-from clearfringe.analysis.mesh import spacing_mm
 from clearfringe.results import CaptureError, Cause, Flag, Measurement, Phasor, Pupil, Surface
 
 _LEAST_POINTS, _LEAST_RIM = 30, 1 / 3  # of the outline, that must be the optic's own
 _ON_THE_CIRCLE = 0.6  # the share of those points that is fitted, for clips and specks may bend the rest
 _EDGE_PX = 3  # how far a lens's blur reaches on each side of an edge
 _FILLED = 0.85  # of the circle around an outline that counts as round. A hexagon fills 0.83.
-_OBLONG = 0.02  # by which a pixel's sides may differ, for a circle of pixels to be one of millimetres
 _AS_BRIGHT, _DARK = 0.85, 0.6  # shares of the brightness within an edge
 
 
@@ -32,8 +30,7 @@ def find_pupil(result: Measurement, sets_null: bool) -> Pupil | None:
 
 def pupil_of_map(surface: Surface) -> Pupil | None:
     """The circle that a map's outline follows, or else the least one around a ragged outline that nearly fills it."""
-    across, down = spacing_mm(surface)
-    if abs(across / down - 1) > _OBLONG:
+    if not surface.has_square_pixels():
         return None
     contours = cv2.findContours(surface.valid.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]
     (x, y), radius = cv2.minEnclosingCircle(np.concatenate(contours))

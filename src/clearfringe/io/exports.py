@@ -9,7 +9,7 @@ from typing import BinaryIO
 import numpy as np
 import tifffile
 
-from clearfringe.analysis.mesh import on_grid, triangles
+from clearfringe.analysis.mesh import on_grid, on_whole_sensor, triangles
 from clearfringe.io.folder import SIGNATURE, drafting
 from clearfringe.results import CaptureError, Surface
 
@@ -39,6 +39,8 @@ def write_ply(surface: Surface, stream: BinaryIO, mesh: bool = False) -> None:
     white = np.quantile(light[:: 1 + len(light) // 10_000], 0.99) or 1
     vertices["red"] = vertices["green"] = vertices["blue"] = np.clip(light * (240 / white), 0, 255).astype(np.uint8)
     header = ["ply", "format binary_little_endian 1.0", f"comment {SIGNATURE}", "comment millimetres"]
+    top, left = (int(valid.any(axis=axis).argmax()) for axis in (1, 0))
+    header += [f"comment first pixel {left + surface.view.region[0]} {top + surface.view.region[1]}"]
     header += [f"element vertex {len(vertices)}"]
     header += [f"property {'float' if kind == '<f4' else 'uchar'} {name}" for name, kind, *_ in VERTEX.descr]
     faces = np.empty(0, _FACE)
@@ -90,7 +92,7 @@ def _write_x3p(surface: Surface, file: Path) -> None:
     """In metres. Rows run toward +Y, so the picture's bottom row comes first."""
     import x3pio
 
-    heights, (across, down), corner, _ = on_grid(surface)
+    heights, (across, down), corner, _ = on_whole_sensor(on_grid(surface))
     content = x3pio.Surface.from_array(
         heights[::-1].astype(float) / 1e3,
         x_scale=across / 1e3,
@@ -107,7 +109,7 @@ def _write_gsf(surface: Surface, file: Path) -> None:
     """In metres. Gwyddion's y runs down the picture, and its offsets are those of the first pixel's corner."""
     import gsffile
 
-    heights, (across, down), (left, bottom), _ = on_grid(surface)
+    heights, (across, down), (left, bottom), _ = on_whole_sensor(on_grid(surface))
     rows, columns = heights.shape
     lengths = {"XReal": columns * across, "YReal": rows * down}
     lengths |= {"XOffset": left - across / 2, "YOffset": -bottom - (rows - 0.5) * down}
@@ -117,8 +119,10 @@ def _write_gsf(surface: Surface, file: Path) -> None:
 
 def _write_tiff(surface: Surface, file: Path) -> None:
     """Millimetres on the regular grid, with the pitch as ImageJ reads it."""
-    heights, (across, down), *_ = on_grid(surface)
-    tifffile.imwrite(file, heights, imagej=True, resolution=(1 / across, 1 / down), metadata={"unit": "mm"})
+    heights, (across, down), *_ = on_whole_sensor(on_grid(surface))
+    tifffile.imwrite(
+        file, heights, imagej=True, resolution=(1 / across, 1 / down), metadata={"unit": "mm"}, software=SIGNATURE
+    )
 
 
 def _write_npz(surface: Surface, file: Path) -> None:

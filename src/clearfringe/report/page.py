@@ -6,7 +6,6 @@ from typing import Any
 import cv2
 import numpy as np
 
-from clearfringe.analysis.mesh import spacing_mm
 from clearfringe.numerics.arrays import MAX_FRAMES
 from clearfringe.report import drawing, tables
 from clearfringe.report.colours import colour_table
@@ -54,7 +53,7 @@ def _viewer(
         "box": result.view.region,
         "home": (result.view.region[0] + left, result.view.region[1] + top, width, height),
         "hasStrays": not np.array_equal(part, result.valid),
-        "pixelMm": float(np.mean(spacing_mm(result.surface))) if result.surface else None,
+        "pixelMm": float(np.mean(result.surface.spacing_mm())) if result.surface else None,
         "layers": pack(shown, worst_points),
         "mesh": pack_mesh(mesh(result, part, shown[0])),
         "checks": [_marks(check) for check in checks],

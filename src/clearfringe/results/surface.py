@@ -10,8 +10,11 @@ from clearfringe.results.budget import Budget, Size
 from clearfringe.results.capture import View
 from clearfringe.results.causes import Cause
 from clearfringe.results.display import Displayed, Map
+from clearfringe.results.errors import CaptureError
 from clearfringe.results.findings import Finding
 from clearfringe.results.flags import Flag, blanked, flagged
+
+_OBLONG = 1e-3  # by more, a circle of pixels turns power into astigmatism that shows
 
 
 class Pupil(NamedTuple):
@@ -82,6 +85,19 @@ class Surface(Displayed):
         """The unit in which to show heights, and how many of it make a millimetre."""
         return ("nm", 1e6) if self.wavelength_nm else ("mm", 1.0)
 
+    def spacing_mm(self) -> tuple[float, float]:
+        """The typical distance between neighbouring points, across and down."""
+        stride = 1 + max(self.z_mm.shape) // 400
+        gaps = np.diff(self.x_mm[::stride], axis=1), np.diff(self.y_mm[:, ::stride], axis=0)
+        if not all(np.isfinite(gap).any() for gap in gaps):
+            raise CaptureError("Too few neighbouring pixels were measured to form a surface.", Cause.TOO_FEW_PIXELS)
+        across, down = (abs(float(np.nanmedian(gap))) for gap in gaps)
+        return across, down
+
+    def has_square_pixels(self) -> bool:
+        across, down = self.spacing_mm()
+        return abs(across / down - 1) <= _OBLONG
+
     def upright(self) -> "Surface":
         """The same points with Z toward the camera and Y up, so that bumps are high."""
         return self.facing_as(1)
@@ -112,6 +128,11 @@ class Surface(Displayed):
 
     def with_pupil(self, x: float, y: float, radius: float) -> "Surface":
         """Only this circle of the sensor's pixels, such as a clear aperture. An obstruction keeps its size."""
+        if self.from_a_file and not self.has_square_pixels():
+            raise CaptureError(
+                "Its pixels are oblong, so a circle of them is no round pupil. A .dat export has square ones.",
+                Cause.NO_PUPIL,
+            )
         hole_px = self.pupil.obstruction * self.pupil.radius if self.pupil else 0.0
         pupil = Pupil(x, y, radius, hole_px / radius)
         return replace(self.within(pupil.holds(self.view), Flag.OUTSIDE_PUPIL), pupil=pupil)

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from clearfringe.analysis.mesh import spacing_mm
 from clearfringe.analysis.registration import moved
 from clearfringe.analysis.subtraction import kind_of
 from clearfringe.numerics.trig import NAN, wrap
@@ -88,4 +87,4 @@ def _told(result: Measurement, cause: Cause) -> dict[str, object] | None:
 
 def _pupil_mm(result: Measurement) -> float:
     surface = result.surface
-    return surface.pupil.radius * spacing_mm(surface)[0] if surface and surface.pupil else 1.0
+    return surface.pupil.radius * surface.spacing_mm()[0] if surface and surface.pupil else 1.0

@@ -14,7 +14,6 @@ import numpy as np
 from clearfringe.analysis.averaging.looks import Look, check_alike, has_stated_sign, is_absolute
 from clearfringe.analysis.averaging.stack import Stack
 from clearfringe.analysis.forms import plane_through
-from clearfringe.analysis.mesh import spacing_mm
 from clearfringe.analysis.overlay import laid_on
 from clearfringe.analysis.registration import mismatch
 from clearfringe.numerics.arrays import check_size
@@ -185,7 +184,7 @@ def _mean_of(stack: Stack) -> Mean:
 def _pixel(result: Measurement) -> float:
     """The size of a pixel in millimetres, or else in radians of its phase."""
     if result.surface:
-        return max(spacing_mm(result.surface))
+        return max(result.surface.spacing_mm())
     return max(abs(float(np.nanmedian(np.diff(result.phase, axis=axis)))) for axis in (0, 1))
 
 

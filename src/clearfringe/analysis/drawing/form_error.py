@@ -22,12 +22,12 @@ class FormError(NamedTuple):
 
 
 def form_error(surface: Surface) -> FormError:
-    """Of an upright surface that is near a plane or a reference sphere, so that `x² + y²` stands for a sphere."""
+    """Of an upright surface. A sphere is `z = a(x² + y² + z²)` plus a plane, which is linear in its terms."""
     valid = surface.valid
     x, y, z = (axis[valid].astype(float) for axis in (surface.x_mm, surface.y_mm, surface.z_mm))
-    x, y = (axis / np.hypot(np.ptp(x), np.ptp(y)) for axis in (x - x.mean(), y - y.mean()))
+    x, y, sag = ((axis - axis.mean()) / np.hypot(np.ptp(x), np.ptp(y)) for axis in (x, y, z))
     plane = np.array([np.ones_like(x), x, y])
-    total, bowl = (values - _weights(plane, values) @ plane for values in (z, x * x + y * y))
+    total, bowl = (values - _weights(plane, values) @ plane for values in (z, x * x + y * y + sag * sag))
     curvature = float(bowl @ total / (bowl @ bowl))
     irregularity = total - curvature * bowl
     has_power = polynomials.removed_from(surface).isdisjoint(polynomials.ABERRATIONS["defocus"])

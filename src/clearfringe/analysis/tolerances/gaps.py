@@ -3,7 +3,6 @@
 import cv2
 import numpy as np
 
-from clearfringe.analysis.mesh import spacing_mm
 from clearfringe.results import Flag, Surface
 
 _DEAD_CLUSTER = 4  # pixels: sensors are sold with clusters of up to 2 x 2
@@ -34,7 +33,7 @@ def largest_gap_mm(surface: Surface, area: np.ndarray) -> float:
     is_gap = sizes > _largest_by_chance(int(np.sum(sizes == 1)), int(area.sum()))
     is_gap |= np.bincount(patches[suspect], minlength=count)[1:] > 0
     extents = figures[1:, [cv2.CC_STAT_WIDTH, cv2.CC_STAT_HEIGHT]][is_gap]
-    return float((extents * spacing_mm(surface)).max()) if is_gap.any() else 0.0
+    return float((extents * surface.spacing_mm()).max()) if is_gap.any() else 0.0
 
 
 def _largest_by_chance(lone: int, pixels: int) -> float:

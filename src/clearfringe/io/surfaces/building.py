@@ -8,6 +8,7 @@ from clearfringe.results.budget import WHOLE_VIEW
 from clearfringe.results.flags import FLAGS
 
 _FAR = 100  # widths of a map: further from the origin, float32 no longer resolves its pixels well
+_ROUNDING = 1e-4  # of the heights' range, which float32 may lose
 _OFF_THE_GRID = 0.05  # of a pixel, which the rounding of a text file stays within
 _SPARSEST = 100  # cells a point: with more, the points only seem to lie on a very fine grid
 
@@ -16,7 +17,7 @@ def of_maps(x: np.ndarray, y: np.ndarray, z: np.ndarray, sigma: np.ndarray | Non
     """From millimetres at each pixel. A sigma comes without its terms, so no mean may lower it."""
     if z.ndim != 2 or min(z.shape) < 2:
         raise CaptureError("It holds a profile or a list, and no map of heights.", Cause.NO_HEIGHTS)
-    x, y, z = (np.broadcast_to(axis, z.shape).astype(np.float32) for axis in (x, y, z))
+    x, y, z = (np.broadcast_to(axis, z.shape).astype(np.float32) for axis in (x, y, _near_zero(z)))
     known = np.isfinite(x + y + z)
     if not known.any():
         raise CaptureError("None of its points was measured.", Cause.TOO_FEW_PIXELS)
@@ -25,6 +26,14 @@ def of_maps(x: np.ndarray, y: np.ndarray, z: np.ndarray, sigma: np.ndarray | Non
     return Surface(x, y, z, np.zeros(z.shape, FLAGS), Budget(terms), grey, View.whole(z.shape)).within(
         known, Flag.MISSING
     )
+
+
+def _near_zero(z: np.ndarray) -> np.ndarray:
+    """Without an offset, such as the stage's height, beside which float32 would lose the texture."""
+    known = z[np.isfinite(z)]
+    if known.size and abs(known - known.astype(np.float32)).max() > _ROUNDING * np.ptp(known) > 0:
+        return z - known.mean()
+    return z
 
 
 def of_grid(z_mm: np.ndarray, pitch_mm: tuple[float, float], corner_mm: tuple[float, float] | None = None) -> Surface:
@@ -39,17 +48,26 @@ def of_grid(z_mm: np.ndarray, pitch_mm: tuple[float, float], corner_mm: tuple[fl
 
 
 def of_points(
-    x: np.ndarray, y: np.ndarray, z: np.ndarray, sigma: np.ndarray | None = None, pixels: np.ndarray | None = None
+    x: np.ndarray,
+    y: np.ndarray,
+    z: np.ndarray,
+    sigma: np.ndarray | None = None,
+    pixels: np.ndarray | None = None,
+    first: tuple[int, int] = (0, 0),
 ) -> Surface:
-    """From lists of millimetres. Without their rows and columns (2, M), the points must lie on a regular grid."""
+    """From lists of millimetres. Without their rows and columns (2, M), the points must lie on a regular grid.
+
+    Its top left point is then at the column and row `first`.
+    """
     rows, columns = (_places(-y), _places(x)) if pixels is None else pixels
     shape = int(rows.max()) + 1, int(columns.max()) + 1
     if pixels is None and shape[0] * shape[1] > _SPARSEST * len(z):
         raise _scattered()
+    rows, columns, shape = rows + first[1], columns + first[0], (shape[0] + first[1], shape[1] + first[0])
     check_size(1, shape, "The map")
 
     def mapped(values: np.ndarray) -> np.ndarray:
-        plane = np.full(shape, np.nan, np.float32)
+        plane = np.full(shape, np.nan)
         plane[rows, columns] = values
         return plane
 

@@ -15,6 +15,7 @@ from clearfringe.io.surfaces.building import of_grid, of_maps, of_points
 from clearfringe.io.surfaces.scale import Scale
 from clearfringe.results import CaptureError, Cause, Surface
 
+_NO_DATA = 42113  # GDAL's tag for the value of a missing point
 _PARK_SYSTEMS = 50432  # the tag of a TIFF file that is an atomic force microscope's
 
 
@@ -55,11 +56,12 @@ def _read_tiff(file: Path, scale: Scale) -> Surface | None:
         page, lateral = tiff.pages.first, (tiff.imagej_metadata or {}).get("unit")
         if _PARK_SYSTEMS in page.tags:
             return None
+        missing = page.nodata if _NO_DATA in page.tags else np.nan
         if lateral != "mm":
-            return _read_matrix(file, scale)
-        unit = scale.unit or ("mm" if page.software == "tifffile.py" else None)
+            return _read_matrix(file, scale, missing)
+        unit = "mm" if page.software == SIGNATURE else scale.unit or ("mm" if page.software == "tifffile.py" else None)
         across, down = page.resolution
-        return of_grid(page.asarray() * scale.millimetres(unit), (1 / across, 1 / down))
+        return of_grid(_without(page.asarray(), missing) * scale.millimetres(unit), (1 / across, 1 / down))
 
 
 def _read_npz(file: Path, scale: Scale) -> Surface:
@@ -95,8 +97,9 @@ def _read_ply(file: Path, scale: Scale) -> Surface:
     header, _, body = file.read_bytes().partition(b"end_header\n")
     _require_ours(header)
     points = np.frombuffer(body, VERTEX, int(re.findall(rb"element vertex (\d+)", header)[0]))
+    left, top = next(iter(re.findall(rb"first pixel (\d+) (\d+)", header)), (0, 0))
     sigma = None if np.isnan(points["sigma"]).all() else points["sigma"]
-    return of_points(points["x"], points["y"], points["z"], sigma)
+    return of_points(points["x"], points["y"], points["z"], sigma, first=(int(left), int(top)))
 
 
 def _read_stl(file: Path, scale: Scale) -> Surface:
@@ -110,12 +113,30 @@ def _require_ours(header: bytes) -> None:
         raise CaptureError("Another program's mesh or cloud is no map of heights. Save it as X3P.", Cause.NO_HEIGHTS)
 
 
-def _read_matrix(file: Path, scale: Scale) -> Surface:
+def _read_matrix(file: Path, scale: Scale, missing: float = np.nan) -> Surface:
     """Bare numbers, with the top row first."""
     maps = read_stored(file)
     if maps.ndim != 3 or len(maps) != 1:
         raise CaptureError("It holds several maps or colours, and not one map of heights.", Cause.NO_HEIGHTS)
-    return of_grid(maps[0].astype(float) * scale.millimetres(), scale.pitch_mm())
+    heights = _without(maps[0], missing)
+    if min(heights.shape) > 3 and _starts_with_an_axis(heights) and _starts_with_an_axis(heights.T):
+        raise CaptureError(
+            "Its first row and column look like X and Y, and not like heights. Save the map without them.",
+            Cause.AMBIGUOUS_FILE,
+        )
+    return of_grid(heights * scale.millimetres(), scale.pitch_mm())
+
+
+def _without(values: np.ndarray, missing: float) -> np.ndarray:
+    return np.where(values == missing, np.nan, values.astype(float))
+
+
+def _starts_with_an_axis(table: np.ndarray) -> bool:
+    """Whether the first row rises evenly, as far as rounding lets it, and the rows below do not continue it."""
+    first, second, third = table[:3, 1:]
+    steps = np.diff(first)
+    apart = abs(first - second).mean() > 10 * abs(second - third).mean()
+    return bool(np.ptp(steps) < 0.5 * abs(steps.mean()) and (apart or np.isnan(second).any()))
 
 
 READERS: dict[str, Callable[[Path, Scale], Surface | None]] = {
