@@ -11,7 +11,6 @@ import numpy as np
 from scipy import ndimage
 
 import clearfringe as cf
-from clearfringe.analysis.mesh import spacing_mm
 from clearfringe.analysis.tolerances import GoldenPart, Tolerances
 from clearfringe.analysis.tolerances.checks import Flatness, Golden, Rms, Step
 from clearfringe.results import Budget
@@ -59,7 +58,7 @@ def _as_the_rig_gives_it(job: Job, surface: cf.Surface, window: tuple[slice, sli
 
 def _draw(rng: np.random.Generator, surface: cf.Surface, truth: np.ndarray) -> tuple[type, dict, float]:
     """A kind of check, its keys, and its true value."""
-    kind, pitch = pick(rng, [Flatness, Rms, Step, Golden]), np.mean(spacing_mm(surface))
+    kind, pitch = pick(rng, [Flatness, Rms, Step, Golden]), np.mean(surface.spacing_mm())
     # An optic's own tilt is not in its frames, so only a plane's fit means anything there.
     fit = "plane" if surface.wavelength_nm else pick(rng, list(FITS)[kind is Step :])
     region, filter_px, outliers = _box(rng, surface), pick(rng, [0, 0, 6]), pick(rng, [0, 0, 1])
