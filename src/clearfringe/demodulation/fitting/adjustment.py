@@ -66,7 +66,7 @@ class Adjustment:
         self.rounds, self.least_variance = 0, 1e-9
         # Noise-free patterns repeat their rounding from period to period, and a repeated pixel is no new evidence.
         signatures = np.sqrt(np.arange(len(sample.levels)) + np.pi) @ sample.levels
-        self.copies = len(signatures) / len(np.unique(signatures))
+        self.copies = len(signatures) // len(np.unique(signatures))  # a few noisy pixels match by chance
         self._weights = np.where(sample.usable, 1, _CLIPPED_WEIGHT)
         self._spare = np.maximum(sample.usable.sum(axis=0) - 3, 0)
         levels = sample.levels.astype(np.float32)
