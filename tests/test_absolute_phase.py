@@ -156,8 +156,16 @@ def test_a_gray_code_may_be_exposed_unlike_the_other_frames(name, gain):
 def test_a_gray_code_with_a_frame_blank_or_out_of_order_is_refused(order):
     frames = captured(BLOCKS["plain Gray code"])
     frames = np.concatenate([frames, 0 * frames[:1]])[[0, 1, 2, 3, *order]]
-    with pytest.raises(cf.CaptureError, match="blank or out of order"):
+    with pytest.raises(cf.CaptureError, match="out of order"):
         cf.measure(frames, sequence=sequence_of(BLOCKS["plain Gray code"]), denoise=False)
+
+
+@pytest.mark.parametrize("first", [4, 5, 6])
+def test_two_swapped_patterns_are_refused_though_they_spoil_only_one_edge_in_view(first):
+    frames = captured(BLOCKS["complementary"], column=390 + 1.2 * X)
+    frames[[first, first + 1]] = frames[[first + 1, first]]
+    with pytest.raises(cf.CaptureError, match="leaps at its own edges"):
+        cf.measure(frames, sequence=sequence_of(BLOCKS["complementary"]), denoise=False)
 
 
 def test_fringes_of_two_pixels_keep_their_orders():

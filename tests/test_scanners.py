@@ -200,6 +200,15 @@ def test_a_gray_code_that_is_not_the_one_described_is_refused():
             cf.measure(wrong, sequence=CODES)
 
 
+@pytest.mark.parametrize("pattern", range(2, 9))
+def test_a_gray_pattern_that_is_swapped_with_its_inverse_is_refused(pattern):
+    frames = record(light_on(points_seen(FIRST, HOME), CODES))
+    pair = np.array([2 * pattern - 2, 2 * pattern - 1])
+    frames[pair] = frames[pair[::-1]]
+    with pytest.raises(cf.CaptureError, match="order"):
+        cf.measure(frames, sequence=CODES)
+
+
 def test_a_far_background_is_kept_and_a_reflection_is_not():
     points = points_seen(FIRST, HOME)
     points[:8, 60:100] *= 1.6  # seen through a hole

@@ -42,8 +42,9 @@ def count_fringes(
     patterns = code.frames[:: 1 + code.inverse]
     unused = int(np.clip(np.log2(_FINEST_CELL / (code.cell * fringes)), 0, len(patterns) - 1))
     width, origin = f32(TURN * fringes * code.cell * 2**unused), f32(TURN * fringes * coding.start)
-    cells, lowest, highest = _decode(frames, code, patterns[: len(patterns) - unused], lit)
-    slack = misalignment(np.where(lit.valid, cells, NAN), float(width), phase - origin) + 3 * sigma
+    bits = len(patterns) - unused
+    cells, lowest, highest = _decode(frames, code, patterns[:bits], lit)
+    slack = misalignment(np.where(lit.valid, cells, NAN), bits, float(width), phase - origin) + 3 * sigma
     window = Window(origin + width / 2 * (f32(1) + lowest + highest), width / 2 * (f32(1) + highest - lowest) + slack)
     placed = snap(phase, window.centre)
     distance = abs(placed - window.centre)

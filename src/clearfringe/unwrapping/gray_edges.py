@@ -1,7 +1,8 @@
 """Checking a Gray code against the fringes, at its edges.
 
-The edge before cell n belongs at the phase `n · width`. The edges show four mistakes, which are named in this order
-because each would also look like the next: a wrong direction, a spoilt frame, a wrong width, and a wrong offset.
+The edge before cell n belongs at the phase `n · width`. The edges show five mistakes, which are named in this order
+because each would also look like the next: swapped frames, a wrong direction, a spoilt frame, a wrong width, and a
+wrong offset.
 """
 
 from typing import NamedTuple
@@ -11,6 +12,7 @@ import numpy as np
 from clearfringe.numerics.ranks import median
 from clearfringe.numerics.trig import wrap
 from clearfringe.results import CaptureError, Cause
+from clearfringe.unwrapping.gray_order import require_frame_order
 
 _LINES = 100  # rows, and as many columns, that are looked at
 _LEAST_EDGES = 30
@@ -27,11 +29,13 @@ class Edges(NamedTuple):
     rise: np.ndarray  # of the phase, toward the higher cell
     widths: np.ndarray  # the phase from one edge to the next, where a line runs smoothly between them
     leaps: np.ndarray  # the cells that the code skips where the phase runs straight on
+    neighbours: np.ndarray  # (M, 2): the cells on both sides of every change at which it does
 
 
-def misalignment(cells: np.ndarray, width: float, phase: np.ndarray) -> float:
+def misalignment(cells: np.ndarray, bits: int, width: float, phase: np.ndarray) -> float:
     """How far in phase the code's edges stray from where they belong. Refuses a code that is not the one described."""
     edges = Edges(*map(np.concatenate, zip(_edges(cells, phase), _edges(cells.T, phase.T), strict=True)))
+    require_frame_order(edges.neighbours, bits)
     if len(edges.cell) < _LEAST_EDGES:
         return _UNCHECKED
     if np.mean(edges.rise < 0) > 0.7:
@@ -77,9 +81,11 @@ def _edges(cells: np.ndarray, phase: np.ndarray) -> Edges:
     onward = (np.diff(y) == 0) & (np.diff(breaks) == 0) & (np.diff(way) == 0) & (np.diff(cell) == way[1:])
     rise = way * (slopes[y, x] + slopes[y, x + 1])
     alone = (changes[:, :-2] == 0) & (changes[:, 2:] == 0)  # a misread pixel leaps there and back
-    leaping = alone & (abs(changes[:, 1:-1]) > 1) & (abs(np.diff(slopes, 2)) < _STRAIGHT)
+    straight, size = abs(np.diff(slopes, 2)) < _STRAIGHT, abs(changes[:, 1:-1])
+    leaps = changes[:, 1:-1][alone & straight & (size > 1)]
+    neighbours = np.column_stack([side[straight & (size > 0)] for side in (cells[:, 1:-2], cells[:, 2:-1])])
     widths = (way[1:] * np.diff(along))[onward]
-    return Edges(cell, phase[y, x] + slopes[y, x] / 2, rise, widths, changes[:, 1:-1][leaping])
+    return Edges(cell, phase[y, x] + slopes[y, x] / 2, rise, widths, leaps, neighbours)
 
 
 def _typical(widths: np.ndarray) -> float:

@@ -17,10 +17,12 @@ from clearfringe.results.flags import blanked, flagged, flags_of_mask
 from clearfringe.results.phase_map import Pattern
 from clearfringe.results.sequence import Code
 from clearfringe.results.stripes import Stripes
+from clearfringe.unwrapping.gray_order import require_frame_order
 
 _FAINT = 0.25  # of the pixel's swing. A pixel's own width can reverse a fine pattern, but by less than this
 _NOISE_SIGMAS = 3.5
 _WIDEST = 4  # times the usual range of cells: an edge doubles it, and so may a softer focus
+_LINES = 100  # rows, and as many columns, in which the code's order is checked
 _ORDER_BITS = 5  # the coarsest, whose cells are many pixels wide
 _LEAST_IN_ORDER = 0.7  # of their edges must lie between neighbouring cells. With every bit inverted, half do
 
@@ -45,6 +47,8 @@ def read_stripes(frames: np.ndarray, coding: Coding, view: View, keep: np.ndarra
     flags = flagged(flags, (width > _WIDEST * usual) | (lowest * code.cell >= 1), Flag.ORDER_IN_DOUBT)
     slope = _usual_slope(blanked(middle, flags))
     _require_order(blanked(lowest, flags), len(contrasts), usual, slope)
+    resolved = len(contrasts) - int(np.log2(usual))
+    require_frame_order(_across_edges(contrasts[:resolved], stripes.valid), resolved)
     lone = abs(middle - cv2.medianBlur(middle, 3)) > _WIDEST * usual + 3 * slope
     flags = flagged(flags, lone, Flag.ORDER_IN_DOUBT)
     # On a cliff a pixel reads the brighter side's code, whichever side its middle is on.
@@ -84,9 +88,9 @@ def _noise(contrasts: np.ndarray, swing: np.ndarray, keep: np.ndarray) -> f32:
     return f32(typical)  # for a normal distribution, this mean is 0.98 sigma
 
 
-def _cells(contrasts: np.ndarray, faint: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _cells(contrasts: np.ndarray, faint: np.ndarray | f32) -> tuple[np.ndarray, np.ndarray]:
     """The lowest and the highest cell that agree with every bit that is clear."""
-    lowest, highest = np.zeros((2, *faint.shape), np.uint16)
+    lowest, highest = np.zeros((2, *contrasts.shape[1:]), np.uint16)
     for contrast in contrasts:
         clear, lit = abs(contrast) >= faint, contrast > 0
         lowest = (lowest << 1) | (((lowest & 1) ^ lit) & clear)
@@ -94,8 +98,19 @@ def _cells(contrasts: np.ndarray, faint: np.ndarray) -> tuple[np.ndarray, np.nda
     return lowest.astype(f32), highest.astype(f32)
 
 
+def _across_edges(contrasts: np.ndarray, valid: np.ndarray) -> np.ndarray:
+    """The cells (M, 2) of the neighbours that differ in some rows and columns, read by the contrasts' signs alone."""
+    found = []
+    for planes, known in ((contrasts, valid), (contrasts.swapaxes(1, 2), valid.T)):
+        some = np.s_[:: 1 + len(known) // _LINES]
+        cells = np.where(known[some], _cells(planes[:, some], faint=f32(0))[0], np.nan)
+        edge = abs(np.diff(cells)) > 0
+        found.append(np.column_stack([cells[:, :-1][edge], cells[:, 1:][edge]]))
+    return np.concatenate(found)
+
+
 def _in_order(cells: np.ndarray) -> bool:
-    steps = np.concatenate([abs(np.diff(lines[:: 1 + len(lines) // 100])).ravel() for lines in (cells, cells.T)])
+    steps = np.concatenate([abs(np.diff(lines[:: 1 + len(lines) // _LINES])).ravel() for lines in (cells, cells.T)])
     return bool(np.count_nonzero(steps == 1) > _LEAST_IN_ORDER * np.count_nonzero(steps > 0))
 
 
