@@ -14,7 +14,6 @@ from sklearn.decomposition import IncrementalPCA
 from speed import best_seconds, svd_demodulation
 
 import clearfringe as cf
-from clearfringe.demodulation.streaming.subspace import Subspace
 from clearfringe.live import Rule, Watch
 from clearfringe.live.arrivals import Arrival
 
@@ -51,14 +50,11 @@ def incremental(frames):
 
 
 def components(frames):
-    space = Subspace(np.zeros(frames.shape[1:], np.uint8))
-    for frame in frames:
-        space.add(frame)
-    return space.planes[1:3] / np.sqrt(space.power[:2, None, None])
+    return fed(frames).components[:2]
 
 
 def as_in_the_paper(frames):
-    return np.arctan2(*components(frames))
+    return fed(frames).uncorrected_phase
 
 
 def scikit_learn(frames):
@@ -80,13 +76,10 @@ METHODS = {
 def gammas(frames):
     """After each frame from the fourth: incrementally, and from a batch decomposition."""
     pca, curves = cf.IncrementalPCA(), []
-    gram = (rows := frames.reshape(len(frames), -1).astype(float)) @ rows.T
     for count, frame in enumerate(frames, 1):
         pca.add(frame)
         if count >= 4:
-            centring = np.eye(count) - 1 / count
-            third, second, first = np.linalg.eigvalsh(centring @ gram[:count, :count] @ centring)[-3:]
-            curves.append((count, pca.gamma, np.hypot((first / second - 1) / 10, third / (first + second - 2 * third))))
+            curves.append((count, pca.gamma, cf.batch_pca(frames[:count]).gamma))
     return np.transpose(curves)
 
 

@@ -28,6 +28,23 @@ def test_the_update_is_the_batch_decomposition_about_the_temporal_mean():
     np.testing.assert_allclose(space.planes[0] + np.tensordot(space.places, space.planes[1:], 1), frames, atol=1e-4)
 
 
+@pytest.mark.parametrize("decompose", [fed, cf.batch_pca])
+def test_components_eigenvalues_gamma_and_phase_are_those_of_a_plain_svd(decompose):
+    frames, keep = np.float32(record(mirror(1).light(STEPS[:8]) * (1 + 0.1 * STEPS[:8, None, None] / 8))), X >= 40
+    frames[4, 90, 90] = np.nan
+    pca, used = decompose(frames, keep), keep & np.isfinite(frames).all(axis=0)
+    _, singular, images = np.linalg.svd(frames[:, used] - frames[:, used].mean(axis=0), full_matrices=False)
+    first, second, third = singular[:3] ** 2
+    np.testing.assert_allclose(pca.eigenvalues, [first, second, third], rtol=0.02)
+    np.testing.assert_allclose(abs(pca.components[:, used] @ images[:3].T), np.eye(3), atol=0.02)
+    assert pca.gamma == pytest.approx(np.hypot((first / second - 1) / 10, third / (first + second - 2 * third)), 0.01)
+    assert np.array_equal(np.isfinite(pca.uncorrected_phase), used)
+    assert largest_gap(pca.uncorrected_phase, cf.demodulate(frames, method="pca", mask=keep).wrapped) < 0.005
+    for too_few in (frames[:1], frames[:2], frames[[0, 0, 0]]):
+        with pytest.raises(cf.CaptureError, match="3 frames"):
+            _ = decompose(too_few).components
+
+
 def test_gamma_falls_as_the_steps_spread_and_rises_with_the_noise():
     even, bunched = (mirror(8).light(np.arange(8) * gap) for gap in (np.pi / 4, 0.4))
     quiet = fed(record(even)).gamma

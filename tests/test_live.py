@@ -135,6 +135,9 @@ def test_files_are_read_only_when_whole_and_in_order(tmp_path):
     assert run.exit_code == 0 and summary["live"]["met"] and not summary["live"]["left_out"]
     assert [Path(name).stem for name in summary["inputs"]] == [str(n) for n in range(len(summary["steps"]))]
     assert true_error(wrapped) == pytest.approx(summary["live"]["error"], rel=0.1)
+    gammas = [cf.batch_pca(FRAMES[:count]).gamma for count in range(4, len(summary["steps"]) + 1)]
+    assert summary["live"]["gamma_curve"] == pytest.approx([None] * 3 + gammas, abs=0.005)
+    assert summary["live"]["error_curve"][0] is None and summary["live"]["error_curve"][-1] <= 0.05
 
 
 def test_a_real_mirror_stops_by_itself_and_agrees_with_measure(real_data, tmp_path):

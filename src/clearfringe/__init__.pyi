@@ -11,6 +11,8 @@ from .calibration import DotGrid as DotGrid
 from .calibration import calibrate_boards as calibrate_boards
 from .calibration import calibrate_cameras as calibrate_cameras
 from .demodulation import IncrementalPCA as IncrementalPCA
+from .demodulation import PrincipalComponents as PrincipalComponents
+from .demodulation import batch_pca as batch_pca
 from .denoising import denoise as denoise
 from .denoising import denoise_phase as denoise_phase
 from .geometry import calibrate_planes as calibrate_planes

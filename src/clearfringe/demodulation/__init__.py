@@ -3,13 +3,16 @@
 from clearfringe.demodulation.groups import demodulate_groups
 from clearfringe.demodulation.halves import interleaved_halves
 from clearfringe.demodulation.options import DemodulationOptions, Steps
+from clearfringe.demodulation.pixels.pca import PrincipalComponents, batch_pca
 from clearfringe.demodulation.stage import demodulate_steps
 from clearfringe.demodulation.streaming.incremental import IncrementalPCA
 
 __all__ = [
     "DemodulationOptions",
     "IncrementalPCA",
+    "PrincipalComponents",
     "Steps",
+    "batch_pca",
     "demodulate_groups",
     "demodulate_steps",
     "interleaved_halves",

@@ -76,12 +76,18 @@ def run_watch(
 
 def _result(job: Job, watch: Watch, ending: str | None, unvouched: set[str]) -> Measurement:
     raw, names = watch.result()
-    gamma = watch.estimator.pca.gamma
+    errors = tuple(_finite(error) for _, error, _ in watch.curves)
+    gammas = tuple(_finite(gamma) for _, _, gamma in watch.curves)
     old = sum(name in unvouched for name in names)
-    live = Live(not ending, raw.rms_sigma, gamma if np.isfinite(gamma) else None, dict(+watch.left_out), old)
+    live = Live(not ending, raw.rms_sigma, gammas[-1], dict(+watch.left_out), old, gammas, errors)
     result = job.pipeline.finish(raw, job.reference)
     findings = (*_findings(watch.rule, live, ending, len(names)), *result.findings)
     return replace(result, findings=findings, provenance=Provenance(tuple(names), live))
+
+
+def _finite(value: float) -> float | None:
+    """JSON has no infinity."""
+    return float(value) if np.isfinite(value) else None
 
 
 def _findings(rule: Rule, live: Live, ending: str | None, frames: int) -> list[Finding]:

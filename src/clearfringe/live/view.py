@@ -18,10 +18,11 @@ from clearfringe.results.display import Map
 
 _BARS = "▁▂▃▄▅▆▇█"
 _LONGEST_SIDE = 1000  # of a picture on the page, in pixels
+_LONGEST_CURVE = 2000  # frames that the page draws
 
 
 def status_line(watch: Watch) -> str:
-    heights = np.log([error for _, error, _ in list(watch.curves)[-24:] if np.isfinite(error)])
+    heights = np.log([error for _, error, _ in watch.curves[-24:] if np.isfinite(error)])
     bars = "".join(_BARS[int(7.99 * (height - heights.min()) / (np.ptp(heights) + 1e-9))] for height in heights)
     return f"{_status(watch)} {bars}".rstrip()
 
@@ -70,7 +71,7 @@ class LivePage:
         return {
             "status": _status(watch),
             "leftOut": [f"{count} {reason}" for reason, count in _left_out(watch).items()],
-            "curves": np.ma.masked_invalid(np.array(list(watch.curves))).tolist(),
+            "curves": np.ma.masked_invalid(np.array(watch.curves[-_LONGEST_CURVE:])).tolist(),
             "goals": {"error": watch.rule.tolerance, "gamma": watch.rule.gamma},
             "frame": None if frame is None else _picture(Map("", _small(frame), "levels", "light")),
             "phase": None if wrapped is None else _picture(Map("", wrapped, "rad", "cyclic")),

@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -49,7 +49,7 @@ class Watch:
         self._arrived = 0
         self.frame: np.ndarray | None = None
         self.names: list[str] = []  # of the frames taken
-        self.curves: deque[tuple[int, float, float]] = deque(maxlen=2000)  # frames taken, error, gamma
+        self.curves: list[tuple[int, float, float]] = []  # frames taken, error, gamma
         self.left_out: Counter[str] = Counter()  # frames, by reason
         self._motion: Motion | None = None
 
@@ -119,7 +119,7 @@ class Watch:
         return True
 
     def _finished(self) -> bool:
-        if not self.rule.holds(self.estimator.error, [gamma for *_, gamma in list(self.curves)[-3:]]):
+        if not self.rule.holds(self.estimator.error, [gamma for *_, gamma in self.curves[-3:]]):
             return False
         self.estimator.catch_up()  # gamma can be content with frames that determine no phase
         return bool(np.isfinite(self.estimator.error))

@@ -12,6 +12,8 @@ class Live:
     gamma: float | None
     left_out: dict[str, int]  # frames, by reason
     unvouched: int = 0  # frames from files that were there before, and that nobody said to be of this part
+    gamma_curve: tuple[float | None, ...] = ()  # after each frame that was taken; None while it has no value
+    error_curve: tuple[float | None, ...] = ()
 
 
 @dataclass(frozen=True)

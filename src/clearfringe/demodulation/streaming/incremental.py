@@ -21,6 +21,7 @@ from clearfringe.demodulation.fitting.steps import LARGEST_FITTED_GAIN, around_e
 from clearfringe.demodulation.options import DemodulationOptions
 from clearfringe.demodulation.pixels.linear import design_matrix, solve_mixed
 from clearfringe.demodulation.pixels.maps import Maps, NoiseLaw
+from clearfringe.demodulation.pixels.pca import PrincipalComponents, gamma
 from clearfringe.demodulation.stage import demodulate_steps
 from clearfringe.demodulation.streaming.subspace import Subspace
 from clearfringe.numerics.arrays import as_levels, as_view
@@ -46,6 +47,17 @@ class IncrementalPCA:
 
     Args:
         mask: (H, W), True where a pixel is to be measured.
+
+    Examples:
+        >>> pca = cf.IncrementalPCA()
+        >>> for frame in cf.read_frames("nudged"):
+        ...     if pca.add(frame) and pca.error < 0.03:
+        ...         break
+        >>> pca.result().wrapped.shape
+        (240, 320)
+
+    References:
+        "Incremental PCA algorithm for fringe pattern demodulation", sections 2.2 and 2.3.
     """
 
     def __init__(self, mask: ArrayLike | None = None) -> None:
@@ -84,10 +96,22 @@ class IncrementalPCA:
 
         It says how evenly the steps are spread, and little about the phase's error.
         """
-        first, second, third = self._space.power
-        if len(self._space.places) < 4 or second <= third:
-            return np.inf
-        return float(np.hypot((first / second - 1) / 10, third / (first + second - 2 * third)))
+        return gamma(self._space.power, len(self._space.places))
+
+    @property
+    def eigenvalues(self) -> np.ndarray:
+        """(3,) the sum of squares that each component explains, in squared levels and falling."""
+        return self._space.power.copy()
+
+    @property
+    def components(self) -> np.ndarray:
+        """(3, H, W) images of unit norm and arbitrary sign, with NaN at masked and missing pixels."""
+        return self._decomposition().components
+
+    @property
+    def uncorrected_phase(self) -> np.ndarray:
+        """(H, W) radians: the paper's arctangent of the first two components, with its ripple left in."""
+        return self._decomposition().uncorrected_phase
 
     @property
     def error(self) -> float:
@@ -108,6 +132,10 @@ class IncrementalPCA:
         """
         steps = self._steps()
         return self._demodulate(steps, np.s_[:, :]) if steps else self._from_positions()
+
+    def _decomposition(self) -> PrincipalComponents:
+        space = self._space
+        return PrincipalComponents.of_images(space.planes[1:], space.flags, space.power, space.places)
 
     def _start(self, shape: tuple[int, ...]) -> None:
         keep = as_view(self._mask, shape)
