@@ -94,6 +94,18 @@ def test_the_demo_reports_a_true_gain(bench):
     assert after < before / 4 and (bench / "clearfringe-demo/report.html").exists()
 
 
+def test_a_demo_bench_measures_as_its_truth_says_and_replaces_nothing(bench):
+    run = command("demo interferometer -o .")
+    assert "12 nm RMS of astigmatism" in run.stdout and (bench / "scan/8.png").exists()
+    assert command(run.stdout.splitlines()[-1].removeprefix("  clearfringe")).exit_code == 0
+    terms = {term.noll: term.rms_nm for term in cf.zernike(cf.load("out").surface)}
+    assert (terms[6], terms[10], terms[11]) == pytest.approx((12, 6, 0), abs=1.5)
+    (bench / "rig.toml").write_text("mine")
+    before, again = sorted(bench.iterdir()), command("demo one-frame -o .")
+    assert again.exit_code == 1 and "rig.toml" in again.stderr
+    assert (bench / "rig.toml").read_text() == "mine" and sorted(bench.iterdir()) == before
+
+
 def test_measuring_leaves_no_telemetry_identifier_and_loads_nothing_for_a_report_that_is_not_wanted(bench):
     settings = {name: value for name, value in os.environ.items() if not name.startswith(("ORT_", "XDG_", "CI"))}
     words = sys.executable, "-X", "importtime", "-m", "clearfringe", "measure", "scan", "-o", "out", "--no-report"
