@@ -48,6 +48,24 @@ def test_a_check_can_accept_gaps_up_to_a_length():
     assert (short.cause, short.gap_mm, long.verdict) == (cf.Cause.GAP, 5.5, "pass")
 
 
+@pytest.mark.parametrize("keys", [{"filter_mm": 6}, {"outliers_percent": 1}])
+def test_a_good_part_does_not_fail_for_what_a_gap_takes_from_its_filter_or_its_outliers(keys):
+    wall = plate(1.5 * (X == 100))
+    lost = ((X > 100) | (X < 100) & (X > 90)) & (X < 199)
+    assert outcome(Flatness, wall, fit="level", **keys).verdict == "pass"
+    assert outcome(Flatness, wall.within(~lost, cf.Flag.NO_FRINGES), fit="level", **keys).cause is cf.Cause.GAP
+    boss = plate(1.5 * (np.hypot(X - 40, Y - 80) < 25))
+    assert outcome(Flatness, boss.within(~lost, cf.Flag.NO_FRINGES), **keys).verdict == "fail"
+
+
+def test_the_uncertainty_of_flatness_is_three_sigmas_where_a_small_base_tilts_it(rng):
+    strip, noisy = np.s_[0:12, 0:200], Budget.of(ErrorTerm(Source.NOISE, 0.01))
+    bent = replace(plate((X - 100) ** 3 / 1e6).cropped(strip), budget=noisy)
+    repeats = (replace(bent, z_mm=bent.z_mm + np.float32(rng.normal(0, 0.01, (12, 200)))) for _ in range(100))
+    found = [outcome(Flatness, one, region_px=(0, 5, 200, 2), base_px=(96, 0, 8, 12)) for one in repeats]
+    assert found[0].uncertainty == pytest.approx(3 * np.std([one.value for one in found]), rel=0.2)
+
+
 def test_a_doubtful_spot_could_hold_a_defect_and_a_sure_one_fails_all_the_same():
     sigma = np.float32(np.where(SPOT, 0.6, 0.001))
     assert outcome(Flatness, plate(sigma=sigma)).cause is cf.Cause.NEAR_THE_LIMIT

@@ -28,11 +28,17 @@ _SAMPLE = 20_000  # pixels of the datum that give its leverage to a percent
 class Deviation:
     surface: Surface  # whose heights are the deviations, toward the camera, and NaN outside the area
     sigma_mm: np.ndarray  # of each measured pixel in the area, like `values`
+    form_sigma_mm: np.ndarray  # the part of that which tilts or bends them all together
     mean_sigma_mm: float  # of their mean
 
     @property
     def values(self) -> np.ndarray:
         return self.surface.z_mm[self.surface.valid].astype(float)
+
+    def within(self, keep: np.ndarray) -> "Deviation":
+        kept = keep[self.surface.valid]
+        sigmas = self.sigma_mm[kept], self.form_sigma_mm[kept]
+        return Deviation(self.surface.within(keep), *sigmas, self.mean_sigma_mm)
 
 
 def deviation(
@@ -61,10 +67,16 @@ def deviation(
         levelled, variance = _filtered(levelled, filter_mm)
     else:
         variance += sum(_variance(term, area) for term in surface.budget)
+    of_form, of_mean = np.zeros(count) + of_the_rig, of_mean + np.mean(of_the_rig)
     if nolls:
         at_pixels, at_mean = _form_variance(surface, area, datum, sorted(nolls), apart)
-        variance, of_mean = variance + at_pixels, of_mean + at_mean
-    return Deviation(levelled, np.sqrt(variance + of_the_rig), float(np.sqrt(of_mean + np.mean(of_the_rig))))
+        of_form, of_mean = of_form + at_pixels, of_mean + at_mean
+    return Deviation(levelled, np.sqrt(variance + of_form), np.sqrt(of_form), float(np.sqrt(of_mean)))
+
+
+def filter_reach_px(surface: Surface, filter_mm: float) -> float:
+    """Beyond this distance, a straight edge of the region holds under 1 % of the filter's weight."""
+    return 2.5 * _CUTOFF * filter_mm / min(surface.spacing_mm())
 
 
 def _without_smooth_errors(

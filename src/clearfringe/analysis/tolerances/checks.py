@@ -1,19 +1,19 @@
 """The kinds of check, as a tolerance file describes them."""
 
 from dataclasses import replace
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 import cv2
 import numpy as np
-from msgspec import Meta
+from msgspec import Meta, structs
 
 from clearfringe.analysis import comparison
 from clearfringe.analysis.alignment import align
-from clearfringe.analysis.deviation import Deviation, Fit, deviation
+from clearfringe.analysis.deviation import Deviation, Fit, deviation, filter_reach_px
 from clearfringe.analysis.forms import LEAST_PIXELS
 from clearfringe.analysis.overlay import laid_on
 from clearfringe.analysis.tolerances import readings
-from clearfringe.analysis.tolerances.gaps import largest_gap_mm
+from clearfringe.analysis.tolerances.gaps import find_gaps
 from clearfringe.analysis.tolerances.readings import Reading
 from clearfringe.results import CaptureError, Cause, Flag, Measurement, Outcome, Region, Surface, Verdict
 from clearfringe.results.errors import located
@@ -104,7 +104,8 @@ class Limited(Check, frozen=True, kw_only=True):
 
         fit: Fit = "plane" if self.fit == "minimum-zone" else self.fit
         found = deviation(surface, area, datum, fit, self.filter_mm, self.outliers_percent)
-        reading, gap, scale = self._read(found), max(largest_gap_mm(surface, one) for one in needed), _UNITS[unit]
+        gaps = [find_gaps(surface, one) for one in needed]
+        reading, gap, scale = self._read(found), max(one.longest_mm for one in gaps), _UNITS[unit]
         doubts = {
             Cause.GAP: gap > self.largest_gap_mm,
             Cause.TOO_FEW_PIXELS: 100 * share < self.least_valid_percent,
@@ -112,7 +113,10 @@ class Limited(Check, frozen=True, kw_only=True):
         }
         cause = next((cause for cause, holds in doubts.items() if holds), None)
         verdict = Verdict.INCONCLUSIVE if cause else Verdict.PASS
-        if self._least(reading, share, gap > self.largest_gap_mm) > limit * scale:
+        least = self._least(reading, share)
+        if doubts[Cause.GAP] and least > limit * scale:
+            least = self._least_beside(gaps[0].pixels, found)
+        if least > limit * scale:
             verdict, cause = Verdict.FAIL, None
         value, uncertainty = reading.value / scale, (reading.most - abs(reading.value)) / scale
         outcome = replace(outcome, verdict=verdict, value=value, uncertainty=uncertainty, gap_mm=gap, cause=cause)
@@ -133,9 +137,23 @@ class Limited(Check, frozen=True, kw_only=True):
     def _read(self, found: Deviation) -> Reading:
         raise NotImplementedError
 
-    def _least(self, reading: Reading, share: float, has_gap: bool) -> float:
-        """Whatever the pixels that were not measured hold. They cannot take a peak away."""
+    def _least(self, reading: Reading, share: float) -> float:
+        """If the reading is of this share of the region. The other pixels cannot take a peak away."""
         return reading.least
+
+    def _least_beside(self, gaps: np.ndarray, found: Deviation) -> float:
+        """Whatever the gaps hold. The filter would mix it into the heights near them, and they need hold no outlier."""
+        distances = cv2.distanceTransform((~gaps).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+        sure = found.within(distances > filter_reach_px(found.surface, self.filter_mm))
+        share = _share(sure.surface.valid, found.surface.valid | gaps)
+        if len(sure.values) < LEAST_PIXELS or self.outliers_percent >= 50 * share:
+            return 0.0
+        lenient = structs.replace(self._with_any_plane(), outliers_percent=self.outliers_percent / share)
+        return self._least(lenient._read(sure), share)
+
+    def _with_any_plane(self) -> Self:
+        """The check that fails only if this one does however a gap tilts its fit."""
+        return self
 
     def _band(self, found: Deviation, limit_mm: float) -> tuple[float, float] | None:
         """The lowest and the highest deviation that the limit allows, if it can be drawn so."""
@@ -148,6 +166,9 @@ class Flatness(Limited, frozen=True, kw_only=True):
 
     def _read(self, found: Deviation) -> Reading:
         return readings.peak_to_valley(found, self.outliers_percent, zone=self.fit == "minimum-zone")
+
+    def _with_any_plane(self) -> Self:
+        return structs.replace(self, fit="minimum-zone") if self.fit == "plane" and not self.base_px else self
 
     def _band(self, found: Deviation, limit_mm: float) -> tuple[float, float] | None:
         """It holds all heights if it can. Otherwise it keeps to the bulk of them, so that a dent lies outside."""
@@ -165,7 +186,7 @@ class Rms(Limited, frozen=True, kw_only=True):
     def _read(self, found: Deviation) -> Reading:
         return readings.rms(found, self.outliers_percent)
 
-    def _least(self, reading: Reading, share: float, has_gap: bool) -> float:
+    def _least(self, reading: Reading, share: float) -> float:
         return reading.least * share**0.5
 
 
@@ -179,8 +200,8 @@ class Step(Limited, frozen=True, kw_only=True):
     def _read(self, found: Deviation) -> Reading:
         return readings.mean(found, self.outliers_percent, self.nominal_mm)
 
-    def _least(self, reading: Reading, share: float, has_gap: bool) -> float:
-        return 0.0 if has_gap else reading.least  # a gap could move either mean any way
+    def _least_beside(self, gaps: np.ndarray, found: Deviation) -> float:
+        return 0.0  # a gap could move either mean any way
 
     def _band(self, found: Deviation, limit_mm: float) -> tuple[float, float]:
         return self.nominal_mm - limit_mm, self.nominal_mm + limit_mm

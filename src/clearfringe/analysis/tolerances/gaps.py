@@ -1,5 +1,7 @@
 """What was not measured in a region, and could hide a defect."""
 
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
@@ -13,8 +15,13 @@ _NOT_THE_PART = Flag.MASKED | Flag.OUTSIDE_PUPIL
 _FOR_ITS_HEIGHT = Flag.ORDER_IN_DOUBT | Flag.NO_HEIGHT
 
 
-def largest_gap_mm(surface: Surface, area: np.ndarray) -> float:
-    """The length of the longest gap in the area, and 0 if there is none.
+class Gaps(NamedTuple):
+    pixels: np.ndarray
+    longest_mm: float  # 0 if there is none
+
+
+def find_gaps(surface: Surface, area: np.ndarray) -> Gaps:
+    """Those in the area.
 
     A gap is a patch without heights that is larger than scattered dead pixels make by chance, or any pixel that was
     dropped for its height or its fringe order. A tall defect causes both.
@@ -26,14 +33,15 @@ def largest_gap_mm(surface: Surface, area: np.ndarray) -> float:
         radii = np.hypot(*pupil.coordinates(surface.view))
         missing &= (radii < 1 - rim) & (radii >= (pupil.obstruction + rim if pupil.obstruction else 0))
     if not missing.any():
-        return 0.0
+        return Gaps(missing, 0.0)
     count, patches, figures, _ = cv2.connectedComponentsWithStats(missing.view(np.uint8))
     sizes = figures[1:, cv2.CC_STAT_AREA]
     suspect = missing & (flags & _FOR_ITS_HEIGHT.value > 0) & (flags & Flag.UNCALIBRATED.value == 0)
     is_gap = sizes > _largest_by_chance(int(np.sum(sizes == 1)), int(area.sum()))
     is_gap |= np.bincount(patches[suspect], minlength=count)[1:] > 0
     extents = figures[1:, [cv2.CC_STAT_WIDTH, cv2.CC_STAT_HEIGHT]][is_gap]
-    return float((extents * surface.spacing_mm()).max()) if is_gap.any() else 0.0
+    longest_mm = float((extents * surface.spacing_mm()).max()) if is_gap.any() else 0.0
+    return Gaps(np.append(False, is_gap)[patches], longest_mm)
 
 
 def _largest_by_chance(lone: int, pixels: int) -> float:

@@ -28,14 +28,16 @@ def peak_to_valley(deviation: Deviation, outliers_percent: float, zone: bool = F
     """
     values, sigma, surface = deviation.values, deviation.sigma_mm, deviation.surface
 
-    def span(sigmas: float) -> float:
-        highs = _trimmed(values + sigmas * sigma, outliers_percent)
-        lows = -_trimmed(sigmas * sigma - values, outliers_percent)
+    def span(margin: np.ndarray | float) -> float:
+        highs = _trimmed(values + margin, outliers_percent)
+        lows = -_trimmed(margin - values, outliers_percent)
         if zone:
             return minimum_zone(lateral_places(surface, np.flatnonzero(surface.valid)), highs, lows)[0]
         return float(highs.max() - lows.min())
 
-    least, most = span(-_reach(len(values), outliers_percent)), span(_SIGMAS / np.sqrt(2))  # two ends add in quadrature
+    # The two ends' own errors add in quadrature, but a tilt of the form raises one as it lowers the other.
+    half_of_both = np.sqrt((sigma**2 + deviation.form_sigma_mm**2) / 2)
+    least, most = span(-_reach(len(values), outliers_percent) * sigma), span(_SIGMAS * half_of_both)
     return Reading(span(0), least, most, _furthest(values - np.median(values), outliers_percent))
 
 
