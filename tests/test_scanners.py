@@ -121,6 +121,8 @@ def test_swapped_captures_are_noticed_by_the_parts_texture():
         cf.measure(second, second=first, **options)
     with pytest.raises(cf.CaptureError, match="the same frames"):
         cf.measure(first, second=first.copy(), **options)
+    with pytest.raises(cf.CaptureError, match="copies of them"):
+        cf.measure(first, second=[cv2.imdecode(cv2.imencode(".jpg", frame)[1], 0) for frame in first], **options)
 
 
 def test_resampling_is_bilinear_and_stops_at_cliffs():

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-import cv2
 import numpy as np
 
 from clearfringe.geometry.lens import Lens
@@ -10,11 +9,14 @@ from clearfringe.geometry.matching import Eye, Matches, match, resample, usual_s
 from clearfringe.geometry.projection import shadow_rim
 from clearfringe.geometry.rig import Priors
 from clearfringe.geometry.stereo import Stereo, absolute_pattern, checked_across
-from clearfringe.results import Budget, CaptureError, Cause, Flag, Measurement, Surface
+from clearfringe.numerics.cells import blur_known
+from clearfringe.numerics.trig import NAN
+from clearfringe.results import Budget, CaptureError, Cause, Flag, Measurement, Surface, View
 from clearfringe.results.flags import flagged
 
 _ASIDE_PX = 2.0  # across the epipolar line: more than a good calibration misses by
 _CLEAR_LIKENESS = 0.1  # a correlation that chance does not reach among thousands of points
+_SAME_PX, _SAME_SHARE = 0.05, 0.99  # beyond three sigma, and of the pixels: compression spoils the rest
 _SOME = np.s_[::4, ::4]
 _BILINEAR_AREA_PX = 2 * np.pi / 3  # 4π times its variance of 1/6 along an axis
 
@@ -31,6 +33,7 @@ class TwoCameras(Stereo, frozen=True, tag="two-cameras"):
 
     def surface(self, result: Measurement) -> Surface:
         (ours, theirs), *others = self._directions(result)
+        _require_two_views(ours, theirs)
         points, mm_a_radian, second_px = self._matched(ours, theirs)
         self._require_right_order(ours, theirs, second_px)
 
@@ -47,7 +50,7 @@ class TwoCameras(Stereo, frozen=True, tag="two-cameras"):
 
     def _matched(self, ours: Measurement, theirs: Measurement) -> Matches:
         first = Eye(self.camera, ours.view.region, ours.phase, ours.sigma, np.eye(3))
-        lit = np.where(shadow_rim(theirs.phasor), np.float32(np.nan), theirs.phase)
+        lit = np.where(shadow_rim(theirs.phasor), NAN, theirs.phase)
         second = Eye(self.second_camera, theirs.view.region, lit, theirs.sigma, np.array(self.rotation))
         return match(first, second, self.partner_mm)
 
@@ -80,6 +83,25 @@ class TwoCameras(Stereo, frozen=True, tag="two-cameras"):
         return sorted(zip(ours, theirs, strict=True), key=along_baseline, reverse=True)
 
 
+def _require_two_views(ours: Measurement, theirs: Measurement) -> None:
+    """A copy of one capture, however it was saved, has the same phase in every pixel, and would make any part flat.
+
+    Two cameras see that only of a surface that lies, all over the view, where their like pixels' rays cross.
+    """
+    if theirs.view not in (ours.view, View.whole(ours.view.sensor[::-1])):
+        return
+    window = theirs.view.window_for(ours.view, "second camera")
+    gap = abs(ours.phase[_SOME] - theirs.phase[window][_SOME])
+    doubt = 3 * np.hypot(ours.sigma[_SOME], theirs.sigma[window][_SOME])
+    same = gap < doubt + _SAME_PX * np.hypot(*usual_slopes(ours.phase))
+    if np.count_nonzero(same) > _SAME_SHARE * np.count_nonzero(np.isfinite(gap)):
+        raise CaptureError(
+            "Both cameras were given the same frames, or copies of them. "
+            "Give the second camera's own capture as `--second`.",
+            Cause.UNLIKE_CAPTURES,
+        )
+
+
 def _interpolated(budget: Budget) -> Budget:
     """Interpolation averages a few pixels, and so lowers an error that is alike over fewer."""
     shares = [1 + _BILINEAR_AREA_PX / (1 + 2 * np.pi * term.correlation_px**2) for term in budget]
@@ -89,14 +111,15 @@ def _interpolated(budget: Budget) -> Budget:
 
 
 def _texture(view: Measurement) -> np.ndarray:
-    """The contrast of marks a few pixels wide, which both cameras see alike."""
-    light = np.nan_to_num(view.modulation)
-    fine, wide = (cv2.GaussianBlur(light, (0, 0), width) for width in (1, 4))
+    """The contrast of marks a few pixels wide, which both cameras see alike. A mask's edge is no such mark."""
+    light = np.where(view.flags == Flag.MASKED, NAN, np.nan_to_num(view.modulation))
+    fine, wide = (blur_known(light, width) for width in (1, 4))
     return (fine - wide) / np.maximum(fine + wide, np.float32(1e-30))
 
 
 def _likeness(here: np.ndarray, there: np.ndarray, places: np.ndarray, offset_px: np.ndarray) -> float:
     """The correlation of one texture with the other at these places."""
-    other = resample(there, places[_SOME] + offset_px)
-    ours, theirs = here[_SOME][np.isfinite(other)], other[np.isfinite(other)]
+    ours, theirs = here[_SOME], resample(there, places[_SOME] + offset_px)
+    both = np.isfinite(ours + theirs)
+    ours, theirs = ours[both], theirs[both]
     return float(ours @ theirs / (np.linalg.norm(ours) * np.linalg.norm(theirs) or 1))

@@ -1,27 +1,13 @@
 """What a rig needs of captures and of their phase. Each function refuses what lacks it."""
 
-import numpy as np
-
 from clearfringe import unwrapping
 from clearfringe.geometry import Priors
-from clearfringe.results import Capture, CaptureError, Cause, Measurement, Sign, View
+from clearfringe.results import CaptureError, Cause, Measurement, Sign, View
 
 
 def require_frame_size(size_px: tuple[int, int] | None, view: View) -> None:
     if size_px:
         View.whole(size_px[::-1]).window_for(view, "rig")
-
-
-def require_two_captures(first: Capture, second: Capture) -> None:
-    """Two cameras never share their noise. One capture would match itself everywhere, and make any part flat."""
-    if first.view.sensor != second.view.sensor or second.view not in (first.view, View.whole(first.view.sensor[::-1])):
-        return
-    rows, columns = second.view.window_for(first.view, "second camera")
-    if np.array_equal(first.frames, second.frames[:, rows, columns], equal_nan=True):
-        raise CaptureError(
-            "Both cameras were given the same frames. Give the second camera's own capture as `--second`.",
-            Cause.UNLIKE_CAPTURES,
-        )
 
 
 def require_sign(priors: Priors, result: Measurement, reference: Measurement | None) -> None:

@@ -24,7 +24,7 @@ from clearfringe.pipeline.heights import is_masked, with_surface
 from clearfringe.pipeline.one_frame import OneFrame, is_refined
 from clearfringe.pipeline.options import Options
 from clearfringe.pipeline.phasors import Phasors, fused_exposures
-from clearfringe.pipeline.requirements import require_frame_size, require_origin, require_sign, require_two_captures
+from clearfringe.pipeline.requirements import require_frame_size, require_origin, require_sign
 from clearfringe.pipeline.wrapped import denoised_map, phasor_of_map
 from clearfringe.results import (
     Capture,
@@ -65,7 +65,6 @@ class Pipeline:
         assert not isinstance(reference, Phasor)
         part = pipeline.phases_of(captures.part)
         if captures.second:
-            require_two_captures(captures.part, captures.second)
             sequence = captures.second.sequence or captures.part.sequence
             with located("the second camera"):
                 part = self._with_second(part, replace(captures.second, sequence=sequence))
