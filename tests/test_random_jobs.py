@@ -8,7 +8,14 @@ from trials import SETUPS, try_job
 
 from clearfringe.simulation.parts import PARTS
 
-ONCE_WRONG = (2076, 2078)  # a smooth shading's error in a step, and a cliff that one frame rounds off
+ONCE_WRONG = {
+    2076: "a smooth shading's error in a step",
+    2078: "a cliff that one frame rounds off",
+    2299: "dark paint at a pupil's rim",
+    2320: "two Gray patterns swapped",
+    2480: "a mask's edge in one of two cameras",
+    2942: "one frame of a rib, and of slow fringes at the rim",
+}
 
 
 @pytest.mark.parametrize("seed", [*range(len(SETUPS) * len(PARTS)), *ONCE_WRONG])

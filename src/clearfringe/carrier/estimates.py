@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 from numpy import float32 as f32
 
@@ -14,7 +15,7 @@ Network = Callable[[np.ndarray], np.ndarray]  # from planes to a departure, real
 
 # Weights in the side band's sigma, with which 95 % or more of a typical simulated frame lies within two.
 _UNSTEADY, _UNEXPLAINED = 1.0, 0.3
-_RELIEF_WIDTH = 1.0  # periods
+_RELIEF_WIDTH, _EDGE_WIDTH = 1.0, 0.5  # periods
 _FAINTEST_PILOT = 0.55  # of the swing: a window that lies half on fringes gives about half
 
 # The network answers with almost no length where it sees no fringes, and with a large sigma where it guesses.
@@ -50,6 +51,17 @@ def _fine_relief(frame: np.ndarray, phasor: np.ndarray, band: SideBand) -> np.nd
     cosine = phasor.real / (abs(phasor) + f32(1e-9))
     locked = binned(residual**2 * (2 * cosine**2 - 1), band.cell)
     return np.maximum(-4 * blur(locked, _RELIEF_WIDTH * band.carrier.period), 0)
+
+
+def lag_at_the_edge(lit: np.ndarray, band: SideBand) -> np.ndarray:
+    """The error in radians, on the pixels, of either estimate where slow fringes end.
+
+    A window that lies on one side carries them on at the carrier's slope, though they may slow further or turn back.
+    In half a period, fringes at the share s of that slope fall behind by π (1 - s).
+    """
+    seen = binned(lit.astype(f32), band.cell) * band.known
+    support = cv2.GaussianBlur(seen, (0, 0), _EDGE_WIDTH * band.carrier.period, borderType=cv2.BORDER_CONSTANT)
+    return band.on_pixels(f32(np.pi) * np.clip(1 - band.slope_along_carrier, 0, 1) * (1 - support))
 
 
 def refined(frame: np.ndarray, band: SideBand, network: Network) -> Estimate:

@@ -22,6 +22,7 @@ _RAYS, _SECTORS = 720, 24
 _REACH = 2.5  # periods to either side of a circle, within which a better one is sought
 _ROUNDS = 3
 _FAINTEST = 0.25  # f. Phase steps too keep the dim side of a blurred edge, and both should find one pupil.
+_INTERPOLATED_PX = 0.5 - _FAINTEST  # sampling spreads an edge over a pixel, and f lies this far outside its middle
 _FULL_VIEW = 0.9  # the share of regular cells beyond which no rim is sought
 _STRAYS = 0.1  # of the largest piece of fringes: smaller ones may lie outside the pupil
 _RIM = 0.04  # of the radius: the width to either side over which the edge is checked
@@ -53,6 +54,7 @@ def find_pupil(frame: np.ndarray, band: SideBand, regular: np.ndarray) -> Pupil 
         for values, side in ((evidence, offsets < 0), (evidence, offsets > 0), (seen, offsets > 0))
     )
     edged = ((inside > 0) & (outside < 0))[in_view > 0.5]
+    circle[2] -= _INTERPOLATED_PX
     return Pupil(*circle.tolist()) if len(edged) >= _SECTORS / 2 and edged.mean() >= _LEAST_ROUND else None
 
 

@@ -1,5 +1,7 @@
 """From one frame to a phasor: find the carrier, check that the fringes are open, estimate, and find the lit area."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy import float32 as f32
 from numpy.typing import ArrayLike
@@ -48,13 +50,15 @@ class CarrierFrame:
             self._tune(mean.binned(1 / (self._factor * self._band.cell)))
             regular = validity.regular_cells(self._band)
         if pupil := find_pupil(self._small, self._band, regular):
+            pupil = self._unbinned(pupil)
             self._keep_within(pupil)
             regular = validity.regular_cells(self._band)
         band = self._band
         validity.require_open(band, regular)
         found = estimates.refined(self._small, band, network) if network else estimates.classical(self._small, band)
         lit = validity.lit_area(found.lit, band, regular)
-        return self._as_phasor(found._replace(lit=lit), Source.ONE_FRAME)
+        sigma = np.hypot(found.sigma, estimates.lag_at_the_edge(lit, band))
+        return replace(self._as_phasor(Estimate(found.phasor, sigma, lit), Source.ONE_FRAME), rim=pupil)
 
     def is_speckle(self) -> bool:
         return self._factor == 1 and speckle.is_speckle(self._band)
@@ -68,9 +72,13 @@ class CarrierFrame:
         self._small = binned(self._levels, self._factor)
         self._band = SideBand.of(self._small, carrier.binned(self._factor))
 
+    def _unbinned(self, pupil: Pupil) -> Pupil:
+        x, y = ((centre + 0.5) * self._factor - 0.5 for centre in (pupil.x, pupil.y))
+        return Pupil(x, y, pupil.radius * self._factor)
+
     def _keep_within(self, pupil: Pupil) -> None:
         """The surround would bend the fringes near the edge, so it counts no more than if it were masked."""
-        y, x = ((np.arange(size, dtype=f32) + 0.5) / self._factor - 0.5 for size in self._flags.shape)
+        y, x = (np.arange(size, dtype=f32) for size in self._flags.shape)
         outside = np.hypot(x - pupil.x, y[:, None] - pupil.y) > pupil.radius
         self._flags = flagged(self._flags, outside, Flag.NO_FRINGES)
         self._small = np.where(binned(outside.astype(f32), self._factor) > 0.5, NAN, self._small)

@@ -24,9 +24,11 @@ from clearfringe.results import (
 )
 from clearfringe.results.budget import WHOLE_VIEW
 from clearfringe.results.tables import Finite, Pixels, Positive
+from clearfringe.unwrapping.ridges import clear_of_cliffs
 
 _PUPIL_ERROR_PX = 0.2  # about the error of a radius that is taken from whole pixels
 _PUPIL_ERROR_OF_ONE_FRAME_PX = 1.0  # in one frame, a dark fringe at the rim looks like the surround
+_FIGURE = list(range(1, 16))  # the Zernike terms up to the fourth order
 
 
 class Interferometer(Rig, frozen=True, tag="interferometer"):
@@ -115,7 +117,8 @@ class Interferometer(Rig, frozen=True, tag="interferometer"):
             surface = replace(surface, budget=surface.budget + self._null_error(surface, pupil, result))
         if self.passes:
             surface = surface.noting(Finding(Cause.TRANSMITTED, {"passes": self.passes}))
-        return self._levelled(self._on_axis(self._nulled(self._signed(surface, circle))), circle)
+        surface = self._levelled(self._on_axis(self._nulled(self._signed(surface, circle))), circle)
+        return _without_rounded_cliffs(surface, circle, result.phase_map.budget) if result.steps is None else surface
 
     def _signed(self, surface: Surface, circle: Pupil) -> Surface:
         name = self.known_positive or self.known_negative
@@ -178,3 +181,10 @@ class Interferometer(Rig, frozen=True, tag="interferometer"):
         nolls = sorted({1, *(noll for name in names for noll in polynomials.ABERRATIONS[name])})
         levelled = polynomials.without(surface, circle, nolls)
         return levelled.noting(Finding(Cause.TERMS_REMOVED, {"terms": ["piston", *names]}))
+
+
+def _without_rounded_cliffs(surface: Surface, circle: Pupil, budget: Budget) -> Surface:
+    """Of one frame, whose phase has this budget. The figure goes first, since a steep one would pass for them."""
+    assert surface.mm_a_radian is not None
+    relief = polynomials.without(surface, circle, _FIGURE).z_mm / surface.mm_a_radian
+    return surface.within(clear_of_cliffs(relief, budget), Flag.TURNS_UNKNOWN)

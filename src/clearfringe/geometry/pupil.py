@@ -15,7 +15,7 @@ _AS_BRIGHT, _DARK = 0.85, 0.6  # shares of the brightness within an edge
 def find_pupil(result: Measurement, sets_null: bool) -> Pupil | None:
     """From all the fringes, so that a mask changes nothing. Where stray ones spoil that, from what the mask leaves."""
     for phasor in (result.unmasked, result.phasor_for("An interferometer")):
-        if phasor and (pupil := _outline(phasor)):
+        if phasor and (pupil := _rim_of(phasor)):
             wider = _with_plain_rim(pupil, phasor)
             if sets_null and wider != pupil:
                 choices = (f"[{one.x:.1f}, {one.y:.1f}, {one.radius:.1f}]" for one in (wider, pupil))
@@ -43,10 +43,18 @@ def pupil_of_map(surface: Surface) -> Pupil | None:
     return pupil._replace(obstruction=hole) if hole * pupil.radius > _EDGE_PX else pupil
 
 
+def _rim_of(phasor: Phasor) -> Pupil | None:
+    if not phasor.rim:
+        return _outline(phasor)
+    left, top, *_ = phasor.view.region
+    return Pupil(phasor.rim.x + left, phasor.rim.y + top, phasor.rim.radius)
+
+
 def _outline(phasor: Phasor | Surface) -> Pupil | None:
-    """The circle that the fringes' outline follows, except where it runs along a mask or the frame."""
+    """The circle that the fringes' outline follows, except where it runs along a mask or the frame, or into a bay."""
     contours = cv2.findContours(phasor.valid.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]
     outline = max(contours, key=cv2.contourArea)[:, 0].astype(int)
+    outline = outline[_on_the_hull(outline, phasor.valid.shape)]
     cut_off = cv2.dilate((phasor.flags == Flag.MASKED).view(np.uint8), np.ones((3, 3)), borderValue=(1,))
     points = outline[cut_off[outline[:, 1], outline[:, 0]] == 0].astype(float)
     if len(points) < max(_LEAST_POINTS, _LEAST_RIM * len(outline)):
@@ -62,6 +70,13 @@ def _outline(phasor: Phasor | Surface) -> Pupil | None:
         return None
     left, top, *_ = phasor.view.region
     return Pupil(centre[0] + left, centre[1] + top, radius + 0.5)
+
+
+def _on_the_hull(outline: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """Which of its points lie on its convex hull, as all of a circle's do. Dark paint or a clip makes a bay."""
+    hull = np.zeros(shape, np.uint8)
+    cv2.polylines(hull, [cv2.convexHull(outline.astype(np.int32))], isClosed=True, color=(1,), thickness=_EDGE_PX)
+    return hull[outline[:, 1], outline[:, 0]] > 0
 
 
 def _with_plain_rim(fringes: Pupil, phasor: Phasor) -> Pupil:

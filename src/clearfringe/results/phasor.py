@@ -9,6 +9,7 @@ import numpy as np
 from clearfringe.results.bench import Bench, Diagnosis
 from clearfringe.results.budget import Budget, Source
 from clearfringe.results.capture import View
+from clearfringe.results.surface import Pupil
 
 UNKNOWN_SIGMA = float(np.pi / np.sqrt(3))  # the standard deviation of a phase that could be anything
 
@@ -48,6 +49,7 @@ class Phasor:
     view: View
     diagnosis: Diagnosis | None = None  # where it came from steps
     model: str | None = None  # name and checksum of the file that denoised it
+    rim: Pupil | None = None  # a round edge of one frame's fringes, in the maps' pixels, that the flags show less well
 
     def __repr__(self) -> str:
         return "<Phasor of {2} x {3} pixels, {valid:.1%} valid>".format(*self.view.region, valid=self.valid.mean())

@@ -7,8 +7,10 @@ import cv2
 import numpy as np
 from scipy import ndimage
 
+from clearfringe.numerics.cells import extremes
 from clearfringe.results import Budget, Source, Unwrapped
 from clearfringe.unwrapping._kernels.pieces import divide_by, label_pieces
+from clearfringe.unwrapping.cliffs import QUARTER_TURN
 
 ANY_EDGE = 0.025  # radians of sigma on a ridge: the top of a steep dome makes lower ones
 CLIFF = 0.12  # and on that of a step of about a quarter turn
@@ -27,6 +29,23 @@ def rounded_edges(budget: Budget, lowest: float) -> np.ndarray | None:
             beside = cv2.morphologyEx(padded, cv2.MORPH_OPEN, np.ones((width, width), np.uint8))
             return sigma > np.maximum(_RIDGE * beside[width:-width, width:-width], lowest)
     return None
+
+
+def clear_of_cliffs(relief: np.ndarray, budget: Budget) -> np.ndarray:
+    """The largest piece of one frame's `relief`, a phase without its form, that has no cliff in it.
+
+    A cliff is a ridge across which the relief leaps by over a quarter turn, as it does not at dust. Its pixels mix the
+    two sides the short way round, and so may lie beyond both.
+    """
+    clear, ridges = np.isfinite(relief), rounded_edges(budget, CLIFF)
+    if ridges is None:
+        return clear
+    reach = max(term.correlation_px for term in budget if term.source is Source.ONE_FRAME)
+    lowest, highest = extremes(relief, 2 * int(np.ceil(reach)) + 1)
+    clear &= ~(ridges & (highest > lowest + QUARTER_TURN))
+    pieces = np.zeros(clear.shape, np.int32)
+    label_pieces(clear, 1, pieces)
+    return pieces == np.argmax(np.bincount(pieces[clear]))
 
 
 def parted_at_ridges(found: Unwrapped, budget: Budget) -> Unwrapped:
