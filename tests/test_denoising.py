@@ -8,6 +8,7 @@ from skimage import data
 import clearfringe as cf
 from clearfringe.denoising import Kind, load_model
 from clearfringe.denoising.flatten import flatten
+from clearfringe.denoising.graph import GraphRunner
 from clearfringe.denoising.spectra import spectral_peaks
 from clearfringe.denoising.tiles import occupied_boxes, run_tiled
 from clearfringe.numerics.trig import wrap
@@ -194,7 +195,7 @@ def test_running_out_of_memory_in_the_network_is_a_memory_error(monkeypatch):
 
     monkeypatch.setattr("onnxruntime.InferenceSession.run", run)
     with pytest.raises(MemoryError):
-        cf.denoise(GRAIN)
+        GraphRunner(load_model(Kind.PHASOR).content)(np.zeros((5, 32, 32), np.float32))
 
 
 def test_without_the_guard_the_network_is_bare(rng):

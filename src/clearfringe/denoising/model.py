@@ -1,11 +1,7 @@
 """Trained networks, read from their ONNX files."""
 
 import hashlib
-import json
-import os
-import re
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from functools import lru_cache
 from itertools import product
 from os import PathLike
@@ -14,8 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from clearfringe.networks.kinds import FORMAT, METADATA_KEY, Kind
-from clearfringe.numerics.kernels import thread_count
+from clearfringe.denoising.compact import CompactRunner
+from clearfringe.denoising.graph import GraphRunner
+from clearfringe.denoising.model_file import description_of, weights_of
+from clearfringe.denoising.tiles import Network
+from clearfringe.networks.kinds import FORMAT, Kind
 from clearfringe.results import CaptureError, Cause
 from clearfringe.results.errors import needing_extra
 
@@ -30,33 +29,22 @@ class Model:
     """Maps planes (inputs, H, W) to clean ones, where H and W are multiples of `stride`."""
 
     def __init__(self, path: Path, content: bytes, device: str) -> None:
-        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # or the import itself stores an identifier and reports
-        import onnxruntime  # slow to import, and needless with denoising off
-
-        onnxruntime.disable_telemetry_events()
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = thread_count()
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # spinning slows the next kernel
-        options.log_severity_level = 4  # its errors are raised as well as logged
         try:
-            with _allocating():
-                self._session = onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
-            self.description: dict[str, Any] = json.loads(
-                self._session.get_modelmeta().custom_metadata_map[METADATA_KEY]
-            )
-        except MemoryError:
+            self.description = description_of(content)
+            if self.description["format"] > FORMAT:
+                raise CaptureError(f"{path} was made by a newer clearfringe. Upgrade to use it.", Cause.NEWER_FORMAT)
+            on_cpu = _on_cpu(content, self.description)
+        except (MemoryError, CaptureError):
             raise
         except Exception as error:  # ONNX Runtime's errors have no narrower base
             message = f"{path} is not a clearfringe model. Name an .onnx file that it trained."
             raise CaptureError(message, Cause.DAMAGED_FILE) from error
-        if self.description["format"] > FORMAT:
-            raise CaptureError(f"{path} was made by a newer clearfringe. Upgrade to use it.", Cause.NEWER_FORMAT)
         self.content, self.kind = content, Kind(self.description["kind"])
         self.stride: int = self.description["stride"]
         self.sigma_scale: float = self.description["sigma_scale"]
         self.knows_streaks: bool = self.description["knows_streaks"]
         self.version = f"{path.name} sha256:{hashlib.sha256(content).hexdigest()[:12]}"
-        self._run = self._on_cpu if device == "cpu" else _on_device(content, device)
+        self._run = on_cpu if device == "cpu" else _on_device(content, device)
         self._path, self._device = path, device
 
     def of_kind(self, kind: Kind) -> "Model":
@@ -66,29 +54,22 @@ class Model:
         return load_model(kind, None if self._path.parent == _SHIPPED else self._path, self._device)
 
     def __call__(self, planes: np.ndarray) -> np.ndarray:
-        return self._run(np.ascontiguousarray(planes)[None])[0]
-
-    def _on_cpu(self, planes: np.ndarray) -> np.ndarray:
-        with _allocating():
-            return self._session.run(None, {"planes": planes})[0]
+        return self._run(np.ascontiguousarray(planes, np.float32))
 
 
-@contextmanager
-def _allocating() -> Iterator[None]:
-    """Raise MemoryError where ONNX Runtime runs out of memory, which it tells only in the words of a general error."""
-    try:
-        yield
-    except Exception as error:
-        if re.search("Failed to allocate|bad.alloc", str(error)):
-            raise MemoryError("The denoising network ran out of memory.") from error
-        raise
+def _on_cpu(content: bytes, description: dict[str, Any]) -> Network:
+    architecture = description["architecture"]
+    if architecture["name"] == "compact":
+        return CompactRunner(Kind(description["kind"]), len(architecture["widths"]), weights_of(content))
+    return GraphRunner(content)
 
 
-def _on_device(content: bytes, device: str) -> Callable[[np.ndarray], np.ndarray]:
+def _on_device(content: bytes, device: str) -> Network:
     with needing_extra("gpu"):
         from clearfringe.networks.devices import Runner
         from clearfringe.networks.files import from_onnx
-    return Runner(from_onnx(content), device)
+    run = Runner(from_onnx(content), device)
+    return lambda planes: run(planes[None])[0]
 
 
 class Ensemble:
