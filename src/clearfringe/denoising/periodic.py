@@ -1,6 +1,6 @@
 """Finding periodic relief, such as tool marks, which a local spectrum sees much better than the network does."""
 
-from itertools import chain
+from itertools import chain, repeat
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -8,6 +8,7 @@ from scipy import fft
 
 from clearfringe.denoising._periodic import BLOCK, HOP, keep_peaks
 from clearfringe.denoising.noise import noise_spectrum
+from clearfringe.denoising.tiles import occupied_cells
 from clearfringe.numerics.kernels import in_bands
 
 # Noise that is more correlated than was measured would make false peaks at low frequencies, so err that way.
@@ -24,6 +25,7 @@ def periodic_relief(
     padding = [(HOP, HOP + -size % HOP) for size in values.shape]
     padded = np.pad(values, padding)
     blocks = sliding_window_view(padded, (BLOCK, BLOCK))[::HOP, ::HOP]
+    occupied = sliding_window_view(occupied_cells(padded != 0, HOP), (2, 2)).max(axis=(2, 3))
     level = np.pad(noise[::8, ::8], [(before // 8, after // 8 + 1) for before, after in padding], "symmetric")
     level = np.median(sliding_window_view(level, (8, 8))[::4, ::4, ::2, ::2], axis=(2, 3))
     taper = np.sin(np.pi * (np.arange(BLOCK, dtype=np.float32) + 0.5) / BLOCK)
@@ -33,10 +35,13 @@ def periodic_relief(
     spectrum = np.sum(window**2) * (coloured + np.float32(HOP * streaked_share))
 
     def search(top: int, bottom: int) -> list[tuple[int, int, np.ndarray]]:
-        found = []
+        found: list[tuple[int, int, np.ndarray]] = []
         for row in range(top, bottom):
-            columns, peaks = keep_peaks(fft.rfft2(blocks[row] * window), spectrum, level[row] ** 2, isolation)
-            found += [(row, column, block) for column, block in zip(columns, fft.irfft2(peaks) * window, strict=True)]
+            columns = np.flatnonzero(occupied[row])
+            windowed = blocks[row, columns]
+            windowed *= window
+            chosen, peaks = keep_peaks(fft.rfft2(windowed), spectrum, level[row, columns] ** 2, isolation)
+            found += zip(repeat(row), columns[chosen], fft.irfft2(peaks) * window)
         return found
 
     relief = np.zeros(values.shape, np.float32)

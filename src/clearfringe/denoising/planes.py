@@ -10,6 +10,10 @@ PILOT_SCALE = 5.0  # brings the PILOT plane near 1 like the others
 NOISE_CAP = 4.0  # a noisier pixel is shrunk to this level, so a missing one is simply zero
 
 
+def is_missing(planes: np.ndarray) -> np.ndarray:
+    return (planes[NOISE] == NOISE_CAP) & (planes[REAL] == 0)
+
+
 class Flattened(NamedTuple):
     """The phasor equals `unit * (REAL + PILOT_SCALE * PILOT + i IMAG) * exp(i phase)`."""
 

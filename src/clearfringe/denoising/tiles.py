@@ -10,7 +10,7 @@ import numpy as np
 
 from clearfringe.numerics.kernels import side_by_side
 
-TILE = 1600  # pixels a side, before the margins
+TILE = 1600  # pixels a side of a square tile, before the margins
 MARGIN = 96  # what lies further off moves a pixel by a small share of its sigma
 BLOCK = 32  # tiles start on this grid, so that all see the same cells, spectra and octaves
 
@@ -28,8 +28,11 @@ class Tile(NamedTuple):
 
 
 def tiles_of(box: Window, side: int = TILE) -> Iterator[Tile]:
-    """Tiles of about equal size, whose kept parts fill the box."""
-    for (rows, kept_rows), (columns, kept_columns) in product(*(_spans(span, side) for span in box)):
+    """Tiles of about equal size, whose kept parts fill the box. A lower tile may be wider, which saves margins."""
+    down = list(_spans(box[0], side))
+    height = max(kept.stop - kept.start for _, kept in down)
+    across = _spans(box[1], max(side, side**2 // height))
+    for (rows, kept_rows), (columns, kept_columns) in product(down, across):
         yield Tile((rows, columns), (kept_rows, kept_columns))
 
 
@@ -57,6 +60,12 @@ def _occupied_spans(line: np.ndarray, whole: slice) -> list[slice]:
     starts = whole.start + BLOCK * np.unique(np.flatnonzero(line) // BLOCK)
     runs = np.split(starts, np.flatnonzero(np.diff(starts) > MARGIN) + 1)
     return [slice(int(run[0]), min(int(run[-1]) + BLOCK, whole.stop)) for run in runs if len(run)]
+
+
+def occupied_cells(valid: np.ndarray, side: int) -> np.ndarray:
+    """Which square cells have a valid pixel, in a map of whole cells."""
+    rows, columns = (size // side for size in valid.shape)
+    return valid.reshape(rows, side, -1).max(axis=1).reshape(rows, columns, side).max(axis=2)
 
 
 def run_whole(network: Network, planes: np.ndarray, stride: int) -> np.ndarray:

@@ -118,7 +118,14 @@ def _interpolate_across(products: np.ndarray, i: int, columns: np.ndarray) -> No
 
 @kernel
 def _interpolate_down(
-    columns: np.ndarray, bias: np.ndarray, floor: f32, add: bool, y: int, left: int, target: np.ndarray
+    columns: np.ndarray,
+    bias: np.ndarray,
+    floor: f32,
+    add: bool,
+    y: int,
+    left: int,
+    inside: np.ndarray,
+    target: np.ndarray,
 ) -> None:
     """AᵀmA plus the bias, and at least the `floor`, written or added to the target."""
     height, width, _ = target.shape
@@ -136,8 +143,18 @@ def _interpolate_down(
             offset = load(bias, (group, 0))
             for i in range(TILE):
                 if y + i < height:
-                    value, place = max(m[i] + offset, spread(floor)), (y + i, left + n, group * LANES)
+                    value = max(m[i] + offset, spread(floor)) if inside[y + i, left + n] else spread(0)
+                    place = y + i, left + n, group * LANES
                     store(target, place, value + load(target, place) if add else value)
+
+
+@kernel
+def _has_any(inside: np.ndarray, top: int, rows: int, left: int, columns: int) -> bool:
+    for y in range(top, min(top + rows, inside.shape[0])):
+        for x in range(left, min(left + columns, inside.shape[1])):
+            if inside[y, x]:
+                return True
+    return False
 
 
 @kernel
@@ -149,20 +166,24 @@ def convolve(
     bias: np.ndarray,
     floor: f32,
     add: bool,
+    inside: np.ndarray,
     target: np.ndarray,
 ) -> None:
     inputs, outputs = source.shape[2] // LANES, len(bias)
     before = np.empty((inputs, (_SPAN + 2) * PATCH * LANES), f32)
     values, products = np.empty((PATCH, inputs, _RUN * LANES), f32), np.empty((PATCH, outputs, _RUN * LANES), f32)
-    after = np.empty((outputs, _SPAN * PATCH * LANES), f32)
+    after = np.zeros((outputs, _SPAN * PATCH * LANES), f32)
     for y in range(top, bottom, TILE):
         for left in range(0, source.shape[1], _SPAN):
-            _evaluate_down(source, y, left, before)
-            for i in range(PATCH):
-                _evaluate_across(before, i, values)
-                _multiply(values, weights, i * PATCH, products)
-                _interpolate_across(products, i, after)
-            _interpolate_down(after, bias, floor, add, y, left, target)
+            wanted = _has_any(inside, y, np.int64(TILE), left, np.int64(_SPAN))
+            if wanted:
+                _evaluate_down(source, y, left, before)
+                for i in range(PATCH):
+                    _evaluate_across(before, i, values)
+                    _multiply(values, weights, i * PATCH, products)
+                    _interpolate_across(products, i, after)
+            if wanted or not add:
+                _interpolate_down(after, bias, floor, add, y, left, inside, target)
 
 
 @kernel
@@ -174,34 +195,44 @@ def mix(
     offsets: np.ndarray,
     weights: np.ndarray,
     bias: np.ndarray,
+    inside: np.ndarray,
     target: np.ndarray,
 ) -> None:
     """The cell of the target's pixel (y, x) has the values `source[y * steps[0] + x * steps[1] + offsets]`."""
-    width = target.shape[1]
+    width, whole_groups = target.shape[1], True
+    for n in range(len(offsets)):
+        whole_groups &= n % LANES == 0 or offsets[n] == offsets[n - 1] + 1
     values = np.empty((1, len(offsets) // LANES, _RUN * LANES), f32)
     products = np.empty((1, len(bias), _RUN * LANES), f32)
     for y in range(top, bottom):
         for left in range(0, width, _RUN):
-            for n in range(_RUN):
-                cell = y * steps[0] + min(left + n, width - 1) * steps[1]
-                for group in range(values.shape[1]):
-                    for c in range(LANES):
-                        values[0, group, n * LANES + c] = source[np.uint64(cell + offsets[group * LANES + c])]
-            _multiply(values, weights, np.int64(0), products)
+            if _has_any(inside, y, np.int64(1), left, np.int64(_RUN)):
+                for n in range(_RUN):
+                    cell = y * steps[0] + min(left + n, width - 1) * steps[1]
+                    for group in range(values.shape[1]):
+                        first = group * LANES
+                        if whole_groups:
+                            store(values, (0, group, n * LANES), load(source, (cell + offsets[first],)))
+                        else:
+                            for c in range(LANES):
+                                values[0, group, n * LANES + c] = source[np.uint64(cell + offsets[first + c])]
+                _multiply(values, weights, np.int64(0), products)
             for n in range(min(_RUN, width - left)):
                 for group in range(len(bias)):
                     value = load(products, (0, group, n * LANES)) + load(bias, (group, 0))
-                    store(target, (y, left + n, group * LANES), value)
+                    store(target, (y, left + n, group * LANES), value if inside[y, left + n] else spread(0))
 
 
 @kernel
-def add_enlarged(top: int, bottom: int, coarse: np.ndarray, fine: np.ndarray) -> None:
+def add_enlarged(top: int, bottom: int, coarse: np.ndarray, inside: np.ndarray, fine: np.ndarray) -> None:
     """A fine pixel lies a quarter of the way from its own coarse one to the next."""
     height, width, channels = coarse.shape
     quarter = spread(0.25)
     for y in range(top, bottom):
         row, next_row = y // 2, min(max(y // 2 + 2 * (y % 2) - 1, 0), height - 1)
         for x in range(2 * width):
+            if not inside[y, x]:
+                continue
             column, next_column = x // 2, min(max(x // 2 + 2 * (x % 2) - 1, 0), width - 1)
             for c in range(0, channels, LANES):
                 near, beside = load(coarse, (row, column, c)), load(coarse, (row, next_column, c))

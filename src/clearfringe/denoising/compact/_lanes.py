@@ -15,6 +15,7 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 
 LANES = 8
 
+_intrinsic: Any = intrinsic  # callers leave out the first argument, which Numba fills in
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _FUSED = ("contract",)  # a product and a sum may become one instruction
 
@@ -44,7 +45,7 @@ def _filled(builder: Any, number: Any) -> Any:
     return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
 
 
-@intrinsic
+@_intrinsic
 def load(_: Any, array: Any, index: Any) -> Any:
     """`array[index]` and the seven that follow it."""
 
@@ -55,7 +56,7 @@ def load(_: Any, array: Any, index: Any) -> Any:
     return _lanes(array, index), generate
 
 
-@intrinsic
+@_intrinsic
 def store(_: Any, array: Any, index: Any, value: Any) -> Any:
     """Write `array[index]` and the seven that follow it."""
 
@@ -66,7 +67,7 @@ def store(_: Any, array: Any, index: Any, value: Any) -> Any:
     return types.void(array, index, value), generate
 
 
-@intrinsic
+@_intrinsic
 def spread(_: Any, number: Any) -> Any:
     """One number in all lanes."""
     return _lanes(types.float32), lambda context, builder, signature, arguments: _filled(builder, *arguments)

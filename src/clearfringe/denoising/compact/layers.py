@@ -1,5 +1,7 @@
 """The layers of the compact U-Net, on features (rows, columns, channels).
 
+Each works only `inside` a mask of its output's pixels. Features are zero elsewhere, as they are beyond the border.
+
 Nearly all of its arithmetic is in 3 × 3 convolutions. Winograd's minimal filtering F(4 × 4, 3 × 3) gives a tile of
 4 × 4 outputs from a patch d of 6 × 6 inputs with 36 products for each pair of channels, in place of 144:
 
@@ -43,9 +45,11 @@ class Convolution(Layer):
         outputs, inputs = weights.shape[:2]
         super().__init__((_G @ weights @ _G.T).reshape(outputs, inputs, PATCH**2).T, bias)
 
-    def __call__(self, source: np.ndarray, target: np.ndarray, rectify: bool = False, add: bool = False) -> None:
+    def __call__(
+        self, source: np.ndarray, inside: np.ndarray, target: np.ndarray, rectify: bool = False, add: bool = False
+    ) -> None:
         """Write the result into the `target`, or `add` it."""
-        arguments = source, self._weights, self._bias, f32(0 if rectify else -np.inf), add, target
+        arguments = source, self._weights, self._bias, f32(0 if rectify else -np.inf), add, inside, target
         in_bands(_kernels.convolve, source.shape[:2], *arguments, align=TILE, least=_LEAST_BAND)
 
 
@@ -54,20 +58,20 @@ class CellMixing(Layer):
 
     def __init__(self, weights: np.ndarray, bias: np.ndarray) -> None:
         _, self.inputs, self._side, _ = weights.shape
-        super().__init__(weights.reshape(len(weights), -1).T[None], bias)
+        super().__init__(weights.transpose(2, 3, 1, 0).reshape(1, -1, len(weights)), bias)
 
-    def __call__(self, source: np.ndarray) -> np.ndarray:
+    def __call__(self, source: np.ndarray, inside: np.ndarray) -> np.ndarray:
         """The source may also be a view of contiguous planes."""
         side = self._side
         down, across, deep = (stride // source.itemsize for stride in source.strides)
-        channel, row, column = np.indices((self.inputs, side, side)).reshape(3, -1)
+        row, column, channel = np.indices((side, side, self.inputs)).reshape(3, -1)
         offsets = np.pad(channel * deep + row * down + column * across, (0, -len(channel) % LANES))
-        target = empty_map((source.shape[0] // side, source.shape[1] // side, self.channels))
-        arguments = source.ravel("K"), (side * down, side * across), offsets, self._weights, self._bias, target
+        target = empty_map((*inside.shape, self.channels))
+        arguments = source.ravel("K"), (side * down, side * across), offsets, self._weights, self._bias, inside, target
         in_bands(_kernels.mix, target.shape[:2], *arguments, least=4 * _LEAST_BAND)
         return target
 
 
-def add_enlarged(coarse: np.ndarray, fine: np.ndarray) -> None:
+def add_enlarged(coarse: np.ndarray, inside: np.ndarray, fine: np.ndarray) -> None:
     """Add features of half the size, interpolated bilinearly."""
-    in_bands(_kernels.add_enlarged, fine.shape[:2], coarse, fine, least=4 * _LEAST_BAND)
+    in_bands(_kernels.add_enlarged, fine.shape[:2], coarse, inside, fine, least=4 * _LEAST_BAND)

@@ -3,10 +3,13 @@
 from collections.abc import Mapping
 from math import prod
 
+import cv2
 import numpy as np
 from numpy import float32 as f32
 
 from clearfringe.denoising.compact.layers import CellMixing, Convolution, add_enlarged
+from clearfringe.denoising.planes import is_missing
+from clearfringe.denoising.tiles import occupied_cells
 from clearfringe.networks.kinds import Kind
 from clearfringe.numerics.kernels import in_bands
 from clearfringe.numerics.memory import empty_map
@@ -17,7 +20,7 @@ _SHUT = 80  # the exponent at which a gate passes nothing, short of overflow
 
 
 class CompactRunner:
-    """Maps planes (inputs, H, W) to clean ones, as the file's own graph does."""
+    """Maps planes (inputs, H, W) to clean ones, as the file's own graph does, but skips a phasor's empty areas."""
 
     def __init__(self, kind: Kind, levels: int, weights: Mapping[str, np.ndarray]) -> None:
         def of(name: str) -> tuple[np.ndarray, np.ndarray]:
@@ -34,7 +37,7 @@ class CompactRunner:
 
     def __call__(self, planes: np.ndarray) -> np.ndarray:
         planes, is_image = planes[: self._down[0].inputs], self._kind is Kind.IMAGE
-        head = self._body(f32(_IMAGE_GAIN) * planes if is_image else planes)
+        head = self._body(f32(_IMAGE_GAIN) * planes if is_image else planes, self._insides(planes))
         clean = empty_map((1 if is_image else 3, *planes.shape[1:]))
 
         def band(top: int, bottom: int) -> None:
@@ -46,32 +49,42 @@ class CompactRunner:
         in_bands(band, head.shape[:2])
         return clean
 
-    def _body(self, planes: np.ndarray) -> np.ndarray:
+    def _insides(self, planes: np.ndarray) -> list[np.ndarray]:
+        """The pixels of each level that are worth computing: those within a coarsest pixel of a phasor's values."""
+        levels, (_, height, width) = len(self._down), planes.shape
+        side = 2**levels
+        coarsest = np.ones((height // side, width // side), bool)
+        if self._kind is Kind.PHASOR:
+            occupied = occupied_cells(~is_missing(planes), side)
+            coarsest = cv2.dilate(occupied.view(np.uint8), np.ones((3, 3), np.uint8)).view(bool)
+        return [coarsest.repeat(2**n, axis=1).repeat(2**n, axis=0) for n in reversed(range(levels))]
+
+    def _body(self, planes: np.ndarray, insides: list[np.ndarray]) -> np.ndarray:
         """The head's features, at half size. Each level's are updated in place."""
         # Fresh memory is slow to touch, so all that lives for only one step shares this.
-        sizes = [planes[0].size // 4**level * down.channels for level, down in enumerate(self._down, 1)]
-        room = empty_map((max(*sizes, planes[0].size // 4 * self._head.channels),))
+        sizes = [inside.size * down.channels for inside, down in zip(insides, self._down, strict=True)]
+        room = empty_map((max(*sizes, insides[0].size * self._head.channels),))
 
         def scratch(*shape: int) -> np.ndarray:
             return room[: prod(shape)].reshape(shape)
 
-        def add_residual(x: np.ndarray, first: Convolution, second: Convolution) -> None:
+        def add_residual(x: np.ndarray, inside: np.ndarray, first: Convolution, second: Convolution) -> None:
             hidden = scratch(*x.shape)
-            first(x, hidden, rectify=True)
-            second(hidden, x, add=True)
+            first(x, inside, hidden, rectify=True)
+            second(hidden, inside, x, add=True)
 
         x, skips = planes.transpose(1, 2, 0), []
-        for down, encode in zip(self._down, self._encode, strict=True):
-            x = down(x)
-            add_residual(x, *encode)
+        for inside, down, encode in zip(insides, self._down, self._encode, strict=True):
+            x = down(x, inside)
+            add_residual(x, inside, *encode)
             skips.append(x)
-        add_residual(x, *self._decode[-1])
+        add_residual(x, insides[-1], *self._decode[-1])
         for level in reversed(range(len(self._up))):
-            add_enlarged(self._up[level](x), skips[level])
+            add_enlarged(self._up[level](x, insides[level + 1]), insides[level], skips[level])
             x = skips[level]
-            add_residual(x, *self._decode[level])
+            add_residual(x, insides[level], *self._decode[level])
         head = scratch(*x.shape[:2], self._head.channels)
-        self._head(x, head)
+        self._head(x, insides[0], head)
         return head
 
 
