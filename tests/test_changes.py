@@ -42,6 +42,14 @@ def test_speckle_cancels_between_single_frames():
     assert_change(cf.measure(interfered(wave * np.exp(1j * CHANGE), 0, 1), reference=interfered(wave, 0, 0)), 0.08)
 
 
+def test_the_noise_around_a_pupil_is_neither_speckle_nor_change():
+    radius = np.hypot(X - 100, Y - 80)
+    before, after = (record([0.1 + 0.3 * (radius < 60) * (1 + np.cos(0.8 * X + t))], 1.5) for t in (0, CHANGE / 9))
+    result = cf.measure(after, reference=before)
+    assert result.valid[radius < 58].all() and not result.valid[radius > 63].any()
+    assert rms(result.phase - CHANGE / 9) < 0.03
+
+
 def test_a_hologram_loses_its_carrier_and_aberrations_with_one_sign_near_the_diagonal(here):
     """The tilt that comes with the change takes the fringes across the line where the convention turns over."""
     optics, drift = X - 0.99 * Y + 3 * np.sin(X / 60 + Y / 50) ** 2, -0.06 * (X - 100)

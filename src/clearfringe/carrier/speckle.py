@@ -14,9 +14,10 @@ from clearfringe.numerics.trig import wrap
 
 LONGEST_PERIOD = 12  # pixels. A speckle holds several fringes, and the view must hold very many speckles.
 MANY_SPECKLES = 3.0  # periods: the width of a window that averages over them
-LEAST_SHARE = 0.35  # of the local variance that lies in the side band. White noise puts about 0.1 there.
+LEAST_SHARE = 0.3  # of the local variance that lies in the side band. White noise puts under 0.1 there.
 LEAST_AREA = 0.15
 LEAST_VORTICES = 0.03  # in a square period: speckles up to about five periods wide. Fringes have them only at edges.
+_WELL_INSIDE = 0.9  # of the window is lit about four periods from the lit area's edge, and so past the fringes' own
 
 
 def is_speckle(band: SideBand) -> bool:
@@ -30,8 +31,11 @@ def is_speckle(band: SideBand) -> bool:
     phase = np.angle(plain.phasor)
     down, across = wrap(np.diff(phase, axis=0)), wrap(np.diff(phase, axis=1))
     vortices = np.pad(abs(np.diff(down, axis=1) - np.diff(across, axis=0)) > np.pi, (0, 1))
-    density = blur(vortices.astype(f32), MANY_SPECKLES * period)
-    return bool(np.median(density[plain.lit]) * period**2 > LEAST_VORTICES)
+    inside = blur(plain.lit.astype(f32), MANY_SPECKLES * period) > _WELL_INSIDE
+    if not inside.any():
+        return False
+    count, area = (blur(cells.astype(f32), MANY_SPECKLES * period)[inside] for cells in (vortices & inside, inside))
+    return bool(np.median(count / area) * period**2 > LEAST_VORTICES)
 
 
 def plain_estimate(band: SideBand) -> Estimate:
@@ -39,7 +43,8 @@ def plain_estimate(band: SideBand) -> Estimate:
     period = band.carrier.period
     centre = tuple(np.full_like(band.swing, slope) for slope in band.mean_slope(band.known))
     phasor = smooth_along(2 * band.fringes * band.swing, centre, SHARP_WIDTH * period)
-    power, variance = (blur(values**2, MANY_SPECKLES * period) for values in (abs(phasor), band.swing))
-    lit = band.on_pixels((power > LEAST_SHARE * variance).astype(f32)) > 0.5
+    # Each cell's share is taken before the mean, or bright fringes would vouch for the dark noise around them.
+    power, share = (blur(values**2, MANY_SPECKLES * period) for values in (abs(phasor), abs(phasor) / band.swing))
+    lit = band.on_pixels((share > LEAST_SHARE).astype(f32)) > 0.5
     phasor = band.fringes_on_pixels(phasor)
     return Estimate(phasor, band.on_pixels(np.sqrt(power)) / (abs(phasor) + f32(1e-9)), lit)

@@ -45,6 +45,8 @@ _POSES = [  # the board's turn in degrees, and its centre in millimetres
     ((0, -22, 0), (-52, 35, 560)),
     ((18, 18, -10), (10, 5, 480)),
 ]
+_BLUR_PX = 0.6
+_PLANES_MM = 0, 6, 12, 18
 _BALL_MM, _BLOCKS_MM = 50, (5, 5.02, 5.5)  # the last part's block is out of tolerance
 
 _FIZEAU = Fizeau((240, 320), pupil_px=(163, 118, 105), wavelength_nm=632.8, diameter_mm=100, radius_mm=1200)
@@ -58,13 +60,15 @@ _MIRROR_TRUTH = (
 
 
 def scanner(rng: Generator) -> Practice:
-    """A chessboard in several poses, and three plates that each carry part of a ball and a block."""
+    """A chessboard in several poses, a bare plate at several heights, and three plates with a ball and a block."""
 
-    def capture(depth_mm: np.ndarray, reflectance: np.ndarray) -> np.ndarray:
-        return _CAMERA.record(scan(_SCANNER, _SEQUENCE, _SCANNER.distance_mm - depth_mm, reflectance, 0.6), rng)
+    def capture(depth_mm: np.ndarray, reflectance: np.ndarray, shown: Sequence = _SEQUENCE) -> np.ndarray:
+        return _CAMERA.record(scan(_SCANNER, shown, _SCANNER.distance_mm - depth_mm, reflectance, _BLUR_PX), rng)
 
     captures = {f"poses/{n}": capture(*_board(*pose)) for n, pose in enumerate(_POSES, 1)}
     captures |= {f"parts/{n}": capture(*_plate(block_mm)) for n, block_mm in enumerate(_BLOCKS_MM, 1)}
+    white, columns = np.ones(_SCANNER.shape), Sequence(_SEQUENCE.blocks[:1], _SEQUENCE.projector_px)
+    captures |= {f"planes/{mm}mm": capture((_SCANNER.distance_mm - mm) * white, white, columns) for mm in _PLANES_MM}
     rule = {"filter_mm": 2.5, "outliers_percent": 0.1}
     ball = {"name": "ball", "kind": "flatness", "region_px": [110, 140, 80, 80], "fit": "sphere"}
     block = {"name": "block", "kind": "step", "region_px": [300, 150, 60, 60], "base_px": [240, 40, 180, 70]}
@@ -92,7 +96,7 @@ def one_frame(rng: Generator) -> Practice:
     """Single pictures of the mirror under about twenty tilt fringes, and one before and after a finger presses it."""
 
     def picture(surface_nm: np.ndarray, fringes: np.ndarray) -> np.ndarray:
-        return _interferograms(surface_nm, fringes, rng.uniform(0, 2 * np.pi, 1), rng)[0]
+        return _interferograms(surface_nm, fringes, np.zeros(1), rng)[0]
 
     tilt = np.array([20, 6])
     captures = {
