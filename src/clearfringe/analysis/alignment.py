@@ -10,8 +10,7 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from scipy import ndimage
-from scipy.spatial.transform import Rotation
+import scipy
 
 from clearfringe.analysis.forms import spread_over
 from clearfringe.numerics.cells import blur_known
@@ -30,7 +29,7 @@ class Placing(NamedTuple):
     """A golden point p is `turn.apply(p - centre_mm) + centre_mm + shift_mm` on the part."""
 
     centre_mm: np.ndarray
-    turn: Rotation
+    turn: "scipy.spatial.transform.Rotation"
     shift_mm: np.ndarray
 
     def __call__(self, points: np.ndarray) -> np.ndarray:
@@ -73,7 +72,7 @@ class _Heights(NamedTuple):
 
     def at(self, points: np.ndarray, values: np.ndarray | None = None) -> np.ndarray:
         cells = ((points[:, :2] - self.corner_mm) / self.pitch_mm).T[::-1]
-        return ndimage.map_coordinates(self.z_mm if values is None else values, cells, order=1, cval=np.nan)
+        return scipy.ndimage.map_coordinates(self.z_mm if values is None else values, cells, order=1, cval=np.nan)
 
     def samples(self, near: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The map's points and unit normals under these points."""
@@ -98,7 +97,7 @@ def align(part: Surface, golden: Surface, area: np.ndarray) -> Alignment:
     low, high = np.quantile(ours[:: 1 + len(ours) // _POINTS, :2], [0.01, 0.99], axis=0)
     low, high = np.minimum(low, sample[:, :2].min(axis=0)), np.maximum(high, sample[:, :2].max(axis=0))
     ours, theirs = (one[(abs(one[:, :2] - (low + high) / 2) < high - low).all(axis=1)] for one in (ours, theirs))
-    start = Placing(sample.mean(axis=0), Rotation.identity(), np.zeros(3))
+    start = Placing(sample.mean(axis=0), scipy.spatial.transform.Rotation.identity(), np.zeros(3))
     if not len(theirs):
         return Alignment(start, 0.0)
 
@@ -151,7 +150,7 @@ def _refined(placing: Placing, points: np.ndarray, normals: np.ndarray, part: _H
         # Noise tilts the normals, and so pretends to fix a move that the shape leaves free. This outweighs it.
         damping = weights.sum() * ((noise_mm / part.pitch_mm / 4) ** 2 + 1e-12) * np.eye(6)
         step = np.linalg.solve((weights * design.T) @ design + damping, (weights * gaps) @ design)
-        turn = Rotation.from_rotvec(step[:3] / radius) * placing.turn
+        turn = scipy.spatial.transform.Rotation.from_rotvec(step[:3] / radius) * placing.turn
         placing = placing._replace(turn=turn, shift_mm=placing.shift_mm + step[3:])
     return placing
 
@@ -177,13 +176,13 @@ def _searched(start: Placing, region: _Heights, golden: _Heights, part: _Heights
     around = np.pad(cells * part.pitch_mm, ((0, 0), (0, 1)))
     ours, theirs, peaks = golden.relief(), np.pad(part.relief(), reach), []
     for angle in np.radians(np.arange(-180, 180, _SEARCH_STEP_DEG)):
-        turn = Rotation.from_rotvec([0, 0, angle])
+        turn = scipy.spatial.transform.Rotation.from_rotvec([0, 0, angle])
         places = turn.inv().apply(around) + start.centre_mm
         pattern = np.nan_to_num(golden.at(places, ours) + 0 * region.at(places)).reshape(2 * reach + 1, -1)
         _, height, _, cell = cv2.minMaxLoc(cv2.matchTemplate(theirs, pattern.astype(np.float32), cv2.TM_CCORR))
         shift = np.append(part.corner_mm + part.pitch_mm * np.array(cell) - start.centre_mm[:2], 0)
         peaks.append((height, start._replace(turn=turn, shift_mm=shift)))
     likeness = np.array([peak[0] for peak in peaks])
-    summits = np.flatnonzero(likeness == ndimage.maximum_filter1d(likeness, 3, mode="wrap"))
+    summits = np.flatnonzero(likeness == scipy.ndimage.maximum_filter1d(likeness, 3, mode="wrap"))
     best = summits[np.argsort(-likeness[summits])[:_SEARCH_STARTS]]
     return sorted((peaks[number][1] for number in best), key=lambda placing: placing.turn.magnitude())

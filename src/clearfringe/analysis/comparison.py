@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import cv2
 import numpy as np
-from scipy.spatial import KDTree
+import scipy
 
 from clearfringe.analysis.alignment import Placing, points_of
 from clearfringe.numerics.cells import blur_known
@@ -33,7 +33,7 @@ def along_normals(part: Surface, golden: Surface, placing: Placing, needed: np.n
     known = np.isfinite(normals).all(axis=2) & golden.valid
     places, normals = placing(points[known]), placing.turn.apply(normals[known])
     theirs = points_of(part)[part.valid]
-    apart, nearest = KDTree(theirs[:, :2], balanced_tree=False).query(places[:, :2])
+    apart, nearest = scipy.spatial.KDTree(theirs[:, :2], balanced_tree=False).query(places[:, :2])
     gaps = np.sum((theirs[nearest] - places) * normals, axis=1) / np.linalg.norm(normals, axis=1)
     reach = np.linalg.norm(np.hstack([across[known][:, :2], down[known][:, :2]]), axis=1)  # a pixel's diagonal
 

@@ -12,8 +12,8 @@ circle that encloses the most of it.
 
 import cv2
 import numpy as np
+import scipy
 from numpy import float32 as f32
-from scipy import ndimage, optimize
 
 from clearfringe.carrier.sideband import LEVEL_WIDTH, SideBand
 from clearfringe.results import Pupil
@@ -71,7 +71,9 @@ def _evidence(frame: np.ndarray, pilot: np.ndarray, circle: np.ndarray, period: 
     width = LEVEL_WIDTH * period * _RAYS / (2 * np.pi * radius)
 
     def varying(values: np.ndarray) -> np.ndarray:
-        total, weight = (ndimage.gaussian_filter1d(np.where(seen, v, 0), width, 0, mode="wrap") for v in (values, 1.0))
+        total, weight = (
+            scipy.ndimage.gaussian_filter1d(np.where(seen, v, 0), width, 0, mode="wrap") for v in (values, 1.0)
+        )
         return np.where(seen, values - total / (weight + 1e-9), 0)
 
     # The pilot fades toward the edge. The fringes are taken to stay as strong as they are a period within it.
@@ -88,8 +90,8 @@ def _best_move(offsets: np.ndarray, evidence: np.ndarray) -> np.ndarray:
 
     def loss(move: np.ndarray) -> float:
         places = np.arange(_RAYS), rates @ move - offsets[0] - 0.5
-        return -float(ndimage.map_coordinates(enclosed, places, order=1, mode="nearest").sum())
+        return -float(scipy.ndimage.map_coordinates(enclosed, places, order=1, mode="nearest").sum())
 
     simplex = offsets[-1] / 5 * np.eye(4, 3)
     options = {"initial_simplex": simplex, "xatol": 0.05, "fatol": np.inf}
-    return optimize.minimize(loss, np.zeros(3), method="Nelder-Mead", options=options).x
+    return scipy.optimize.minimize(loss, np.zeros(3), method="Nelder-Mead", options=options).x

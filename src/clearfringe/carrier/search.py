@@ -5,8 +5,9 @@ their own, and fill such bins about evenly. Noise fills a whole ring alike. Frin
 """
 
 import numpy as np
+import scipy
 from numpy import float32 as f32
-from scipy import fft, ndimage
+from scipy import fft
 
 from clearfringe.carrier.sideband import Carrier
 
@@ -29,8 +30,8 @@ def find_carrier(frame: np.ndarray) -> Carrier | None:
     energy = np.bincount(bins.ravel(), power.ravel(), (rings + 2) * _SECTORS).reshape(-1, _SECTORS)[1:-1]
 
     edges = "nearest", "wrap"
-    energy = ndimage.gaussian_filter(energy, 1.5, mode=edges)
-    peaks = energy == ndimage.maximum_filter(energy, 3, mode=edges)
+    energy = scipy.ndimage.gaussian_filter(energy, 1.5, mode=edges)
+    peaks = energy == scipy.ndimage.maximum_filter(energy, 3, mode=edges)
     peaks[-1] = False  # the flank of something slower
     prominence = peaks * (energy - np.median(energy, axis=1, keepdims=True))
     if not prominence.max() > 0:

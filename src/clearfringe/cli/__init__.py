@@ -1,5 +1,7 @@
 """The `clearfringe` command. Each command imports the heavy modules only when it runs, so that help is instant."""
 
+import atexit
+import gc
 from typing import Annotated, Any
 
 import typer
@@ -19,10 +21,18 @@ from clearfringe.cli.train import train
 from clearfringe.cli.watch import watch
 
 
+def _spare_the_modules() -> None:
+    """Searching the libraries' many objects for garbage, as they load and at the exit, takes a sixth of a short run."""
+    young, middle, _ = gc.get_threshold()
+    gc.set_threshold(young, middle, 1000)
+    atexit.register(gc.freeze)
+
+
 class _Commands(TyperGroup):
     def main(self, *args: Any, **options: Any) -> Any:
         """On Windows, Typer would expand even a quoted pattern, and in the order 1, 10, 11, 2."""
         options["windows_expand_args"] = False
+        _spare_the_modules()
         return super().main(*args, **options)
 
 

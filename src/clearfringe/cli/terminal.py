@@ -28,7 +28,8 @@ def say(text: str, error: bool = False) -> None:
     """Print a line. A file's name may hold anything, so control characters and unknown letters are spelt out."""
     stream = sys.stderr if error else sys.stdout
     plain = "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
-    print(plain.encode(stream.encoding, "backslashreplace").decode(stream.encoding), file=stream, flush=True)
+    encoding = stream.encoding or "utf-8"  # a stream of text alone, such as a StringIO, has none
+    print(plain.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
 
 
 def conclude(summary: Summary, out: Path) -> None:

@@ -11,7 +11,7 @@ from typing import IO, Any
 
 import h5py
 import numpy as np
-import scipy.io
+import scipy
 
 from clearfringe.io.stack import Stack
 from clearfringe.numerics.arrays import MAX_SAMPLES, SMALLEST_SIDE

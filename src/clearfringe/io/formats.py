@@ -5,9 +5,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import h5py
-
-from clearfringe.io.containers import open_container
 from clearfringe.io.inputs import note_inputs
 from clearfringe.io.pictures import open_jpeg, open_picture
 from clearfringe.io.stack import Stack
@@ -38,6 +35,8 @@ def recognise(file: Path) -> str | None:
         start = stream.read(_START)
         if signed := [name for name, signature in _SIGNATURES.items() if re.match(signature, start[:256], re.DOTALL)]:
             return signed[0]
+        import h5py  # here and below, so that pictures do not wait for it
+
         if h5py.is_hdf5(file):  # whose signature may stand behind a user block
             return "hdf5"
     return "text" if starts_a_matrix(start) else None
@@ -58,7 +57,11 @@ def open_file(file: Path, alone: bool, dataset: str | None = None, frame_axis: s
             )
         if kind in _PLAIN_READERS:
             return _PLAIN_READERS[kind](file)
-        return open_tiff(file, alone, dataset) if kind == "tiff" else open_container(file, kind, dataset, frame_axis)
+        if kind == "tiff":
+            return open_tiff(file, alone, dataset)
+        from clearfringe.io.containers import open_container
+
+        return open_container(file, kind, dataset, frame_axis)
 
 
 @contextmanager

@@ -20,6 +20,7 @@ import cv2
 import loky
 import numba
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from threadpoolctl import ThreadpoolController
 
 # Every fast-math flag but `nnan` and `ninf`: NaN and infinity carry meaning here.
@@ -29,11 +30,14 @@ _BLAS_SETTING = Lock()
 
 
 class _SharedCache(FunctionCache):
-    """Numba's cache, made safe for upgrades and for processes that compile at the same time."""
+    """Numba's cache, made quick to load, and safe for upgrades and for processes that compile at the same time."""
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
+        """Numba's own first imports all that it can compile, which takes longer than most measurements."""
+        rtsys.initialize(target_context)
         try:
-            return super().load_overload(sig, target_context)
+            with self._guard_against_spurious_io_errors():
+                return self._load_overload(sig, target_context)
         except (ImportError, AttributeError, EOFError, UnpicklingError):  # of another version's types, or cut short
             self.flush()
             return None

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from scipy import ndimage
+import scipy
 
 from clearfringe.numerics.cells import blur_known
 from clearfringe.numerics.trig import TURN
@@ -50,7 +50,7 @@ class Body(NamedTuple):
 def describe_bodies(phase: np.ndarray, regions: np.ndarray, sigma: np.ndarray, clues: Clues) -> Iterator[Body]:
     """One for each label of the `regions`, within which the `phase` is unwrapped."""
     smooth, rim = blur_known(phase, 2), _rim(clues.in_view)
-    for label, (rows, columns) in enumerate(ndimage.find_objects(regions), 1):
+    for label, (rows, columns) in enumerate(scipy.ndimage.find_objects(regions), 1):
         stride = 1 + int(np.sqrt(np.count_nonzero(regions[rows, columns] == label) / _SAMPLE))
         box = np.s_[rows.start : rows.stop : stride, columns.start : columns.stop : stride]
         inside = regions[box] == label

@@ -8,7 +8,7 @@ often the patterns repeat. So the turns are settled in the coarsest, and the gap
 from dataclasses import replace
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from clearfringe.numerics.trig import NAN, TURN, snap, wrap
 from clearfringe.results import (
@@ -96,7 +96,7 @@ def from_rest(phase: np.ndarray, regions: np.ndarray) -> np.ndarray:
     """A change is known up to whole turns. In each region, the turn that most pixels lie in is taken for none."""
     known = regions > 0
     turns = np.rint(phase[known] / TURN).astype(int)
-    votes = sparse.csr_array((np.ones(len(turns)), (regions[known], turns - turns.min())))
+    votes = scipy.sparse.csr_array((np.ones(len(turns)), (regions[known], turns - turns.min())))
     return phase - TURN * (np.ravel(votes.argmax(axis=1)) + turns.min()).astype(np.float32)[regions]
 
 

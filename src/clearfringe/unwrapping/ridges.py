@@ -5,7 +5,7 @@ Its sigma has a ridge there, which is all that is left of them.
 
 import cv2
 import numpy as np
-from scipy import ndimage
+import scipy
 
 from clearfringe.numerics.cells import extremes
 from clearfringe.results import Budget, Source, Unwrapped
@@ -58,6 +58,6 @@ def parted_at_ridges(found: Unwrapped, budget: Budget) -> Unwrapped:
     pieces = np.zeros(known.shape, np.int32)
     if label_pieces(known & ~walls, _SPECK, pieces) < 2:
         return found
-    pieces = pieces[*ndimage.distance_transform_edt(pieces == 0, return_distances=False, return_indices=True)]
+    pieces = pieces[*scipy.ndimage.distance_transform_edt(pieces == 0, return_distances=False, return_indices=True)]
     divide_by(found.regions, pieces)
     return Unwrapped(found.phase, pieces)

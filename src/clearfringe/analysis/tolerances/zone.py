@@ -1,7 +1,7 @@
 """The minimum zone of ISO 1101: the two closest parallel planes that hold all points between them."""
 
 import numpy as np
-from scipy.optimize import linprog
+import scipy
 
 _ADDED = 20  # points on each side in a round; a handful of them decide the zone
 
@@ -28,5 +28,7 @@ def minimum_zone(lateral: np.ndarray, highs: np.ndarray, lows: np.ndarray) -> tu
         side, point = np.nonzero(chosen & np.isfinite(sides))
         # Unknowns: the two slopes, and how far each side reaches. Each point asks that height - plane ≤ reach.
         constraints = np.column_stack([(2 * side - 1)[:, None] * places.T[point], -np.eye(2)[side]])
-        found = linprog([0, 0, 1, 1], constraints, -sides[side, point], bounds=[(-4, 4)] * 2 + [(None, None)] * 2)
+        found = scipy.optimize.linprog(
+            [0, 0, 1, 1], constraints, -sides[side, point], bounds=[(-4, 4)] * 2 + [(None, None)] * 2
+        )
         tilt, reach = found.x[:2], found.x[2:]
