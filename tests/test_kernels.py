@@ -14,9 +14,11 @@ from threadpoolctl import threadpool_info
 import clearfringe as cf
 from clearfringe.demodulation import validity
 from clearfringe.demodulation.fitting import screening
-from clearfringe.demodulation.fitting._kernels import bin_means, centred, inverse_roots
+from clearfringe.demodulation.fitting._adjustment import best_change, inverse_roots, times
+from clearfringe.demodulation.fitting._sampling import bin_means, centred
 from clearfringe.demodulation.fitting.adjustment import Adjustment
-from clearfringe.demodulation.fitting.faults import Term
+from clearfringe.demodulation.fitting.faults import AMBIENT, FADING, FLICKER, RESPONSE, STEPS, VIBRATION, Term
+from clearfringe.demodulation.fitting.layout import bench_on, layout_of, numbers_of
 from clearfringe.demodulation.fitting.sampling import Sampler
 from clearfringe.demodulation.pixels._repair import look_around, mark_suspects
 from clearfringe.demodulation.pixels.linear import design_matrix, remove_ripple, solve_linear
@@ -26,7 +28,7 @@ from clearfringe.demodulation.pixels.solver import PixelSolver
 from clearfringe.demodulation.pixels.waveform import waveform
 from clearfringe.demodulation.validity._kernels import sum_faint
 from clearfringe.numerics import kernels
-from clearfringe.numerics.cells import sum_cells
+from clearfringe.numerics.cells import blur, local_slope, sum_cells
 from clearfringe.numerics.memory import empty_map
 from clearfringe.numerics.trig import arctan2, cos_sin, wrap
 from clearfringe.results import Bench
@@ -109,27 +111,49 @@ def test_eliminating_the_pixels_solves_the_whole_problem():
     """One round from a bench that is slightly wrong comes ten times nearer the true one."""
     sample = Sampler(rendered(IMPURE), None).triplets(100, Rails())
     truth = Adjustment(sample, IMPURE)
-    terms, wrong = [Term("steps"), Term("harmonics", 0, 2)], 0.003 * np.array([1, -1, 2, 0, -2, 0, 3])
+    faults, wrong = [STEPS, (Term("harmonics", 0, 2),)], 0.003 * np.array([1, -1, 2, 0, -2, 0, 3])
 
     def settle(adjustment):
-        equations = adjustment.linearise(terms)
+        equations = adjustment.linearise(faults)
         change = np.linalg.lstsq(equations.normal, equations.gradient, rcond=1e-7)[0]
         adjustment.apply(equations, change)
 
     for _ in range(5):
         settle(truth)
-    bench = truth.bench
-    truth.apply(truth.linearise(terms), wrong)
+    bench = bench_on(truth.numbers.copy())
+    truth.apply(truth.linearise(faults), wrong)
     settle(truth)
     np.testing.assert_allclose(truth.bench.steps, bench.steps, atol=5e-4)
     np.testing.assert_allclose(truth.bench.harmonics, bench.harmonics, atol=5e-4)
 
 
-def test_inverse_roots(rng):
-    tall = rng.normal(size=(20, 5, 3))
-    matrices = tall.swapaxes(1, 2) @ tall
-    roots = np.moveaxis(inverse_roots(np.moveaxis(matrices, 0, -1).copy()), -1, 0)
-    np.testing.assert_allclose(roots @ roots.swapaxes(1, 2), np.linalg.inv(matrices), rtol=1e-5)
+def test_each_terms_column_is_the_derivative_of_the_levels(rng):
+    bench = replace(IMPURE, tilts=rng.normal(0, 0.1, (6, 2)), offsets=rng.normal(0, 0.02, 6))
+    sample = Sampler(rendered(bench), None).triplets(30, Rails())
+    faults = STEPS, FLICKER, AMBIENT, FADING, VIBRATION, *RESPONSE, (Term("harmonics", 1, 3),)
+    adjustment, codes = Adjustment(sample, bench), layout_of(faults, 6).codes
+    columns = adjustment.derivatives(codes, bench, sample)[1]
+    for term, column in zip(sum(faults, ()), columns, strict=False):
+        nudged = bench_on(numbers_of(bench))
+        term.view(nudged)[:] += 0.002
+        residual = adjustment.derivatives(codes, nudged, sample)[1][-1]
+        np.testing.assert_allclose((columns[-1] - residual) / 0.002, column, atol=5e-3)
+
+
+def test_small_matrices_at_many_points(rng):
+    tall, vectors = rng.normal(size=(5, 3, 20)), rng.normal(size=(2, 3, 20))
+    np.testing.assert_allclose(times(tall, vectors, False), np.einsum("ijm,pjm->pim", tall, vectors))
+    matrices = times(tall, tall.swapaxes(0, 1).copy(), True)
+    roots = np.moveaxis(inverse_roots(matrices, (0.0, 1.0, 2.0)), -1, 0)
+    expected = np.linalg.inv(np.einsum("nim,njm->mij", tall, tall) + np.diag([0, 1, 2]))
+    np.testing.assert_allclose(roots @ roots.swapaxes(1, 2), expected, rtol=1e-5)
+
+
+def test_the_best_change_leaves_no_gradient_along_what_is_free(rng):
+    tall, (gradient, fixed), free = rng.normal(size=(20, 9)), rng.normal(size=(2, 9)), np.arange(9) % 3 > 0
+    change, gain = best_change(normal := tall.T @ tall, gradient, free, fixed)
+    np.testing.assert_allclose(np.where(free, normal @ change - gradient, change - fixed), 0, atol=1e-9)
+    assert gain == pytest.approx(2 * change @ gradient - change @ normal @ change)
 
 
 def test_centring_and_binning(rng):
@@ -167,6 +191,14 @@ def test_the_survey_and_the_sums_of_cells(rng):
     summed = sum_cells(maps.wrapped, maps.modulation, maps.noise, maps.background).phasor
     turned = maps.modulation / maps.noise * np.exp(1j * (maps.wrapped - maps.background))
     np.testing.assert_allclose(summed, by_cell(turned), rtol=1e-4)
+
+
+def test_the_local_slope_is_the_angle_of_the_summed_turns(rng):
+    maps, flags = random_maps(rng)
+    wrapped = np.where(flags, np.nan, maps.wrapped)
+    for axis, slope in enumerate(local_slope(wrapped, maps.modulation, maps.noise, 1)):
+        turns = np.nan_to_num(maps.modulation / maps.noise * np.exp(1j * np.diff(wrapped, axis=axis, append=np.nan)))
+        np.testing.assert_allclose(slope, np.angle(blur(np.complex64(by_cell(turns)), 1)), atol=1e-4)
 
 
 def test_the_sums_of_faint_phasors_and_the_marks_of_suspects(rng):

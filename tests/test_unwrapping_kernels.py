@@ -6,13 +6,14 @@ from numpy import float32 as f32
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import ndimage
 
+from clearfringe.numerics.cells import cell_grid
 from clearfringe.numerics.trig import wrap
-from clearfringe.unwrapping._kernels import orders, ranks
-from clearfringe.unwrapping._kernels.basins import grow_basins
+from clearfringe.unwrapping._kernels import basins, orders, ranks
 from clearfringe.unwrapping._kernels.cliffs import extend_labels, jumps
+from clearfringe.unwrapping._kernels.forest import roots_of
 from clearfringe.unwrapping._kernels.pieces import divide_by, label_pieces, large_or_seeded
 from clearfringe.unwrapping._kernels.runs import unwrap_consistent
-from clearfringe.unwrapping._kernels.steering import steered_mean
+from clearfringe.unwrapping._kernels.steering import steered_mean, summed_squares
 
 Y, X = np.indices((21, 30))
 SLOPE = f32(0.9 * X - 0.4 * Y + 0.01 * X * Y)
@@ -31,16 +32,44 @@ def test_runs_unwrap_each_connected_piece(rng):
         assert np.ptp(regions[piece]) == 0 and np.ptp((phase - SLOPE)[piece]) < 1e-4
 
 
-def test_basins_unwrap_in_any_order(rng):
-    rank = rng.integers(1, 256, X.size).astype(np.uint8)
-    phase, basins, meetings = grow_basins(wrap(SLOPE).ravel(), rank, np.int32(np.argsort(~rank)), X.shape[1], 30)
-    np.testing.assert_allclose(phase - phase[0], np.unwrap(np.unwrap(wrap(SLOPE), axis=0)).ravel(), atol=1e-4)
-    assert len(meetings) == basins.max() - 1
+def test_basins_unwrap_in_any_order_of_cells_and_then_of_pixels(rng):
+    """The slope is over a turn a cell, which the cells' corners alone would hide."""
+    steep, whole = 2 * SLOPE, rng.random((6, 8)) < 0.6
+    whole[-1] = whole[:, -1] = False
+    cells, pixels = (
+        basins.Nodes(angle, rng.integers(1, 256, angle.shape, np.uint8), np.zeros(angle.shape, np.int32), 0 * angle)
+        for angle in (wrap(steep)[::4, ::4].copy(), wrap(steep))
+    )
+    forest, slips = basins.Forest.with_room_for(X.size), cell_grid(2, X.shape)
+    basins.cell_slips(0, len(X), pixels.angle, slips)
+    basins.grow(cells, slips.reshape(2, -1), 4, rng.permutation(np.flatnonzero(whole)), 30, forest)
+    basins.fill_cells(0, len(X), cells, pixels)
+    basins.grow(pixels, basins.NO_SLIPS, 1, rng.permutation(np.flatnonzero(pixels.basin == 0)), 30, forest)
+    count, contacts = forest.used[0], forest.contacts[: forest.used[1]]
+    np.testing.assert_array_equal(forest.sizes[:count], np.bincount(pixels.basin.ravel()))
+    assert contacts[:, 3].sum() == sum(np.count_nonzero(np.diff(pixels.basin, axis=axis)) for axis in (0, 1))
+    assert np.count_nonzero(contacts[:, 4]) == count - 2
+
+    lifts, own = basins.turns_above_roots(forest.parent[:count], forest.above), np.arange(count, dtype=np.int32)
+    assert not len(basins.tears_between(contacts, lifts, own))
+    assert len(basins.tears_between(contacts, lifts + f32(own == 1), own)) == np.sum(contacts[:, :2] == 1)
+    basins.settle(0, len(X), pixels.angle, pixels, lifts, own)
+    assert np.ptp(pixels.phase - steep) < 1e-4
+
+
+def test_pairs_link_nodes_to_the_first_of_their_set():
+    assert roots_of(np.int32([[4, 2], [5, 3], [3, 4], [1, 6]]), 7).tolist() == [0, 1, 2, 2, 2, 2, 1]
+
+
+def test_squares_add_up_to_a_limit_which_nan_reaches(rng):
+    sizes = np.where(rng.random((2, *X.shape)) < 0.1, np.nan, rng.random((2, *X.shape)))
+    expected = np.fmin(0.25 + np.sum(sizes**2, axis=0), 1.5)
+    np.testing.assert_allclose(summed_squares([0.5, *sizes], X.shape, 1.5), expected, rtol=1e-5)
 
 
 def test_the_steered_mean_turns_each_neighbour_back(rng):
     wrapped, weight = f32(wrap(SLOPE + rng.normal(0, 0.5, X.shape))), rng.random(X.shape, f32)
-    angle, length = steered_mean(wrapped, weight, np.full((6, 8), f32(-0.3)), np.full((6, 8), f32(1.0)))
+    angle, length = steered_mean(wrapped, 1 / weight, np.full((6, 8), f32(-0.3)), np.full((6, 8), f32(1.0)))
     turned = np.exp(-1j * np.add.outer(-0.3 * np.arange(-2, 3), 1.0 * np.arange(-2, 3)))
     total = (windows(weight * np.exp(1j * wrapped), 5, 0) * turned).sum(axis=(2, 3))
     np.testing.assert_allclose(length * np.exp(1j * angle), total / windows(weight, 5, 0).sum(axis=(2, 3)), atol=1e-4)
@@ -80,22 +109,19 @@ def test_a_small_piece_is_kept_for_its_seed(rng):
 
 
 def test_residues_are_where_a_loop_of_steps_does_not_close(rng):
-    wrapped, marks = f32(wrap(SLOPE + rng.normal(0, 1, X.shape))), np.zeros(X.shape, bool)
-    wrapped[5, 5] = np.nan
-    ranks.mark_residues(0, len(X), wrapped, marks)
+    wrapped, (marks, troubled) = f32(wrap(SLOPE + rng.normal(0, 1, X.shape))), np.ones((2, *X.shape), bool)
+    wrapped[5, 5], coherence = np.nan, rng.random(X.shape, f32)
+    ranks.mark_trouble(0, len(X), wrapped, coherence, f32(0.3), marks, troubled)
     loops = np.diff(wrap(np.diff(wrapped, axis=0)), axis=1) - np.diff(wrap(np.diff(wrapped, axis=1)), axis=0)
     np.testing.assert_array_equal(marks, np.pad(abs(loops) > np.pi, (0, 1)))
+    np.testing.assert_array_equal(troubled, marks | (coherence < 0.3))
 
 
 def test_troubled_pixels_come_last_and_unknown_ones_never(rng):
     (known, troubled), rank = rng.random((2, *X.shape)) < 0.7, np.empty(X.shape, np.uint8)
-    coherence, distance = rng.random(X.shape, f32), f32(rng.integers(0, 200, X.shape))
-    ranks.rank_pixels(0, len(X), known, troubled, coherence, distance, rank)
-    np.testing.assert_array_equal(
-        rank, known * np.uint8(np.where(troubled, 1 + 126 * coherence, 128 + distance.clip(0, 127)))
-    )
-    expected = np.argsort(~rank, axis=None, kind="stable")[: known.sum()]
-    np.testing.assert_array_equal(ranks.by_falling_rank(rank.ravel()), expected)
+    coherence, depth = known * rng.random(X.shape, f32), rng.integers(0, 5, X.shape, np.uint8)
+    ranks.rank_pixels(0, len(X), coherence, troubled, depth, rank)
+    np.testing.assert_array_equal(rank, known * np.uint8(np.where(troubled, 1 + 126 * coherence, 128 + depth)))
 
 
 def test_pixels_share_a_label_if_they_share_a_region_and_a_piece(rng):

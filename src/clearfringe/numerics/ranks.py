@@ -8,7 +8,9 @@ MEDIAN_SQUARE = 0.455  # of a standard normal variable
 def quantile(values: np.ndarray, share: float) -> float:
     """The value below which this share of all `values` lies."""
     rank = min(int(share * values.size), values.size - 1)
-    return float(np.partition(values, rank, axis=None)[rank])
+    ordered = values.flatten()
+    ordered.partition(rank)
+    return float(ordered[rank])
 
 
 def median(values: np.ndarray) -> float:

@@ -8,22 +8,18 @@ A plain average would cancel dense fringes, so each neighbour at the offset d is
 import numpy as np
 
 from clearfringe.numerics.cells import local_slope
-from clearfringe.numerics.kernels import in_bands
-from clearfringe.unwrapping._kernels.steering import steered_mean
+from clearfringe.results.budget import Size
+from clearfringe.unwrapping._kernels.steering import steered_mean, summed_squares
 
 _TRUSTED = 0.3  # radians: pixels with less uncertainty than this count about alike
 _LEAST_WEIGHT = 1e-3  # so that a patch of hopeless pixels still has a mean
 _SLOPE_CELLS = 2.0  # the slope is averaged over more pixels than the phasor, for a difference is noisier
 
 
-def steered_average(wrapped: np.ndarray, sigma: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
-    """The guide, which is NaN where the input is, and its coherence from 0 to 1."""
-    weight = ones = np.ones(wrapped.shape, np.float32)
-    if sigma is not None:
-        weight = np.empty_like(ones)
+def steered_average(wrapped: np.ndarray, errors: list[Size]) -> tuple[np.ndarray, np.ndarray]:
+    """The guide and its coherence, up to 1. Where the input is NaN, they are NaN and 0.
 
-        def weigh(top: int, bottom: int) -> None:
-            np.fmax(1 / (1 + (sigma[top:bottom] / _TRUSTED) ** 2), _LEAST_WEIGHT, out=weight[top:bottom])
-
-        in_bands(weigh, weight.shape)
-    return steered_mean(wrapped, weight, *local_slope(wrapped, weight, ones, _SLOPE_CELLS))
+    A pixel's weight is the inverse of its variance, which is the sum of the squared `errors`.
+    """
+    variance = summed_squares([_TRUSTED, *errors], wrapped.shape, at_most=_TRUSTED**2 / _LEAST_WEIGHT)
+    return steered_mean(wrapped, variance, *local_slope(wrapped, None, variance, _SLOPE_CELLS))

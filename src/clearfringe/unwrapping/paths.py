@@ -3,84 +3,126 @@
 Pixels are joined in order of their distance from trouble, so each open area is unwrapped as one basin before any neck
 or cliff joins it to another. Basins with a tear between them keep different labels, since either way in may be the
 false one: a cliff that passes through a whole turn looks smooth there.
+
+Nearly all pixels lie in cells without trouble, in which all paths agree. These are joined a whole cell at a time.
 """
 
 from collections import Counter, defaultdict
 
 import cv2
 import numpy as np
-from scipy import sparse
-from scipy.cluster.hierarchy import DisjointSet
-from scipy.sparse import csgraph
+from numpy import float32 as f32
 
-from clearfringe.numerics.kernels import in_bands, side_by_side
-from clearfringe.numerics.trig import snap
+from clearfringe.numerics.cells import CELL, cell_grid
+from clearfringe.numerics.kernels import in_bands
+from clearfringe.numerics.memory import empty_map
+from clearfringe.numerics.ranks import quantile
 from clearfringe.results import Unwrapped
-from clearfringe.unwrapping._kernels.basins import grow_basins
-from clearfringe.unwrapping._kernels.forest import labels_by_size
+from clearfringe.unwrapping._kernels import basins
+from clearfringe.unwrapping._kernels.basins import Forest, Nodes
+from clearfringe.unwrapping._kernels.forest import labels_by_size, roots_of
 from clearfringe.unwrapping._kernels.pieces import large_or_seeded
-from clearfringe.unwrapping._kernels.ranks import by_falling_rank, mark_residues, rank_pixels
+from clearfringe.unwrapping._kernels.ranks import CALM, mark_trouble, rank_pixels
 
 _SPECK = 30  # pixels: a smaller hole, incoherent patch or basin is noise
 _TEAR = 8  # pixels: a shorter tear is noise
 _LEAST_DIP, _DEEPEST_DIP = 0.1, 0.45  # of the usual coherence: noise alone may make the one, and the other is a cliff
+_FAR = 127  # pixels from trouble, beyond which all places are as good
+_AROUND = np.ones((3, 3), np.uint8)
 
 
 def unwrap_around_cliffs(guide: np.ndarray, coherence: np.ndarray, wrapped: np.ndarray) -> Unwrapped:
-    """`wrapped` brought within half a turn of the `guide`, as that unwraps along its most reliable paths."""
-    rank = _reliability(guide, coherence).ravel()
-    phase, basins, meetings = grow_basins(guide.ravel(), rank, by_falling_rank(rank), guide.shape[1], _SPECK)
-    phase, basins = phase.reshape(guide.shape), basins.reshape(guide.shape)
-    sizes, tears = side_by_side(lambda: np.bincount(basins.ravel()), lambda: _torn_pairs(phase, basins))
-    groups = _merge_untorn(meetings, tears, len(sizes))
-    labels = np.append(np.int32(0), labels_by_size(groups[1:], sizes[1:]))
-    return Unwrapped(*side_by_side(lambda: snap(wrapped, phase), lambda: labels.take(basins)))
+    """`wrapped` brought within half a turn of the `guide`, as that unwraps along its most reliable paths.
+
+    The coherence is 0 where the guide has no value, and only there. Its memory is taken over.
+    """
+    rank, cell_rank = _ranks(guide, coherence)
+    corners = guide[::CELL, ::CELL].copy()
+    cells = Nodes(corners, cell_rank, np.zeros(corners.shape, np.int32), np.zeros_like(corners))
+    pixels = Nodes(guide, rank, empty_map(guide.shape, np.int32), coherence)
+    in_a_cell = cv2.resize(cell_rank, None, fx=CELL, fy=CELL, interpolation=cv2.INTER_NEAREST)
+    cell_order = _best_first(cell_rank, cell_rank > 0)
+    pixel_order = _best_first(rank, (rank > 0) & (in_a_cell[: len(guide), : guide.shape[1]] == 0))
+
+    forest, slips = Forest.with_room_for(len(cell_order) + len(pixel_order)), cell_grid(2, guide.shape)
+    in_bands(basins.cell_slips, guide.shape, guide, slips, align=CELL)
+    basins.grow(cells, slips.reshape(2, -1), CELL, cell_order, _SPECK, forest)
+    in_bands(basins.fill_cells, guide.shape, cells, pixels, align=CELL)
+    basins.grow(pixels, basins.NO_SLIPS, 1, pixel_order, _SPECK, forest)
+
+    count, contacts = forest.used[0], forest.contacts[: forest.used[1]]
+    lifts = basins.turns_above_roots(forest.parent[:count], forest.above)
+    labels = np.append(np.int32(0), labels_by_size(_merge_untorn(contacts, lifts)[1:], forest.sizes[1:count]))
+    in_bands(basins.settle, guide.shape, wrapped, pixels, lifts, labels)
+    return Unwrapped(pixels.phase, pixels.basin)
 
 
-def _reliability(guide: np.ndarray, coherence: np.ndarray) -> np.ndarray:
-    """0 for no value, then cliffs and noise by their coherence, then the other pixels by their distance from those."""
-    known = np.isfinite(guide)
-    sample = coherence[known][:: 1 + guide.size // 20_000]
-    usual, high = np.quantile(sample, [0.6, 0.88])  # about a sigma apart, on the side that cliffs leave alone
-    incoherent = coherence < usual - np.clip(4 * (high - usual), _LEAST_DIP, _DEEPEST_DIP * usual)
-    residues, rank = np.zeros(guide.shape, bool), np.empty(guide.shape, np.uint8)
-    in_bands(mark_residues, guide.shape, guide, residues)
-    troubled = incoherent | residues
-    in_the_way = large_or_seeded(troubled, _SPECK, residues)
-    distance = cv2.distanceTransform((~in_the_way).view(np.uint8), cv2.DIST_L2, 3)
-    in_bands(rank_pixels, guide.shape, known, troubled, coherence, distance, rank)
-    return rank
+def _ranks(guide: np.ndarray, coherence: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Of the pixels and of the cells. It is 0 for a pixel with no value, and for a cell with any trouble.
+
+    Cliffs and noise rank by their coherence, and above them all else by its distance from those.
+    """
+    residues, troubled = np.empty((2, *guide.shape), bool)
+    in_bands(mark_trouble, guide.shape, guide, coherence, f32(_least_coherence(coherence)), residues, troubled)
+    clear: np.ndarray = (~large_or_seeded(troubled, _SPECK, residues)).view(np.uint8)
+    depth, rank = clear.copy(), np.empty(guide.shape, np.uint8)  # the distance, as far as across a cell
+    for _ in range(CELL - 1):
+        clear = cv2.erode(clear, _AROUND)
+        depth += clear
+    in_bands(rank_pixels, guide.shape, coherence, troubled, depth, rank)
+
+    least_rank, least_depth = _least_in_cells(rank), _least_in_cells(depth)
+    cells_away = cv2.distanceTransform(least_depth, cv2.DIST_L2, 3)
+    distance = np.clip(CELL * (cells_away - 1) + least_depth, 1, _FAR).astype(np.uint8)
+    distance[least_rank < CALM] = 0
+    distance[len(guide) // CELL :] = distance[:, guide.shape[1] // CELL :] = 0  # cells that the border cuts
+    return rank, distance
 
 
-def _torn_pairs(phase: np.ndarray, basins: np.ndarray) -> np.ndarray:
-    """The basins (2, K) on the two sides of each pixel's length of tear."""
-    pairs = []
-    for before, after in ((np.s_[:-1], np.s_[1:]), (np.s_[:, :-1], np.s_[:, 1:])):
-        torn = abs(phase[after] - phase[before]) > np.pi
-        pairs.append([basins[before][torn], basins[after][torn]])
-    return np.concatenate(pairs, axis=1)
+def _least_coherence(coherence: np.ndarray) -> float:
+    """Below this, a pixel lies on a cliff or in noise."""
+    sample = coherence.ravel()[:: (1 + coherence.size // 20_000) | 1]
+    sample = sample[sample > 0] if np.count_nonzero(sample) > 1000 else coherence[coherence > 0]
+    usual, high = quantile(sample, 0.6), quantile(sample, 0.88)  # about a sigma apart, on the side without cliffs
+    return usual - min(max(4 * (high - usual), _LEAST_DIP), _DEEPEST_DIP * usual)
 
 
-def _merge_untorn(meetings: np.ndarray, tears: np.ndarray, count: int) -> np.ndarray:
+def _least_in_cells(values: np.ndarray) -> np.ndarray:
+    return cv2.erode(values, np.ones((CELL, CELL), np.uint8), anchor=(0, 0))[::CELL, ::CELL].copy()
+
+
+def _best_first(rank: np.ndarray, among: np.ndarray) -> np.ndarray:
+    chosen = np.flatnonzero(among)
+    return chosen[np.argsort(~rank.ravel()[chosen], kind="stable")]
+
+
+def _merge_untorn(contacts: np.ndarray, lifts: np.ndarray) -> np.ndarray:
     """Each basin's group: basins merge in the order in which they met, unless that would close over a tear."""
-    specks = meetings[:, 2] == 0
-    graph = sparse.coo_array((np.ones(specks.sum()), meetings[specks, :2].T), shape=(count, count))
-    total, groups = csgraph.connected_components(graph, directed=False)
+    groups = roots_of(contacts[contacts[:, 4] == basins.SPECKS_MET], len(lifts))
+    tears = basins.tears_between(contacts, lifts, groups)
+    pairs, each = np.unique(tears[:, 0] * len(lifts) + tears[:, 1], return_inverse=True)
     torn: defaultdict[int, Counter[int]] = defaultdict(Counter)
-    lower, upper = np.sort(groups[tears].astype(np.int64), axis=0)
-    pairs, lengths = np.unique((lower * total + upper)[lower != upper], return_counts=True)
-    for pair, length in zip(pairs.tolist(), lengths.tolist(), strict=True):
-        a, b = divmod(pair, total)
-        torn[a][b] = torn[b][a] = length
-    merged = DisjointSet(range(total))
-    for first, second in groups[meetings[~specks, :2]].tolist():
-        a, b = merged[first], merged[second]
-        if torn[a][b] < _TEAR:
-            merged.merge(a, b)
-            kept, gone = (a, b) if merged[a] == a else (b, a)
+    for pair, length in zip(pairs.tolist(), np.bincount(each, tears[:, 2]).astype(int).tolist(), strict=True):
+        a, b = divmod(pair, len(lifts))
+        torn[a][b] = torn[b][a] = torn[a][b] + length
+
+    meetings = groups[contacts[contacts[:, 4] == basins.AREAS_MET, :2]]
+    merged_into: dict[int, int] = {}
+    sizes = [1] * len(groups)
+
+    def root(group: int) -> int:
+        while group in merged_into:
+            group = merged_into[group]
+        return group
+
+    closed = np.zeros(len(meetings), bool)
+    for n, (first, second) in enumerate(meetings.tolist()):
+        gone, kept = sorted((root(first), root(second)), key=sizes.__getitem__)
+        if torn[kept][gone] < _TEAR:
+            closed[n], merged_into[gone] = True, kept
+            sizes[kept] += sizes[gone]
             for other, length in torn.pop(gone, Counter()).items():
                 del torn[other][gone]
                 if other != kept:
-                    torn[kept][other] += length
-                    torn[other][kept] += length
-    return np.array([merged[group] for group in range(total)])[groups]
+                    torn[kept][other] = torn[other][kept] = torn[kept][other] + length
+    return roots_of(meetings[closed], len(groups))[groups]

@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 
 from clearfringe.numerics.arrays import as_mask, as_real, check_size, for_kernels
 from clearfringe.results import CaptureError, PhaseMap, Phasor, Unwrapped
+from clearfringe.results.budget import Size
 from clearfringe.unwrapping._kernels.runs import unwrap_consistent
 from clearfringe.unwrapping.cliffs import parted_at_cliffs
 from clearfringe.unwrapping.guide import steered_average
@@ -48,16 +49,16 @@ def unwrap(wrapped: ArrayLike, *, mask: ArrayLike | None = None, sigma: ArrayLik
 
 def unwrap_along_paths(wrapped: np.ndarray, sigma: np.ndarray | None) -> Unwrapped:
     """The first three steps, for float32 maps. Every cliff is taken to be as low as it can be."""
-    return unwrap_consistent(wrapped, wrapped) or _unwrap_noisy(wrapped, sigma)
+    return unwrap_consistent(wrapped, wrapped) or _unwrap_noisy(wrapped, [] if sigma is None else [sigma])
 
 
-def _unwrap_noisy(wrapped: np.ndarray, sigma: np.ndarray | None) -> Unwrapped:
-    guide, coherence = steered_average(wrapped, sigma)
+def _unwrap_noisy(wrapped: np.ndarray, errors: list[Size]) -> Unwrapped:
+    guide, coherence = steered_average(wrapped, errors)
     return unwrap_consistent(guide, wrapped) or unwrap_around_cliffs(guide, coherence, wrapped)
 
 
 def unwrap_phasor(phasor: Phasor) -> PhaseMap:
     wrapped = for_kernels(phasor.wrapped)
-    found = unwrap_consistent(wrapped, wrapped) or _unwrap_noisy(wrapped, phasor.sigma)  # sigma is summed on demand
+    found = unwrap_consistent(wrapped, wrapped) or _unwrap_noisy(wrapped, [term.size for term in phasor.budget])
     phase, regions = parted_at_ridges(parted_at_cliffs(found), phasor.budget)
     return PhaseMap(phase, regions, phasor.flags, phasor.budget, phasor.view)

@@ -17,35 +17,33 @@ That is a quadratic in x alone: the samples' misfit, less what the pixels absorb
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from clearfringe.demodulation.fitting._kernels import inverse_roots
-from clearfringe.demodulation.fitting.faults import Term
+from clearfringe.demodulation.fitting import _adjustment
+from clearfringe.demodulation.fitting._adjustment import NO_DIAGONAL, inverse_roots, times
+from clearfringe.demodulation.fitting.faults import Fault
+from clearfringe.demodulation.fitting.layout import Layout, bench_on, layout_of, numbers_of
 from clearfringe.demodulation.fitting.sampling import Triplets
 from clearfringe.demodulation.pixels.maps import UNIT_LAW
 from clearfringe.demodulation.pixels.newton import solve_pixels
-from clearfringe.demodulation.pixels.waveform import waveform
+from clearfringe.demodulation.pixels.waveform import polynomials
 from clearfringe.numerics.ranks import MEDIAN_SQUARE, median
-from clearfringe.numerics.trig import wrap
 from clearfringe.results import Bench
 
 TAILS = 4.0  # degrees of freedom of the Student weights that discount impulses, edges and cliffs
-_STENCIL = np.array([1.0, -2.0, 1.0])
 _CLIPPED_WEIGHT = 1e-3  # next to none, but a pixel with too few good samples stays solvable
 _LEAST_SCATTER = 2e-4  # of a link, so that a perfect plane does not get infinite weight
 _LEAST_BRIGHTNESS = 0.3  # of the modulation: levels with no true zero must still have a logarithm
 _LEAST_SPARE = 30  # samples beyond three a pixel, to learn the noise from
 _HASTE = 1.3  # the scatter's fixed-point iteration converges slowly, so each of its steps is stretched by this power
-_IDENTITY = np.eye(3)[:, :, None]
 
 
-@dataclass(frozen=True)
-class Equations:
+class Equations(NamedTuple):
     """The problem linearised for P numbers: a change x lowers chi-square by `2 x·gradient - x·normal·x`."""
 
-    slices: dict[Term, slice]
+    layout: Layout
     normal: np.ndarray
     gradient: np.ndarray
     freedom: float
@@ -59,7 +57,8 @@ class Adjustment:
     """A bench and the sampled pixels, improved together. Levels are in units of the typical modulation."""
 
     def __init__(self, sample: Triplets, bench: Bench) -> None:
-        self.sample, self.bench = sample, bench
+        self.sample, self.numbers = sample, numbers_of(bench)
+        self.bench = bench_on(self.numbers)
         self.variance, self.scatter = sample.noise**2, np.zeros(3)
         self.disorder = 0.0  # scatter beyond white noise of the steadier of the contrast and phase links
         self.cost = np.inf  # minus the log-likelihood a triplet, for comparing one start with another
@@ -71,99 +70,55 @@ class Adjustment:
         self._spare = np.maximum(sample.usable.sum(axis=0) - 3, 0)
         levels = sample.levels.astype(np.float32)
         start = solve_pixels(levels, np.ones(levels.shape, bool), sample.position, bench, UNIT_LAW).maps
-        self.background, self.phase = start.background.astype(float), start.wrapped.astype(float)
-        self.modulation = start.modulation.astype(float) + 1e-9
+        self._pixels = np.array([start.background, start.modulation + 1e-9, start.wrapped], float)
+        self.background, self.modulation, self.phase = self._pixels
 
-    def linearise(self, terms: Sequence[Term]) -> Equations:
-        """The normal equations for these terms. The noise and the links' scatter are learnt on the way."""
-        local, columns = self.derivatives(terms, self.bench, self.sample)
-        local *= self._weights
-        roots = inverse_roots(np.einsum("inm,jnm->ijm", local, local))
-        basis, residual = np.einsum("ijm,inm->jnm", roots, local), self._weights * columns[-1]
-        absorbed = np.einsum("jnm,nm->jm", basis, residual)
-        weight = self._weigh_pixels(residual - np.einsum("jnm,jm->nm", basis, absorbed))
-        columns *= self._weights * weight
+    def linearise(self, faults: Sequence[Fault]) -> Equations:
+        """The normal equations for these faults. The noise and the links' scatter are learnt on the way."""
+        layout = layout_of(tuple(faults), len(self.bench.steps))
+        basis, columns = self.derivatives(layout.codes, self.bench, self.sample)
+        basis *= self._weights
+        roots = inverse_roots(times(basis, basis, False), NO_DIAGONAL)
+        weight = self._weigh_pixels(_adjustment.orthonormalise(basis, roots, self._weights * columns[-1]))
+        loads = _adjustment.project(basis, columns, self._weights * weight, layout.starts)
         roots /= weight
 
-        shared = [term.shared for term in terms] + [True]
-        starts = np.cumsum([0] + [1 if one else len(self.bench.steps) for one in shared])
-        loads = _project(basis, columns, shared, starts)
-
-        sensitivity, links = self._links()
-        reach = np.einsum("ijm,jkm->ikm", sensitivity, roots).reshape(3, 9, -1)
+        reach, links = _adjustment.links(self._pixels, roots, _LEAST_BRIGHTNESS)
         by_triplet = loads.reshape(len(loads), 9, -1)
-        left = links + np.einsum("ijt,jt->it", reach, by_triplet[-1])
-        whitening = self._weigh_links(left, np.einsum("ikt,jkt->ijt", reach, reach))
-        reach = np.einsum("ijt,ikt->jkt", whitening, reach)
-        strains = np.einsum("ijt,pjt->pit", reach, by_triplet)
-        strains[-1] = np.einsum("ijt,it->jt", whitening, left)
+        left = links + times(reach, by_triplet[-1:], False)
+        whitening = self._weigh_links(left[0], times(reach, reach, False))
+        reach = times(reach, whitening, True)
+        strains = times(reach, by_triplet, False)
+        strains[-1] = times(whitening, left, False)
 
-        normal = _column_products(columns, shared, starts) - _gram(loads) + _gram(strains)
-        slices = {term: slice(starts[k], starts[k + 1]) for k, term in enumerate(terms)}
+        normal, by_frame = _gram(strains) - _gram(loads), columns.swapaxes(0, 1)
+        _adjustment.add_by_frame(by_frame @ by_frame.swapaxes(1, 2), layout.starts, normal)
         freedom = float(self._spare.sum() + links.size)
-        return Equations(slices, normal[:-1, :-1], normal[:-1, -1], freedom, roots, loads, reach, strains)
+        return Equations(layout, normal[:-1, :-1], normal[:-1, -1], freedom, roots, loads, reach, strains)
 
     def apply(self, equations: Equations, change: np.ndarray) -> None:
         """Change the bench, and let the pixels follow: u = U (Qᵀ e - Kᵀ (S + K Kᵀ)⁻¹ (l + K Qᵀ e))."""
-        self.bench = replace(self.bench, **{name: values.copy() for name, values in vars(self.bench).items()})
-        for term, where in equations.slices.items():
-            term.view(self.bench)[:] += change[where]
+        self.numbers[equations.layout.places] += change
         mix = np.append(-change, 1)
-        absorbed, strain = (np.einsum("p,pim->im", mix, part) for part in (equations.loads, equations.strains))
-        relief = np.einsum("ijt,it->jt", equations.reach, strain).reshape(3, -1)
-        move = np.einsum("ijm,jm->im", equations.roots, absorbed - relief)
-        move /= np.maximum(1, 2 * abs(move).max(axis=0) / self.modulation)  # the linearisation holds no further
-        self.background = self.background + move[0]
-        self.phase = self.phase + move[2] / self.modulation
-        self.modulation = np.maximum(self.modulation + move[1], 1e-3)
+        absorbed, strain = (mix @ part.reshape(len(mix), -1) for part in (equations.loads, equations.strains))
+        relief = times(equations.reach, strain.reshape(1, 3, -1), True)
+        moves = times(equations.roots, (absorbed - relief.ravel()).reshape(1, 3, -1), False)
+        _adjustment.move_pixels(self._pixels, moves[0])
         self.rounds += 1
 
-    def phase_response(self, equations: Equations, numbers: np.ndarray) -> np.ndarray:
-        """How each pixel's phase, as its own samples give it, follows each of these numbers: (P, M)."""
-        return equations.loads[numbers, 2] * (equations.roots[2, 2] / self.modulation)
+    def phase_response(self, equations: Equations, chosen: np.ndarray) -> np.ndarray:
+        """How each pixel's phase, as its own samples give it, follows each of the chosen unknowns: (P, M)."""
+        return equations.loads[:-1, 2][chosen] * (equations.roots[2, 2] / self.modulation)
 
-    def derivatives(self, terms: Sequence[Term], bench: Bench, sample: Triplets) -> tuple[np.ndarray, np.ndarray]:
+    def derivatives(self, codes: np.ndarray, bench: Bench, sample: Triplets) -> tuple[np.ndarray, np.ndarray]:
         """Of these pixels' levels (N, M) on any bench: J, by background, modulation and arc; and C, then r."""
         angle = (self.phase + bench.steps[:, None] + bench.tilts @ sample.position).astype(np.float32)
-        value, slope = waveform(angle, bench.harmonics)
-        gain, depth = bench.gains[:, None], (bench.gains * bench.contrasts)[:, None]
-        local = np.empty((3, *angle.shape))
-        local[0], local[1], local[2] = gain, depth * value, depth * slope
-        light = self.background + bench.contrasts[:, None] * self.modulation * value
+        lighting, profile = np.array([bench.gains, bench.offsets, bench.contrasts]), polynomials(bench.harmonics)
+        return _adjustment.derivatives(codes, angle, profile, lighting, self._pixels, sample.position, sample.levels)
 
-        columns = np.empty((len(terms) + 1, *angle.shape))
-        for column, term in zip(columns, terms, strict=False):
-            match term.field:
-                case "steps":
-                    column[:] = local[2] * self.modulation
-                case "tilts":
-                    column[:] = local[2] * (self.modulation * sample.position[term.column])
-                case "gains":
-                    column[:] = light
-                case "offsets":
-                    column[:] = 1
-                case "contrasts":
-                    column[:] = gain * self.modulation * value
-                case "harmonics":
-                    column[:] = depth * self.modulation * (np.sin if term.column else np.cos)(term.order * angle)
-        columns[-1] = sample.levels - bench.offsets[:, None] - gain * light
-        return local, columns
-
-    def _links(self) -> tuple[np.ndarray, np.ndarray]:
-        """G, how each pixel's unknowns enter its triplet's links (3, 3, M), and l, the links' values (3, T)."""
-        brightness = np.maximum(self.background, _LEAST_BRIGHTNESS * self.modulation)
-        stencil = np.repeat(_STENCIL, len(brightness) // 3)
-        sensitivity = np.zeros((3, 3, len(brightness)))
-        sensitivity[0, 0], sensitivity[1, 0] = stencil / brightness, -stencil / brightness
-        sensitivity[1, 1] = sensitivity[2, 2] = stencil / self.modulation
-        smooth = np.array([np.log(brightness), np.log(self.modulation / brightness), self.phase])
-        links = _STENCIL @ smooth.reshape(3, 3, -1)
-        links[2] = wrap(links[2])
-        return sensitivity, links
-
-    def _weigh_pixels(self, residual: np.ndarray) -> np.ndarray:
+    def _weigh_pixels(self, energy: np.ndarray) -> np.ndarray:
         """Learn the noise variance, and return what puts each pixel's samples in units of it, outliers discounted."""
-        energy, spare = np.einsum("nm,nm->m", residual, residual) * (self._spare > 0), self._spare
+        energy, spare = energy * (self._spare > 0), self._spare
         if spare.sum() > _LEAST_SPARE:  # the median of a chi-square lies about 2/3 below its mean
             each = energy / np.maximum(spare - 2 / 3, MEDIAN_SQUARE)
             self.variance = max(median(each[spare > 0]), self.least_variance)
@@ -172,46 +127,18 @@ class Adjustment:
         return np.sqrt(trust / self.variance)
 
     def _weigh_links(self, links: np.ndarray, noise: np.ndarray) -> np.ndarray:
-        """Learn S, the links' scatter beyond their noise K Kᵀ, and return a root of their robust inverse covariance."""
+        """Learn S, the links' scatter beyond their noise K Kᵀ, and return the matrices that whiten them, robustly."""
         typical = np.array([median(link**2) for link in links]) / MEDIAN_SQUARE
         self.scatter = np.maximum(self.scatter if self.scatter.any() else typical, _LEAST_SCATTER**2)
         for _ in range(2):
-            roots = inverse_roots(noise + _IDENTITY * self.scatter[:, None])
-            whitened = np.einsum("ijt,it->jt", roots, links)
-            pull = np.einsum("ijt,jt->it", roots, whitened)
-            trust = (TAILS + 3) / (TAILS + np.einsum("it,it->t", whitened, whitened))
-            surprise = pull**2 @ trust / np.einsum("ijt,ijt->i", roots, roots)
+            trust, surprise = _adjustment.surprise(links, inverse_roots(noise, tuple(self.scatter)), TAILS)
             self.scatter = np.maximum(self.scatter * surprise**_HASTE, _LEAST_SCATTER**2)
         white = min(1.0, self.sample.noise**2 / self.variance)
         self.disorder = np.sqrt(max(0.0, min(typical[k] - white * median(noise[k, k]) for k in (1, 2))))
         self.cost += float(np.log(typical + 1e-12).sum())
         # Triplets on one stretch of surface share its curvature, so together they count as one.
-        crowded = noise + _IDENTITY * self.sample.crowding * self.scatter[:, None]
-        return np.sqrt(np.minimum(trust, 1)) * inverse_roots(crowded)
-
-
-# `columns` holds one plane (N, M) for each term. A shared term's plane is one column of C. Any other's is N columns,
-# each of which touches one frame, so these two never write C out in full.
-
-
-def _project(basis: np.ndarray, columns: np.ndarray, shared: list[bool], starts: np.ndarray) -> np.ndarray:
-    """Qᵀ C for each pixel: (P + 1, 3, M)."""
-    products = np.empty((starts[-1], 3, basis.shape[2]))
-    for column, one, start in zip(columns, shared, starts, strict=False):
-        if one:
-            np.einsum("inm,nm->im", basis, column, out=products[start])
-        else:
-            np.multiply(basis.swapaxes(0, 1), column[:, None], out=products[start : start + len(column)])
-    return products
-
-
-def _column_products(columns: np.ndarray, shared: list[bool], starts: np.ndarray) -> np.ndarray:
-    """Cᵀ C: (P + 1, P + 1)."""
-    by_frame = columns.swapaxes(0, 1)
-    places = starts[:-1] + np.outer(np.arange(len(by_frame)), np.logical_not(shared))
-    products = np.zeros((starts[-1], starts[-1]))
-    np.add.at(products, (places[:, :, None], places[:, None, :]), by_frame @ by_frame.swapaxes(1, 2))
-    return products
+        roots = inverse_roots(noise, tuple(self.sample.crowding * self.scatter))
+        return np.multiply(roots.swapaxes(0, 1), np.sqrt(np.minimum(trust, 1)), order="C")
 
 
 def _gram(parts: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy import float32 as f32
 
-from clearfringe.demodulation.fitting._kernels import inverse_roots
+from clearfringe.demodulation.fitting._adjustment import NO_DIAGONAL, inverse_roots
 from clearfringe.demodulation.fitting.sampling import Sampler, centred
 from clearfringe.demodulation.fitting.speckle import LINE, is_speckled, phase_scatter
 from clearfringe.demodulation.pixels.maps import UNIT_LAW, NoiseLaw, position, variance
@@ -169,7 +169,7 @@ def _level_heard(pixels: _Draw, a: float, b: float, bench: Bench) -> np.ndarray:
     """The mean of each pixel's levels, as their variances weigh in that of `a · background + b · modulation`."""
     value, slope = waveform(pixels.solution.maps.wrapped + bench.steps[:, None], bench.harmonics)
     design = pixels.used * np.array([np.ones(value.shape), value, slope])
-    roots = inverse_roots(np.einsum("inm,jnm->ijm", design, design))
+    roots = inverse_roots(np.einsum("inm,jnm->ijm", design, design), NO_DIAGONAL)
     weights = np.einsum("inm,im->nm", design, np.einsum("ijm,jm->im", roots, a * roots[0] + b * roots[1])) ** 2 + 1e-12
     return np.sum(weights * pixels.solution.expected, axis=0) / weights.sum(axis=0)
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from clearfringe.demodulation.fitting.adjustment import TAILS, Adjustment
 from clearfringe.demodulation.fitting.faults import AMBIENT, FADING, FLICKER, STEPS, VIBRATION, Fault, Term, price
+from clearfringe.demodulation.fitting.layout import codes_of
 from clearfringe.demodulation.fitting.sampling import Triplets
 from clearfringe.results import Bench
 
@@ -71,7 +72,7 @@ def _fit_each_frame(
 
 def _products(sample: Triplets, anchored: Adjustment, bench: Bench, terms: list[Term]) -> np.ndarray:
     """Each frame's normal matrix, with its gradient as a last column. Outlying samples count less."""
-    columns = anchored.derivatives(terms, bench, sample)[1].swapaxes(0, 1)
+    columns = anchored.derivatives(codes_of(terms), bench, sample)[1].swapaxes(0, 1)
     squares = columns[:, -1] ** 2
     variance = np.maximum(np.median(squares, axis=1, keepdims=True), anchored.variance)
     weights = sample.usable * TAILS / (TAILS * variance + squares)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from clearfringe.demodulation.fitting._kernels import bin_means, centred, levels_at
+from clearfringe.demodulation.fitting._sampling import bin_means, centred, levels_at
 from clearfringe.demodulation.pixels.maps import position
 from clearfringe.demodulation.pixels.rails import Rails, clipped_samples
 from clearfringe.numerics.ranks import median, quantile
@@ -124,11 +124,12 @@ class Sampler:
         spread = np.where(usable.sum(axis=0) >= 2, centred(levels).std(axis=0), 0).reshape(3, -1).min(axis=0)
         kept = np.tile(spread > _WELL_MODULATED * quantile(spread, 0.95), 3)
         stretches = lit_area / np.mean((2 * length) ** 2)
+        levels = levels.compress(kept, axis=1)
+        if (missing := np.isnan(levels)).any():
+            levels[missing] = np.nanmean(self.probed)
         return Triplets(
-            levels=np.where(
-                np.isnan(levels), np.nanmean(self.probed) if np.isnan(levels[:, kept]).any() else 0, levels
-            )[:, kept],
-            usable=usable[:, kept],
+            levels=levels,
+            usable=usable.compress(kept, axis=1),
             position=position(points[:, kept], self.shape),
             noise=noise / np.sqrt(size.prod()),
             crowding=max(1.0, kept.sum() / 3 / stretches),

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from clearfringe.demodulation.fitting._adjustment import best_change
 from clearfringe.demodulation.fitting.adjustment import Adjustment, Equations
 from clearfringe.demodulation.fitting.faults import (
     AMBIENT,
@@ -18,6 +19,7 @@ from clearfringe.demodulation.fitting.faults import (
     Term,
     price,
 )
+from clearfringe.demodulation.fitting.layout import numbers_of
 from clearfringe.demodulation.fitting.sampling import Triplets
 from clearfringe.demodulation.pixels.waveform import HIGHEST_ORDER
 from clearfringe.numerics.ranks import quantile
@@ -41,7 +43,7 @@ class Search:
     """An adjustment, and the faults that are switched on in it."""
 
     def __init__(self, sample: Triplets, start: np.ndarray, faultless: Bench, faults: list[Fault]) -> None:
-        self.faultless = faultless
+        self.faultless, self._faultless_numbers = faultless, numbers_of(faultless)
         self.adjustment, self.faults = Adjustment(sample, replace(faultless, steps=start)), faults
         self._posterior: _Posterior
 
@@ -91,9 +93,9 @@ class Search:
         A pixel whose phase follows the terms by the vector g has the variance gᵀ normal⁻¹ g.
         """
         faults = self.faults if steps_known or STEPS in self.faults else [*self.faults, STEPS]
-        known = all(term in self._posterior.equations.slices for fault in faults for term in fault)
+        known = all(fault in self._posterior.layout.members for fault in faults)
         posterior = self._posterior if known else self._linearise(faults)
-        chosen = posterior.indices(faults)
+        chosen = posterior.layout.among(faults)
         response = self.adjustment.phase_response(posterior.equations, chosen)
         response -= response.mean(axis=1, keepdims=True)
         covariance = np.linalg.inv(posterior.normal[np.ix_(chosen, chosen)])
@@ -107,10 +109,11 @@ class Search:
 
     def _advance(self, posterior: "_Posterior") -> bool:
         """Take one round, in which faults that are off vanish. Returns whether the fit has settled."""
-        change, gain = posterior.solve(self.faults)
+        free = posterior.layout.among(self.faults)
+        change, gain = posterior.solve(free)
         self.adjustment.apply(posterior.equations, change * _LONGEST_STRIDE / abs(change).max(initial=_LONGEST_STRIDE))
-        for term in posterior.equations.slices.keys() - {term for fault in self.faults for term in fault}:
-            term.view(self.adjustment.bench)[:] = term.view(self.faultless)
+        gone = posterior.layout.places[~free]
+        self.adjustment.numbers[gone] = self._faultless_numbers[gone]
         return bool(gain < _SETTLED * price(0, posterior.equations.freedom) or abs(change).max(initial=0) < _LINEAR / 2)
 
     def _switch_faults(self, candidates: list[Fault], posterior: "_Posterior") -> None:
@@ -121,14 +124,16 @@ class Search:
             if worth[best] <= 0:
                 return
             self.faults = _switched(self.faults, best)
-            if abs(posterior.solve(self.faults)[0]).max() > _LINEAR:
+            if abs(posterior.solve(posterior.layout.among(self.faults))[0]).max() > _LINEAR:
                 return
 
     def _worth_of_switching(self, candidates: list[Fault], posterior: "_Posterior") -> dict[Fault, float]:
-        now, worth = posterior.solve(self.faults)[1], {}
+        free = posterior.layout.among(self.faults)
+        now, worth = posterior.solve(free)[1], {}
         for fault in candidates:
-            gain = posterior.solve(_switched(self.faults, fault))[1] - now
-            cost = self.adjustment.copies * price(len(posterior.indices([fault])), posterior.equations.freedom)
+            members = posterior.layout.members[fault]
+            gain = posterior.solve(free ^ members)[1] - now
+            cost = self.adjustment.copies * price(np.count_nonzero(members), posterior.equations.freedom)
             worth[fault] = gain + _LOYALTY * cost if fault in self.faults else gain - cost
         return worth
 
@@ -139,15 +144,19 @@ class Search:
         if any(fault[0].shared for fault in self.faults):  # the fine ones only in fringes that are known to be impure
             profiles = RESPONSE + FINE_RESPONSE
         # A period of a few whole pixels meets the profile at too few points to show its higher harmonics.
-        turn = np.exp(1j * np.add.outer(self.adjustment.bench.steps[:3], self.adjustment.phase[::7])).ravel()
-        on_lattice = abs(np.cumprod(np.tile(turn, (2 * HIGHEST_ORDER, 1)), axis=0).mean(axis=1)) > _LATTICE
+        on_lattice = _moments(self.adjustment.bench.steps[:3]) * _moments(self.adjustment.phase[::7]) > _LATTICE
         return faults + [
             fault for fault in profiles if fault in self.faults or not on_lattice[: 2 * fault[-1].order].any()
         ]
 
     def _linearise(self, faults: Sequence[Fault]) -> "_Posterior":
-        equations = self.adjustment.linearise([term for fault in faults for term in fault])
-        return _Posterior(equations, self.adjustment.bench, self.faultless)
+        return _Posterior(self.adjustment.linearise(faults), self.adjustment.numbers - self._faultless_numbers)
+
+
+def _moments(angles: np.ndarray) -> np.ndarray:
+    """The length of the mean of exp(ik · angle), for k from 1 to twice the highest harmonic."""
+    multiples = np.outer(np.arange(1, 2 * HIGHEST_ORDER + 1), angles).astype(np.float32)
+    return np.hypot(np.cos(multiples).sum(axis=1), np.sin(multiples).sum(axis=1)) / len(angles)
 
 
 def _switched(faults: list[Fault], fault: Fault) -> list[Fault]:
@@ -157,25 +166,15 @@ def _switched(faults: list[Fault], fault: Fault) -> list[Fault]:
 class _Posterior:
     """The linearised problem, with a weak pull toward a faultless bench."""
 
-    def __init__(self, equations: Equations, bench: Bench, faultless: Bench) -> None:
-        self.equations, self.normal = equations, equations.normal.copy()
-        precision, self._strayed = np.zeros((2, len(equations.gradient)))
-        for term, where in equations.slices.items():
-            precision[where], self._strayed[where] = term.plausible**-2, term.view(bench) - term.view(faultless)
-            if not term.shared:  # what all frames share belongs to the surface, so each term's mean is pinned
-                self.normal[where, where] += _PINNED / len(bench.steps)
-                self._strayed[where] -= self._strayed[where].sum() / len(bench.steps)
-        self.normal += np.diag(precision)
-        self._gradient = equations.gradient - precision * self._strayed
+    def __init__(self, equations: Equations, strayed: np.ndarray) -> None:
+        """`strayed` is how far all the bench's numbers lie from a faultless one's."""
+        self.equations, self.layout = equations, equations.layout
+        precision, frame_mean, strayed = self.layout.precision, self.layout.frame_mean, strayed[self.layout.places]
+        # What all frames share belongs to the surface, so each term's mean is pinned.
+        self.normal = equations.normal + _PINNED * frame_mean + np.diag(precision)
+        self._undoing = frame_mean @ strayed - strayed
+        self._gradient = equations.gradient + precision * self._undoing
 
-    def indices(self, faults: Sequence[Fault]) -> np.ndarray:
-        spans = [self.equations.slices[term] for fault in faults for term in fault]
-        return np.array([index for span in spans for index in range(span.start, span.stop)], int)
-
-    def solve(self, free: Sequence[Fault]) -> tuple[np.ndarray, float]:
-        """The best change with these faults free and all others gone, and the chi-square that it gains."""
-        chosen, change = self.indices(free), -self._strayed
-        change[chosen] = 0
-        rows = self.normal[chosen]
-        change[chosen] = np.linalg.solve(rows[:, chosen], self._gradient[chosen] - rows @ change)
-        return change, float(2 * change @ self._gradient - change @ self.normal @ change)
+    def solve(self, free: np.ndarray) -> tuple[np.ndarray, float]:
+        """The best change with these unknowns free and all others faultless, and the chi-square that it gains."""
+        return best_change(self.normal, self._gradient, free, self._undoing)

@@ -1,10 +1,8 @@
-"""The kernels of the sampler and of the adjustment."""
+"""The kernels of the sampler."""
 
 import numpy as np
 
 from clearfringe.numerics.kernels import kernel
-
-_RIDGE = 1 + 1e-9  # keeps a singular matrix's inverse huge but finite
 
 
 @kernel
@@ -60,18 +58,3 @@ def bin_means(
             means[n, m] = total / (tall * wide) if inside[m] and abs(total) < np.inf else np.nan
             clipped[n, m] = hits / (tall * wide)
     return means, clipped
-
-
-@kernel
-def inverse_roots(matrices: np.ndarray) -> np.ndarray:
-    """For symmetric matrices (3, 3, M), the upper triangular U with U Uᵀ their inverse. LAPACK is far slower here."""
-    roots = np.zeros(matrices.shape)
-    for m in range(matrices.shape[2]):
-        a = 1 / np.sqrt(matrices[0, 0, m] * _RIDGE + 1e-30)
-        b, c = matrices[0, 1, m] * a, matrices[0, 2, m] * a
-        d = 1 / np.sqrt(abs(matrices[1, 1, m] * _RIDGE - b * b) + 1e-30)
-        e = (matrices[1, 2, m] - b * c) * d
-        f = 1 / np.sqrt(abs(matrices[2, 2, m] * _RIDGE - c * c - e * e) + 1e-30)
-        roots[0, 0, m], roots[1, 1, m], roots[2, 2, m] = a, d, f
-        roots[0, 1, m], roots[1, 2, m], roots[0, 2, m] = -a * b * d, -d * e * f, a * (b * d * e - c) * f
-    return roots
