@@ -204,7 +204,7 @@ def test_the_witness_gives_the_size_of_an_error_that_repeats_share(width):
 def test_the_witness_takes_neither_relief_nor_colour_for_error():
     scene = part(0.2 * texture(3), 0.7 + 0.08 * texture(3, seed=2))
     raw = cf.demodulate(record(scene.light(equal(4))))
-    assert np.sqrt(witness.lasting_variance(raw, period=21).mean()) < 0.1 * raw.rms_sigma
+    assert np.sqrt(witness.lasting_variance(raw, 21, witness.true_noise(raw).in_contrast).mean()) < 0.1 * raw.rms_sigma
 
 
 @pytest.mark.parametrize(

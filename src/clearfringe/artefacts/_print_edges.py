@@ -3,7 +3,7 @@
 import numpy as np
 from numpy import float32 as f32
 
-from clearfringe.artefacts._grid import ONE, ZERO, fold, interpolate
+from clearfringe.artefacts._grid import ONE, ZERO, fold, interpolate, with_a_next
 from clearfringe.numerics.kernels import kernel
 from clearfringe.numerics.trig import NAN, principal
 
@@ -74,15 +74,19 @@ def _gradient(image: np.ndarray, y: int, down: np.ndarray, across: np.ndarray) -
 
 
 @kernel
-def pull(top: int, bottom: int, brightness: np.ndarray, slope: np.ndarray, cell: int, pulls: np.ndarray) -> None:
+def pull(
+    top: int, bottom: int, brightness: np.ndarray, spans: np.ndarray, slope: np.ndarray, cell: int, pulls: np.ndarray
+) -> None:
     """`∇φ · ∇ln A`, and zero where it is not known."""
     lines = np.empty((4, pulls.shape[1]), f32)
     down, across, rise_down, rise_across = lines[0], lines[1], lines[2], lines[3]
     for y in range(top, bottom):
-        interpolate(slope, cell, y, lines)
-        _gradient(brightness, y, rise_down, rise_across)
         level, result = brightness[y], pulls[y]
-        for x in range(len(result)):
+        result.fill(0)
+        if spans[y, 1]:
+            interpolate(slope, cell, y, spans, lines)
+            _gradient(brightness, y, rise_down, rise_across)
+        for x in range(spans[y, 0], spans[y, 1]):
             value = (down[x] * rise_down[x] + across[x] * rise_across[x]) / level[x]
             result[x] = value if abs(value) < np.inf else ZERO
 
@@ -94,6 +98,7 @@ def pull_products(
     wrapped: np.ndarray,
     pulls: np.ndarray,
     noise: np.ndarray,
+    spans: np.ndarray,
     slope: np.ndarray,
     cell: int,
     sums: np.ndarray,
@@ -102,20 +107,21 @@ def pull_products(
 
     `t` is the gradient of the pull, and `p` that of the phase less the smooth one. Large cells skip rows.
     """
-    columns, lines = np.zeros((5, sums.shape[2] * cell), f32), np.empty((4, wrapped.shape[1] - 1), f32)
+    columns, lines = np.zeros((5, sums.shape[2] * cell), f32), np.empty((4, wrapped.shape[1]), f32)
     count, tt, tp, pp, variances = columns[0], columns[1], columns[2], columns[3], columns[4]
     down, across, lower, beside = lines[0], lines[1], lines[2], lines[3]
     for start in range(top, bottom, cell):
         for y in range(start, min(start + cell, len(wrapped) - 1), 1 + cell // 8):
-            interpolate(slope, cell, y, lines)
+            interpolate(slope, cell, y, spans, lines)
+            first, last = with_a_next(spans, y)
             here, right, below, spread = wrapped[y], wrapped[y, 1:], wrapped[y + 1], noise[y]
-            for x in range(len(right)):
+            for x in range(first, last):
                 down[x] = principal(below[x] - here[x] - down[x])
                 across[x] = principal(right[x] - here[x] - across[x])
             here, right, below = pulls[y], pulls[y, 1:], pulls[y + 1]
-            for x in range(len(right)):
+            for x in range(first, last):
                 lower[x], beside[x] = below[x] - here[x], right[x] - here[x]
-            for x in range(len(right)):
+            for x in range(first, last):
                 square = down[x] * down[x] + across[x] * across[x]
                 known = square < np.inf
                 count[x] += ONE if known else ZERO
@@ -128,16 +134,41 @@ def pull_products(
 
 @kernel
 def subtract_pull(
-    top: int, bottom: int, wrapped: np.ndarray, pulls: np.ndarray, fields: np.ndarray, cell: int, flatter: np.ndarray
+    top: int,
+    bottom: int,
+    wrapped: np.ndarray,
+    pulls: np.ndarray,
+    spans: np.ndarray,
+    fields: np.ndarray,
+    cell: int,
+    doubt: f32,
+    flatter: np.ndarray,
 ) -> None:
-    """`fields` are the spot's variance and the largest shift. `pulls` becomes the size of the shift."""
+    """`fields` are the spot's variance and the largest shift. `pulls` becomes `doubt` times the shift's size."""
     lines = np.empty((2, wrapped.shape[1]), f32)
     variance, largest = lines[0], lines[1]
     for y in range(top, bottom):
-        interpolate(fields, cell, y, lines)
+        interpolate(fields, cell, y, spans, lines)
         angle, row, result = wrapped[y], pulls[y], flatter[y]
-        for x in range(len(angle)):
+        result.fill(NAN)
+        for x in range(spans[y, 0], spans[y, 1]):
             shift = max(min(variance[x] * row[x], largest[x]), -largest[x])
-            row[x], variance[x] = abs(shift), principal(angle[x] - shift)
-        for x in range(len(angle)):
-            result[x] = variance[x] if angle[x] == angle[x] else NAN
+            row[x], result[x] = doubt * abs(shift), principal(angle[x] - shift)
+
+
+@kernel
+def clear_shifts(
+    top: int, bottom: int, pulls: np.ndarray, noise: np.ndarray, flags: np.ndarray, least: f32, variance: f32, most: f32
+) -> bool:
+    """Turn the measured pulls that exceed `least` times the noise into their shifts' sizes, and the others into 0.
+
+    Returns whether any does.
+    """
+    found = False
+    for y in range(top, bottom):
+        row, spread, dropped = pulls[y], noise[y], flags[y]
+        for x in range(len(row)):
+            clear = (abs(row[x]) > least * spread[x]) & (dropped[x] == 0)
+            row[x] = min(variance * abs(row[x]), most) if clear else ZERO
+            found |= clear
+    return found

@@ -58,3 +58,20 @@ def bend_power(cells: np.ndarray) -> np.ndarray:
             down, across = principal(above[x] + below[x] - twice), principal(left[x] + right[x] - twice)
             result[x] = (down * down + across * across) / f32(12)
     return power
+
+
+@kernel
+def halved(cells: np.ndarray, turns: bool) -> np.ndarray:
+    """The means of two by two cells. Angles, which are known but for whole `turns`, are unwrapped first."""
+    means = np.empty((cells.shape[0] // 2, cells.shape[1] // 2), f32)
+    for y in range(len(means)):
+        upper, lower, row = cells[2 * y], cells[2 * y + 1], means[y]
+        for x in range(len(row)):
+            left, right = _midway(upper[2 * x], lower[2 * x], turns), _midway(upper[2 * x + 1], lower[2 * x + 1], turns)
+            row[x] = _midway(left, right, turns)
+    return means
+
+
+@kernel
+def _midway(one: f32, other: f32, turns: bool) -> f32:
+    return one + f32(0.5) * (principal(other - one) if turns else other - one)

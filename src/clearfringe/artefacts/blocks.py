@@ -9,21 +9,33 @@ pixels, since frames may come as arrays. The contrast has the pattern too, and v
 from functools import partial
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 from numpy import float32 as f32
 
-from clearfringe.artefacts.fields import Window, precision, square, vouched_field
-from clearfringe.numerics.kernels import side_by_side
+from clearfringe.artefacts import _blocks
+from clearfringe.artefacts._blocks import BLOCK
+from clearfringe.artefacts.fields import Window, precision, vouched_fields
+from clearfringe.numerics.kernels import in_bands, side_by_side
+from clearfringe.numerics.memory import empty_map
 from clearfringe.numerics.ranks import median
-from clearfringe.numerics.trig import wrap
 from clearfringe.results import Phasor
 
-BLOCK = 8
 _WINDOW = Window((3, 3), margin=2.5)  # the pattern follows the slope, which changes slowly
 _SAMPLED_LINES = 30
 _SIGNIFICANT = 40.0  # chi-square with 7 degrees of freedom, which chance gives once in a million
 _NOTABLE = 0.08  # of the contrast's noise: a fainter pattern is below what denoising leaves
+
+
+def _as_planes(matrix: np.ndarray) -> np.ndarray:
+    """Each complex row becomes its real and its imaginary part."""
+    return np.stack([matrix.real, matrix.imag], axis=1).reshape(-1, BLOCK).astype(f32)
+
+
+# Fourier's transform of a block for the orders 1 to 4, its inverse, and the transform from the block's slopes.
+_WAVES = np.exp(-2j * np.pi * np.outer(np.arange(1, BLOCK // 2 + 1), np.arange(BLOCK)) / BLOCK)
+_TRANSFORM = _as_planes(_WAVES)
+_INVERSE = np.linalg.pinv(_TRANSFORM, rcond=1e-5)
+_FROM_SLOPES = _as_planes(_WAVES / (_WAVES[:, 1:2].conj() - 1))
 
 
 class Blocks(NamedTuple):
@@ -33,57 +45,40 @@ class Blocks(NamedTuple):
 
 def remove_blocks(phasor: Phasor) -> Blocks | None:
     """The phase without the pattern, or None if the contrast shows none."""
-    flatter, power, maps = phasor.wrapped, 0.0, (phasor.wrapped, phasor.modulation, phasor.background)
-    patterns = side_by_side(partial(_pattern, *maps), partial(_pattern, *(plane.T for plane in maps)))
-    for axes, pattern in zip([(0, 1), (1, 0)], patterns, strict=True):
-        if pattern is not None:
-            flatter = flatter - np.repeat(pattern, BLOCK, axis=0)[: flatter.shape[axes[0]]].transpose(axes)
-            power += float(np.mean(np.square(pattern)))
-    return Blocks(np.ascontiguousarray(wrap(flatter)), power**0.5) if power else None
+    maps = phasor.wrapped, phasor.modulation, phasor.background
+    down, across = side_by_side(partial(_pattern, maps, 0), partial(_pattern, maps, 1))
+    if down is None and across is None:
+        return None
+    patterns = np.array(np.broadcast_arrays(*(f32(0) if one is None else one for one in (down, across))))
+    flatter = empty_map(phasor.wrapped.shape)
+    in_bands(_blocks.subtract, flatter.shape, phasor.wrapped, patterns, flatter)
+    power = 2 * float(np.mean(np.square(patterns)))
+    return Blocks(flatter, power**0.5) if power else None
 
 
-def _slopes(wrapped: np.ndarray, modulation: np.ndarray, background: np.ndarray, stride: int) -> np.ndarray:
-    """Of phase and log contrast along some rows, filled up with NaN to whole blocks: (2, rows, blocks, BLOCK)."""
-    phase, level = wrapped[::stride], np.log(modulation[::stride] / background[::stride])
-    height, width = phase.shape
-    slopes = np.full((2, height, -(-width // BLOCK) * BLOCK), np.nan, f32)
-    slopes[0, :, : width - 1], slopes[1, :, : width - 1] = wrap(np.diff(phase)), np.diff(level)
-    return slopes.reshape(2, height, -1, BLOCK)
-
-
-def _shows_pattern(wrapped: np.ndarray, modulation: np.ndarray, background: np.ndarray) -> bool:
-    slopes = _slopes(wrapped, modulation, background, stride=len(wrapped) // _SAMPLED_LINES | 1).reshape(2, -1, BLOCK)
-    runs = slopes[1, np.isfinite(slopes.sum(axis=0) @ np.ones(BLOCK, f32))]
+def _shows_pattern(maps: tuple[np.ndarray, ...], axis: int) -> bool:
+    runs = _blocks.sampled_fades(*maps, axis, maps[0].shape[1 - axis] // _SAMPLED_LINES | 1)
     if len(runs) < _SAMPLED_LINES:
         return False
-    usual = median(abs(runs).ravel()) / 0.6745  # a standard deviation that edges do not sway
-    share = np.var(runs.clip(-3 * usual, 3 * usual).mean(axis=0)) / (usual**2 + 1e-20)
-    return bool(share > max(_SIGNIFICANT / runs.size, _NOTABLE**2))
+    usual = median(abs(runs[:: 1 + len(runs) // 500])) / 0.6745  # a standard deviation that edges do not sway
+    profile = np.full(len(runs), 1 / len(runs), f32) @ runs.clip(-3 * usual, 3 * usual)
+    return bool(np.var(profile) / (usual**2 + 1e-20) > max(_SIGNIFICANT / runs.size, _NOTABLE**2))
 
 
-def _pattern(wrapped: np.ndarray, modulation: np.ndarray, background: np.ndarray) -> np.ndarray | None:
-    """The phase's pattern along the rows, for each row of blocks, or None if the contrast shows none."""
-    if not _shows_pattern(wrapped, modulation, background):
+def _pattern(maps: tuple[np.ndarray, ...], axis: int) -> np.ndarray | None:
+    """The phase's pattern along an axis of each block (BLOCK, rows, columns), or None if the contrast shows none."""
+    if not _shows_pattern(maps, axis):
         return None
-    slopes = _slopes(wrapped, modulation, background, stride=2)
-    _, height, columns, _ = slopes.shape
-    rows = -(-len(wrapped) // BLOCK)
-    profiles = np.array(
-        [
-            cv2.resize(plane.reshape(height, -1), (columns * BLOCK, rows), interpolation=cv2.INTER_AREA)
-            for plane in slopes
-        ]
-    )
-    spectra = np.fft.rfft(profiles.reshape(2, rows, columns, BLOCK))[..., 1:]
-    energy = np.asarray(square(spectra).mean(axis=(0, 3)))
-    known = np.isfinite(energy)
-    spectra = np.where(known[..., None], spectra, 0)
-    weights = precision(np.nan_to_num(energy), known.astype(f32))
-    spectra /= np.exp(2j * np.pi * np.arange(1, BLOCK // 2 + 1) / BLOCK) - 1  # undoes the taking of slopes
+    profiles = _blocks.profiles(*maps, axis)
+    shape = profiles.shape[2:]
+    known = np.isfinite(profiles.sum(axis=(0, 1)))
+    profiles[:, :, ~known] = 0
+    phase, contrast = profiles.reshape(BLOCK, 2, -1).swapaxes(0, 1)
+    energy = np.sum(np.square(_TRANSFORM @ phase) + np.square(_TRANSFORM @ contrast), axis=0)
+    weights = precision(energy.reshape(shape), known.astype(f32))
+    in_phase, in_contrast = ((_FROM_SLOPES @ slopes).reshape(-1, 2, *shape) for slopes in (phase, contrast))
     # The pattern is even about a block's centre in the contrast and odd in the phase, so their orders differ.
-    witness = spectra[1, ..., np.argmax(abs(np.tensordot(weights, spectra[1])))]
-    amplitudes = np.zeros((rows, columns, BLOCK // 2 + 1), np.complex64)
-    for order in range(1, BLOCK // 2 + 1):
-        pair, _ = vouched_field(np.stack([spectra[0, ..., order - 1], witness]), weights, _WINDOW)
-        amplitudes[..., order] = pair[0]
-    return np.fft.irfft(amplitudes).reshape(rows, -1)[:, : wrapped.shape[1]]
+    strongest = np.argmax(np.square(np.tensordot(in_contrast, weights)).sum(axis=1))
+    amplitudes, _ = vouched_fields(np.concatenate([in_phase, in_contrast[strongest, None]]), weights, _WINDOW)
+    pattern = _INVERSE @ amplitudes[:-1].reshape(BLOCK, -1)
+    return _WINDOW.on_cells(pattern.reshape(BLOCK, *amplitudes.shape[2:]), shape)

@@ -1,12 +1,16 @@
-"""Smooth fields, fitted to what each cell of the view has seen, and kept only as far as the evidence goes."""
+"""Smooth fields, fitted to what each cell of the view has seen, and kept only as far as the evidence goes.
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+A complex field is two planes, its real and its imaginary part.
+"""
+
+from functools import cache
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 from numpy import float32 as f32
 
+from clearfringe.artefacts import _fields
 from clearfringe.numerics.ranks import median
 
 _RIDGE = f32(0.005)  # of a good cell's weight: where a window holds less, its mean shrinks to zero
@@ -27,12 +31,22 @@ class Window(NamedTuple):
     def blur(self, blocks: np.ndarray, times: float = 1.0) -> np.ndarray:
         return blur(blocks, times * self.width[0], times * self.width[1])
 
+    def on_cells(self, blocks: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+        """Planes of blocks (..., rows, columns), interpolated to cells of this shape."""
+        if self.block == (1, 1):
+            return blocks
+        rows, columns = np.multiply(blocks.shape[-2:], self.block).tolist()
+        cells = np.empty((*blocks.shape[:-2], rows, columns), f32)
+        for plane, larger in zip(blocks.reshape(-1, *blocks.shape[-2:]), cells.reshape(-1, rows, columns), strict=True):
+            cv2.resize(plane, (columns, rows), larger)
+        return cells[..., : shape[0], : shape[1]]
 
-class LocalMean(NamedTuple):
-    """On a window's blocks."""
 
-    mean: np.ndarray
-    power: np.ndarray  # of the mean, over the windows around
+class LocalMeans(NamedTuple):
+    """Of several fields, on a window's blocks."""
+
+    mean: np.ndarray  # (fields, parts, rows, columns)
+    power: np.ndarray  # (fields, rows, columns): of the mean, over the windows around
     chance: np.ndarray  # the power that the scatter of the blocks alone would give it
 
     def beyond(self, times: float) -> np.ndarray:
@@ -40,92 +54,67 @@ class LocalMean(NamedTuple):
         return np.maximum(self.power - f32(times) * self.chance, 0)
 
 
-class Pooling:
-    """Weighted means in a window around each block, with the evidence for them.
+def local_means(fields: np.ndarray, weights: np.ndarray, window: Window) -> LocalMeans:
+    """Weighted means of fields (fields, parts, *cells) in a window around each block, with the evidence for them.
 
-    A mean's variance is White's sandwich estimate, `Σ w² |x - mean|² / (Σ w)²`. That takes the scatter as it finds it,
-    be it from noise, relief or print, and so needs no model of it.
+    A good cell has a weight of about 1. A mean's variance is White's sandwich estimate, `Σ w² |x - mean|² / (Σ w)²`.
+    That takes the scatter as it finds it, be it from noise, relief or print, and so needs no model of it.
     """
-
-    def __init__(self, weights: np.ndarray, window: Window) -> None:
-        """A good cell has a weight of about 1."""
-        self._weights, self._window = weights, window
-        self._pooled = _pooled(weights, window.block)
-        self._total = window.blur(self._pooled) + _RIDGE
-        self._around = window.blur(self._total, _AROUND)
-        # Where a few blocks have all the weight, the mean follows them, and their scatter about it says little.
-        leverage = self._squared_window(np.square(self._pooled)) / np.square(self._total)
-        self._freedom = np.maximum(1 - 3 * leverage, f32(1e-3))
-
-    def mean(self, values: np.ndarray) -> LocalMean:
-        """Of real or complex values, one a cell."""
-        window, total = self._window, self._total
-        weighted = _pooled(self._weights * values, window.block)
-        mean = window.blur(weighted) * (1 / total)
-        scatter = self._squared_window(square(weighted - self._pooled * mean)) / self._freedom
-        power, chance = (window.blur(plane, _AROUND) for plane in (square(mean) * total, scatter / total))
-        return LocalMean(mean, power / self._around + TINY, chance / self._around)
-
-    def _squared_window(self, blocks: np.ndarray) -> np.ndarray:
-        """Their sum under the square of the window, which is a narrower Gaussian."""
-        down, across = self._window.width
-        return self._window.blur(blocks, 0.5**0.5) / f32(4 * np.pi * down * across)
-
-    def on_cells(self, blocks: np.ndarray) -> np.ndarray:
-        (down, across), (rows, columns) = self._window.block, self._weights.shape
-        return _complex_too(cv2.resize, blocks, None, fx=across, fy=down)[:rows, :columns]
+    pooled = _fields.pooled(weights, np.ascontiguousarray(fields).reshape(-1, *weights.shape), *window.block)
+    sums, shape = window.blur(pooled), (*fields.shape[:2], *pooled.shape[1:])
+    total = sums[:1] + _RIDGE
+    mean = sums[1:].reshape(shape) / total
+    squares = np.concatenate([np.square(pooled[:1]), square(pooled[1:].reshape(shape) - pooled[0] * mean)])
+    # The square of the window is a narrower Gaussian.
+    squares = window.blur(squares, 0.5**0.5) / (f32(4 * np.pi * window.width[0] * window.width[1]) * total)
+    # Where a few blocks have all the weight, the mean follows them, and their scatter about it says little.
+    freedom = np.maximum(1 - 3 * squares[0] / total, f32(1e-3))
+    around = window.blur(np.concatenate([total, square(mean) * total, squares[1:] / freedom]), _AROUND)
+    power, chance = around[1:].reshape(2, len(fields), *shape[2:]) / around[0]
+    return LocalMeans(mean, power + TINY, chance)
 
 
-def vouched_field(
+def vouched_fields(
     seen: np.ndarray, weights: np.ndarray, window: Window, expected: float = 0.0
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Wiener's estimate of an artefact's amplitude in the phase and in the log contrast, from `seen` (2, cells).
+    """Wiener's estimate, on the window's blocks, of artefacts' amplitudes in the phase, and last in the log contrast.
 
-    Relief can resemble an artefact, but it only turns the phasor. So the phase gets no more than the contrast vouches
-    for, or than the amplitude that is `expected` on other grounds.
+    `seen` (fields, 2, *cells) has them in that order. Relief can resemble an artefact, but it only turns the phasor. So
+    the phase gets no more than the contrast vouches for, or than the amplitude that is `expected` on other grounds.
 
     Also returns the variance of the error that the contrast will no longer show. With the gains g in the phase and h in
     the contrast, it is `(h - g)² · artefact + g² · relief` in powers: the artefact that stays, and the relief that
     goes. Relief is what scatters in the phase alone.
     """
-    pooling = Pooling(weights, window)
-    witness = pooling.mean(seen[1])
+    means = local_means(seen, weights, window)
+    phase, witness = LocalMeans(*(part[:-1] for part in means)), LocalMeans(*(part[-1] for part in means))
+    kept = means.beyond(window.margin)
     vouched = np.maximum(_VOUCHED * witness.beyond(window.margin - _LENIENT), expected**2)
-    if not vouched.any():
-        return np.zeros_like(seen), np.zeros_like(weights)
-    phase, witness_gain = pooling.mean(seen[0]), witness.beyond(window.margin) / witness.power
-    gain = np.minimum(phase.beyond(window.margin), vouched) / phase.power
-    amplitudes = gain * phase.mean, witness_gain * witness.mean
-    artefact = np.clip(phase.power - witness.chance, 0, _USUAL_RATIO * witness.power)
+    kept[:-1] = np.minimum(kept[:-1], vouched)
+    gains = kept / means.power
+    artefact = np.minimum(np.maximum(phase.power - witness.chance, 0), _USUAL_RATIO * witness.power)
     relief = np.maximum(phase.chance - witness.chance, 0)
-    left = np.square(np.maximum(witness_gain - gain, 0)) * artefact + np.square(gain) * relief
-    return np.stack([pooling.on_cells(field) for field in amplitudes]), pooling.on_cells(left)
-
-
-def _pooled(cells: np.ndarray, block: tuple[int, int]) -> np.ndarray:
-    if block == (1, 1):
-        return cells
-    rows, columns = (-(-size // side) for size, side in zip(cells.shape, block, strict=True))
-    padded = np.zeros((rows * block[0], columns * block[1]), cells.dtype)
-    padded[: cells.shape[0], : cells.shape[1]] = cells
-    return _complex_too(cv2.resize, padded, (columns, rows), interpolation=cv2.INTER_AREA)
+    left = np.square(np.maximum(gains[-1] - gains[:-1], 0)) * artefact + np.square(gains[:-1]) * relief
+    return gains[:, None] * means.mean, left
 
 
 def blur(cells: np.ndarray, down: float, across: float | None = None) -> np.ndarray:
-    """With nothing beyond the border, so that a ratio of two blurs is a mean of what is there."""
-    across = across or down
-    size = 2 * round(3 * across) + 1, 2 * round(3 * down) + 1
-    return _complex_too(cv2.GaussianBlur, cells, size, across, sigmaY=down, borderType=cv2.BORDER_CONSTANT)
+    """Of each plane, with nothing beyond the border, so that a ratio of two blurs is a mean of what is there."""
+    planes = np.ascontiguousarray(cells).reshape(-1, *cells.shape[-2:])
+    return _fields.convolved(planes, _gaussian(down), _gaussian(across or down)).reshape(cells.shape)
 
 
-def square(values: np.ndarray) -> np.ndarray:
-    return values.real**2 + values.imag**2
+@cache
+def _gaussian(width: float) -> np.ndarray:
+    """Its taps from the middle to three widths out, filled up as the kernel needs them."""
+    reach = round(3 * width)
+    taps = np.asarray(cv2.getGaussianKernel(2 * reach + 1, width), f32)[reach:, 0]
+    return np.pad(taps, (0, -reach % 3))
 
 
-def _complex_too(function: Callable[..., np.ndarray], image: np.ndarray, *arguments: Any, **options: Any) -> np.ndarray:
-    """OpenCV takes a complex image as two channels."""
-    result = function(np.ascontiguousarray(image)[..., None].view(f32), *arguments, **options)
-    return result.view(image.dtype).reshape(result.shape[:2])
+def square(fields: np.ndarray) -> np.ndarray:
+    """The squared length of fields (..., parts, rows, columns)."""
+    return np.einsum("...pyx,...pyx->...yx", fields, fields)
 
 
 def precision(scatter: np.ndarray, count: np.ndarray) -> np.ndarray:

@@ -1,13 +1,14 @@
 """Cells of about a quarter of a fringe, and the fringes' slope in each."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
 from numpy import float32 as f32
 
 from clearfringe.artefacts import _grid
-from clearfringe.artefacts.fields import TINY, blur, precision, usual
+from clearfringe.artefacts.fields import TINY, blur, precision, square, usual
 from clearfringe.numerics.kernels import in_bands
 from clearfringe.numerics.ranks import median
 from clearfringe.numerics.trig import wrap
@@ -20,14 +21,20 @@ RIPPLE_FREE = 1.5  # cells: a blur of nearly half a fringe, which ripple does no
 @dataclass(frozen=True)
 class Grid:
     shape: tuple[int, ...]  # of the view, in pixels
+    spans: np.ndarray  # (H, 2): where each row's measured pixels start and stop
     cell: int  # pixels a side
     slope: np.ndarray  # (2, rows, columns): of the smooth phase, down and across, in radians a pixel
     period: float  # of the usual fringe, in pixels
 
+    @cached_property
+    def steepness(self) -> np.ndarray:
+        return np.sqrt(square(self.slope))
+
     def thinned(self, stride: int) -> "Grid":
         """The same cells over every `stride`-th pixel, which must divide them."""
         shape = tuple(-(-size // stride) for size in self.shape)
-        return Grid(shape, self.cell // stride, self.slope * stride, self.period / stride)
+        spans = (self.spans[::stride] + (stride - 1)) // stride
+        return Grid(shape, spans, self.cell // stride, self.slope * stride, self.period / stride)
 
     def sums(self, planes: int) -> np.ndarray:
         """Room for this many numbers in each cell."""
@@ -44,13 +51,18 @@ def fringe_grid(wrapped: np.ndarray) -> Grid:
     period = 2 * np.pi / max(_typical_slope(wrapped), 1e-3)
     cell = min(_CELLS, key=lambda size: abs(size - period / _CELLS_A_FRINGE))
     sums = np.empty((4, *(-(-size // cell) for size in wrapped.shape)), f32)
-    in_bands(_grid.slopes, wrapped.shape, wrapped, cell, sums, align=cell)
+    spans = np.empty((len(wrapped), 2), np.uint64)
+
+    def survey(top: int, bottom: int) -> None:
+        _grid.find_spans(top, bottom, wrapped, spans)
+        _grid.slopes(top, bottom, wrapped, spans, cell, sums)
+
+    in_bands(survey, wrapped.shape, align=cell)
     count = sums[0]
-    down, across, square = sums[1:] / np.maximum(count, 1)
-    weight = precision(square - down**2 - across**2, count)
-    total = blur(weight, RIPPLE_FREE) + TINY
-    slope = np.stack([blur(weight * mean, RIPPLE_FREE) / total for mean in (down, across)])
-    return Grid(wrapped.shape, cell, slope, 2 * np.pi / usual(np.hypot(*slope), count))
+    means = sums[1:] / np.maximum(count, 1)
+    weight = precision(means[2] - square(means[:2]), count)
+    slope = blur(weight * means[:2], RIPPLE_FREE) / (blur(weight, RIPPLE_FREE) + TINY)
+    return Grid(wrapped.shape, spans, cell, slope, 2 * np.pi / usual(np.sqrt(square(slope)), count))
 
 
 def _typical_slope(wrapped: np.ndarray, run: int = 6) -> float:

@@ -18,10 +18,11 @@ import numpy as np
 from numpy import float32 as f32
 
 from clearfringe.artefacts import _print_edges
-from clearfringe.artefacts.fields import TINY, Pooling, Window, precision, usual
+from clearfringe.artefacts.fields import TINY, Window, local_means, precision, square, usual
 from clearfringe.artefacts.grid import Grid
 from clearfringe.artefacts.witness import stated_noise
 from clearfringe.numerics.kernels import in_bands
+from clearfringe.numerics.memory import empty_map
 from clearfringe.results import Phasor
 
 _ABOVE_NOISE = 3.0  # times the power that noise gives the pull: a cell with less has no edge
@@ -47,9 +48,9 @@ class PrintEdges(NamedTuple):
 
 def flatten_print(phasor: Phasor, grid: Grid) -> PrintEdges | None:
     """The phase without the shift, or None if the view shows none."""
-    pulls = np.empty_like(phasor.wrapped)
-    in_bands(_print_edges.pull, grid.shape, phasor.background, grid.widened(grid.slope), grid.cell, pulls)
-    own, weight, chance = _regress(phasor, pulls, grid)
+    pulls, slope = empty_map(grid.shape), grid.widened(grid.slope)
+    in_bands(_print_edges.pull, grid.shape, phasor.background, grid.spans, slope, grid.cell, pulls)
+    own, weight, chance = _regress(phasor, pulls, grid, slope)
     variance = float(np.sum(weight * own))
     error = float(np.linalg.norm(weight * (own - variance)))
     if np.sum(weight**2) > 1 / _FEWEST_CELLS:  # so few cells may speak for a wider spot, but cannot vouch for less
@@ -57,36 +58,34 @@ def flatten_print(phasor: Phasor, grid: Grid) -> PrintEdges | None:
     if variance <= _SIGNIFICANT * error:
         return _counted(phasor, pulls, grid, variance) if variance > _LIKELY * error else None
 
-    pooling = Pooling(weight / np.mean(weight[weight > 0]), _DRIFT)
-    drift = pooling.mean(own - f32(variance))
-    spot = np.maximum(f32(variance) + pooling.on_cells(drift.beyond(_DRIFT.margin) / drift.power * drift.mean), 0)
-    fields, flatter = np.stack([spot, _REACH * np.sqrt(spot) * np.hypot(*grid.slope)]), np.empty_like(pulls)
-    in_bands(_print_edges.subtract_pull, grid.shape, phasor.wrapped, pulls, grid.widened(fields), grid.cell, flatter)
-
+    drift = local_means((own - f32(variance))[None, None], weight / np.mean(weight[weight > 0]), _DRIFT)
+    change = _DRIFT.on_cells(drift.beyond(_DRIFT.margin)[0] / drift.power[0] * drift.mean[0, 0], own.shape)
+    spot = np.maximum(f32(variance) + change, 0)
     # Each shift is as doubtful as the cells disagree on s² beyond their noise.
     spread = np.sum(weight * ((own - spot) ** 2 - chance))
-    pulls *= f32(np.clip(np.sqrt(max(spread, 0)) / variance, _LEAST_DOUBT, 1))
+    doubt = f32(np.clip(np.sqrt(max(spread, 0)) / variance, _LEAST_DOUBT, 1))
+    fields, flatter = grid.widened(np.stack([spot, _REACH * np.sqrt(spot) * grid.steepness])), empty_map(grid.shape)
+    in_bands(
+        _print_edges.subtract_pull, grid.shape, phasor.wrapped, pulls, grid.spans, fields, grid.cell, doubt, flatter
+    )
     return PrintEdges(flatter, float(np.sqrt(variance)), True, pulls)
 
 
 def _counted(phasor: Phasor, pulls: np.ndarray, grid: Grid, variance: float) -> PrintEdges | None:
     """The phase as it is, with the whole shift under a spot of this variance as its error."""
-    slope, sizes = 2 * np.pi / grid.period, abs(pulls)
-    clear = (sizes > f32(_CLEAR_PULL * slope) * stated_noise(phasor)) & phasor.valid
-    if not clear.any():
-        return None
-    spot = variance**0.5
-    shift = np.minimum(f32(variance) * sizes, f32(_REACH * spot * slope))
-    return PrintEdges(phasor.wrapped, spot, False, np.where(clear, shift, f32(0)))
+    slope, spot = 2 * np.pi / grid.period, variance**0.5
+    limits = f32(_CLEAR_PULL * slope), f32(variance), f32(_REACH * spot * slope)
+    clear = in_bands(_print_edges.clear_shifts, grid.shape, pulls, stated_noise(phasor), phasor.flags, *limits)
+    return PrintEdges(phasor.wrapped, spot, False, pulls) if any(clear) else None
 
 
-def _regress(phasor: Phasor, pulls: np.ndarray, grid: Grid) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _regress(phasor: Phasor, pulls: np.ndarray, grid: Grid, slope: np.ndarray) -> tuple[np.ndarray, ...]:
     """Regress the phase's gradient p on the pull's, t. Returns each cell's s², weight and variance by chance."""
-    sums, maps = grid.sums(5), (phasor.wrapped, pulls, stated_noise(phasor), grid.widened(grid.slope))
+    sums, maps = grid.sums(5), (phasor.wrapped, pulls, stated_noise(phasor), grid.spans, slope)
     in_bands(_print_edges.pull_products, grid.shape, *maps, grid.cell, sums, align=grid.cell)
     count, tt, tp, pp, from_noise = sums
     # Noise in t would make s² seem smaller. Most cells hold nothing else, unless the print is dense.
-    from_noise *= np.sum(np.square(grid.slope), axis=0)
+    from_noise *= square(grid.slope)
     from_noise *= min(usual(tt / (from_noise + TINY), count), _WHITE_GAIN)
     edges = np.where(tt > _ABOVE_NOISE * from_noise, tt - from_noise, f32(0))
     own, pixels = np.divide(tp, edges, out=np.zeros_like(tp), where=edges > 0), np.maximum(count, 1)

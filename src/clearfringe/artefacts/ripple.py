@@ -22,10 +22,11 @@ import numpy as np
 from numpy import float32 as f32
 
 from clearfringe.artefacts import _ripple
-from clearfringe.artefacts.fields import TINY, Window, blur, precision, square, usual, vouched_field
+from clearfringe.artefacts.fields import TINY, Window, blur, precision, square, usual, vouched_fields
 from clearfringe.artefacts.grid import RIPPLE_FREE, Grid
 from clearfringe.artefacts.witness import typical_noise
 from clearfringe.numerics.kernels import in_bands
+from clearfringe.numerics.memory import empty_map
 from clearfringe.results import Phasor
 
 # The narrow windows are many, and relief can mimic a few periods of ripple, so they need more evidence.
@@ -43,13 +44,14 @@ _NOTABLE_AREA = 0.01  # of the view
 _ALIASED = 0.25  # of a harmonic that comes through the steps as ripple: 1 or 0 for equal ones
 _UNREST = 3.0  # times the usual power of slow changes, which chance gives one cell in twenty
 _LEAKED = 0.02  # of ripple's power, that the cells' edges put among those slow changes
+_TIMES_MINUS_I = f32([1, -1])[:, None, None]  # for a field whose parts have been swapped
 
 
 class Ripple(NamedTuple):
     wrapped: np.ndarray  # without it
     modulation: np.ndarray  # without the contrast's
     sizes: dict[int, float]  # RMS in radians, for each order that was removed
-    amplitude: np.ndarray  # of all orders together, in each cell
+    power: np.ndarray  # the squared amplitude of all orders together, in each cell
     left: np.ndarray | None  # one standard deviation of what stays in each cell, if that is not negligible
     offset: np.ndarray  # in each cell, the size of the false relief that may have come with it
 
@@ -57,7 +59,7 @@ class Ripple(NamedTuple):
 def remove_ripple(phasor: Phasor, grid: Grid) -> Ripple | None:
     """The maps without their ripple, or None if they show none."""
     assert phasor.steps is not None
-    aliased, smoother = _aliased_orders(phasor.steps), np.empty((2, *grid.shape), f32)
+    aliased, smoother = _aliased_orders(phasor.steps), (empty_map(grid.shape), empty_map(grid.shape))
     orders, further = dict.fromkeys([1, 2, *aliased[:2]], 0.0), aliased[2:]
     removed: dict[int, np.ndarray] = {}
     doubts: dict[int, np.ndarray] = {}
@@ -66,28 +68,33 @@ def remove_ripple(phasor: Phasor, grid: Grid) -> Ripple | None:
         doubts = variances | doubts  # a later round sees a contrast that has lost its ripple
         if not found:
             break
-        planes = np.array([[phase.real, phase.imag, length.real, length.imag] for phase, length in found.values()])
-        fields = grid.widened(planes), np.array(list(found), f32), grid.cell
-        in_bands(_ripple.subtract_ripples, grid.shape, phasor.wrapped, phasor.modulation, *fields, smoother)
+        planes = grid.widened(np.array(list(found.values())).reshape(len(found), 4, *share.shape))
+        maps, fields = (phasor.wrapped, phasor.modulation), (planes, np.array(list(found), f32), grid.cell)
+        in_bands(_ripple.subtract_ripples, grid.shape, maps, grid.spans, *fields, smoother)
         phasor = replace(phasor, wrapped=smoother[0], modulation=smoother[1])
         removed |= {order: removed.get(order, 0) + phase for order, (phase, _) in found.items()}
 
         # Strong ripple needs another round, and brings the sums of its orders along.
-        strong = np.sum(share * (sum(abs(phase) for phase, _ in found.values()) > _STRONG)) > _NOTABLE_AREA
+        together = sum(np.sqrt(square(phase)) for phase, _ in found.values())
+        strong = np.sum(share * (together > _STRONG)) > _NOTABLE_AREA
         orders = dict.fromkeys([3, 4, *found] if strong else [], 0.0)
         # A sharp profile has further harmonics. Neighbouring ones are alike, and cancel in the contrast.
         if further and aliased[1] in found:
-            orders, further = orders | dict.fromkeys(further, _rms(found[aliased[1]], share)), []
+            orders, further = orders | dict.fromkeys(further, _rms(square(found[aliased[1]]), share)), []
         if not orders:
             break
     if not removed:
         return None
-    sizes = {order: _rms(amplitude, share) for order, amplitude in sorted(removed.items())}
-    amplitude = np.sqrt(np.sum([square(field) for field in removed.values()], axis=0))
-    doubt = np.sqrt(np.sum(list(doubts.values()), axis=0))
-    left = doubt / f32(2**0.5) if _rms(doubt, share) > _NEGLIGIBLE * typical_noise(phasor) else None
-    offset = _offset(abs(removed.get(2, np.zeros_like(share))), share)
-    return Ripple(phasor.wrapped, phasor.modulation, sizes, amplitude, left, offset)
+    powers = {order: square(amplitude) for order, amplitude in sorted(removed.items())}
+    doubt = np.sum(list(doubts.values()), axis=0)
+    return Ripple(
+        phasor.wrapped,
+        phasor.modulation,
+        sizes={order: _rms(power, share) for order, power in powers.items()},
+        power=np.sum(list(powers.values()), axis=0),
+        left=np.sqrt(doubt / 2) if _rms(doubt, share) > _NEGLIGIBLE * typical_noise(phasor) else None,
+        offset=_offset(np.sqrt(powers.get(2, np.zeros_like(share))), share),
+    )
 
 
 def _offset(amplitude: np.ndarray, share: np.ndarray) -> np.ndarray:
@@ -107,7 +114,7 @@ def _aliased_orders(steps: np.ndarray) -> list[int]:
 
 
 class _Seen(NamedTuple):
-    amplitudes: dict[int, np.ndarray]  # of each order that shows: complex, in phase and log contrast (2, cells)
+    amplitudes: dict[int, np.ndarray]  # of each order that shows: in phase and in log contrast (2, 2, *cells)
     variances: dict[int, np.ndarray]  # of those in the phase
     share: np.ndarray  # of the view's evidence, in each cell
 
@@ -122,18 +129,16 @@ def _amplitudes(phasor: Phasor, expected: dict[int, float], grid: Grid) -> _Seen
     # Wide fringes need not be looked at in every pixel.
     most = min(grid.cell / 5, finest / max(orders, default=1))
     stride = max(n for n in range(1, 5) if grid.cell % n == 0 and n <= max(most, 1))
-    some, grid = np.s_[::stride, ::stride], grid.thinned(stride)
-    wrapped, contrast = np.ascontiguousarray(phasor.wrapped[some]), phasor.modulation[some] / phasor.background[some]
+    grid = grid.thinned(stride)
 
-    steepness = np.hypot(*grid.slope)
-    normal = grid.slope / (steepness + TINY)
-    sums = grid.sums(4 + 4 * len(orders))
-    lines = grid.widened(np.concatenate([normal, steepness[None]]))
-    maps = wrapped, contrast, lines, np.array(orders, f32)
-    in_bands(_ripple.ripples, grid.shape, *maps, grid.cell, sums, align=grid.cell)
+    normal = grid.slope / (grid.steepness + TINY)
+    sums, maps = grid.sums(4 + 4 * len(orders)), (phasor.wrapped, phasor.modulation, phasor.background)
+    lines = grid.widened(np.concatenate([normal, grid.steepness[None]]))
+    arguments = maps, stride, grid.spans, lines, np.array(orders, f32), grid.cell, sums
+    in_bands(_ripple.ripples, grid.shape, *arguments, align=grid.cell)
     count = sums[0]
     means = sums[1:] / np.maximum(count, 1)
-    rippling = np.sum(np.square(means[3:]), axis=0)
+    rippling = square(means[3:])
     # Ripple is no scatter. Within one cell the orders overlap, so its power is known only roughly.
     weight = precision(np.maximum(means[0] - rippling, means[0] / 10), count)
     share = weight / (weight.sum() + TINY)
@@ -141,23 +146,27 @@ def _amplitudes(phasor: Phasor, expected: dict[int, float], grid: Grid) -> _Seen
 
     found, variances, trust = {}, {}, {window: _trust(window, grid) for window in (_WIDE, _ROWS, _PATCH, _SPOT)}
     for order, parts in zip(orders, means[3:].reshape(len(orders), 2, 2, *count.shape), strict=True):
-        counts = _roomy(count > 0, order, grid) & (order * steepness < _FINEST)
+        counts = _roomy(count > 0, order, grid) & (order * grid.steepness < _FINEST)
         if not counts.any():
             continue
         # The slope of exp(ikφ) over two by two pixels is `i · response` times it. A mean picks up half the amplitude.
         half = order / 2 * grid.slope
         response = 2 * np.sum(normal * np.sin(half) * np.cos(half[::-1]), axis=0)
         gain = np.square(response) + f32(1e-8)  # a cell counts by this, up to what the usual fringe gives
-        seen = (parts[:, 1] - 1j * parts[:, 0]) * (2 * response / gain)
+        seen = parts[:, ::-1] * (_TIMES_MINUS_I * (2 * response / gain))
         counted = weight * counts * np.minimum(gain / f32(2 * np.sin(np.pi * order / grid.period)) ** 2, 1)
-        amplitude, variance = vouched_field(seen, counted, _WIDE, expected[order])
-        amplitude *= trust[_WIDE]
+        amplitude, variance = (
+            _WIDE.on_cells(part, count.shape) for part in vouched_fields(seen, counted, _WIDE, expected[order])
+        )
+        amplitude, variance = trust[_WIDE] * amplitude, variance[0]
         # Focus changes gradually, so a higher order that shows nowhere widely shows nowhere at all.
-        for window in _NARROWER.get(order, [_PATCH] if _rms(amplitude, share) > least else []):
-            more, doubt = vouched_field(seen - amplitude, counted, window)
+        for window in _NARROWER.get(order) or ([_PATCH] if _rms(square(amplitude), share) > least else []):
+            more, doubt = (
+                window.on_cells(part, count.shape) for part in vouched_fields(seen - amplitude, counted, window)
+            )
             amplitude += trust[window] * more
-            variance += trust[window] * doubt
-        if _rms(amplitude, share) > least:
+            variance += trust[window] * doubt[0]
+        if _rms(square(amplitude), share) > least:
             found[order], variances[order] = amplitude, variance
     return _Seen(found, variances, share)
 
@@ -165,11 +174,11 @@ def _amplitudes(phasor: Phasor, expected: dict[int, float], grid: Grid) -> _Seen
 def _roomy(measured: np.ndarray, order: int, grid: Grid) -> np.ndarray:
     """The cells of all measured squares that span several periods, and through which the fringes run one way."""
     side = 2 * int(min(_FEWEST_PERIODS * grid.period / order / grid.cell, max(measured.shape)) / 2) + 1
-    square = np.ones((side, side), np.uint8)
-    mean_slope = np.hypot(*(cv2.blur(slope, square.shape) for slope in grid.slope))
-    centres = cv2.erode(measured.view(np.uint8), square, borderValue=(0,))
+    around = np.ones((side, side), np.uint8)
+    mean_slope = cv2.magnitude(*(cv2.blur(slope, around.shape) for slope in grid.slope))
+    centres = cv2.erode(measured.view(np.uint8), around, borderValue=(0,))
     centres[mean_slope < np.pi / grid.period] = 0
-    return cv2.dilate(centres, square) > 0
+    return cv2.dilate(centres, around) > 0
 
 
 def _calm(slopes: np.ndarray, rippling: np.ndarray, count: np.ndarray) -> np.ndarray:
@@ -179,7 +188,7 @@ def _calm(slopes: np.ndarray, rippling: np.ndarray, count: np.ndarray) -> np.nda
     ripple of the power `rippling` leaks only a little there.
     """
     pixels = blur(count, RIPPLE_FREE) + 1
-    unrest = blur(np.sum([np.square(blur(count * slope, RIPPLE_FREE) / pixels) for slope in slopes], axis=0), 1)
+    unrest = blur(square(blur(count * slopes, RIPPLE_FREE) / pixels), 1)
     allowed = f32(_UNREST * usual(unrest, count)) + f32(_LEAKED) * blur(rippling, 1)
     return np.square(allowed / np.maximum(unrest, allowed))
 
@@ -191,5 +200,6 @@ def _trust(window: Window, grid: Grid) -> np.ndarray:
     return np.square(np.square(1 - leak))
 
 
-def _rms(amplitude: np.ndarray, share: np.ndarray) -> float:
-    return float(np.sqrt(np.sum(share * square(amplitude)) / 2))
+def _rms(power: np.ndarray, share: np.ndarray) -> float:
+    """Over the view, of ripple with this squared amplitude in each cell, or with these together."""
+    return float(np.sqrt(np.sum(share * power) / 2))

@@ -7,12 +7,14 @@ import cv2
 import numpy as np
 from numpy import float32 as f32
 
-from clearfringe.artefacts import screening, witness
+from clearfringe.artefacts import _ripple, screening, witness
 from clearfringe.artefacts.blocks import remove_blocks
 from clearfringe.artefacts.coherent import COHERENT_PX, remove_mottle
 from clearfringe.artefacts.grid import Grid, fringe_grid
 from clearfringe.artefacts.print_edges import flatten_print
 from clearfringe.artefacts.ripple import remove_ripple
+from clearfringe.numerics.kernels import in_bands
+from clearfringe.numerics.memory import empty_map
 from clearfringe.numerics.ranks import median
 from clearfringe.results import Artefacts, Budget, ErrorTerm, Phasor, Source
 from clearfringe.results.budget import Size, correlation_length
@@ -38,10 +40,11 @@ def remove_artefacts(raw: Phasor, laser: bool = False) -> Phasor:
     if found.persistent_share or screening.contrast_has_structure(start):
         grid = fringe_grid(raw.wrapped)
         phasor = _without_ripple(start, grid)
-        phasor = _with_witnessed_noise(phasor)
+        noise = witness.true_noise(phasor)
+        phasor = _with_witnessed_noise(phasor, noise.share, noise.correlation)
         phasor = _without_blocks(phasor)
         phasor = _without_mottle(phasor) if laser else _without_print(phasor, grid)
-        phasor = _with_lasting_error(phasor, grid)
+        phasor = _with_lasting_error(phasor, grid, noise.in_contrast)
     else:  # these two leave the contrast alone
         phasor = _without_mottle(start) if laser else _without_print(start)
     return raw if phasor is start else replace(phasor, modulation=raw.modulation, background=raw.background)
@@ -57,7 +60,7 @@ def _without_ripple(phasor: Phasor, grid: Grid) -> Phasor:
         terms.append(ErrorTerm(Source.RIPPLE, _on_pixels(ripple.left, phasor), grid.period / 8, shared=True))
     if ripple.offset.any():
         terms.append(ErrorTerm(Source.MOVEMENT, _on_pixels(ripple.offset, phasor), grid.period))
-    phasor = _with_less_misfit(phasor, np.square(f32(_EXPLAINED) * ripple.amplitude))
+    phasor = _with_less_misfit(phasor, f32(_EXPLAINED**2) * ripple.power)
     return _corrected(replace(phasor, modulation=ripple.modulation), ripple.wrapped, *terms, ripple=ripple.sizes)
 
 
@@ -65,7 +68,11 @@ def _with_less_misfit(phasor: Phasor, explained: np.ndarray) -> Phasor:
     """The residual stood for an error that is now gone: this variance in each cell. Its smooth part goes too."""
 
     def rest(size: Size) -> np.ndarray:
-        return np.sqrt(np.maximum(np.square(size) - _on_pixels(explained, phasor), 0))
+        left = _on_pixels(explained, phasor)
+        in_bands(
+            _ripple.take_variance, left.shape, size if isinstance(size, np.ndarray) else np.full_like(left, size), left
+        )
+        return left
 
     found = phasor.diagnosis
     assert found
@@ -99,11 +106,10 @@ def _without_print(phasor: Phasor, grid: Grid | None = None) -> Phasor:
     return _corrected(phasor, edges.wrapped, left, spot_px=edges.spot_px)
 
 
-def _with_witnessed_noise(phasor: Phasor) -> Phasor:
+def _with_witnessed_noise(phasor: Phasor, share: float, correlation: float) -> Phasor:
     """With the noise that the pixels show, where they contradict the fit's."""
     found = phasor.diagnosis
     assert found
-    share, correlation = witness.true_noise(phasor)
     noise = witness.stated_noise(phasor)
     term = ErrorTerm(Source.NOISE, noise if share == 1 else noise * f32(share**0.5), correlation_length(correlation))
     # If the noise was overstated, it was by its smooth and its streaked part.
@@ -121,8 +127,8 @@ def _with_witnessed_noise(phasor: Phasor) -> Phasor:
     return replace(phasor, budget=Budget.of(term, *others), diagnosis=found)
 
 
-def _with_lasting_error(phasor: Phasor, grid: Grid) -> Phasor:
-    size = _on_pixels(np.sqrt(witness.lasting_variance(phasor, grid.period)), phasor)
+def _with_lasting_error(phasor: Phasor, grid: Grid, in_contrast: float) -> Phasor:
+    size = _on_pixels(np.sqrt(witness.lasting_variance(phasor, grid.period, in_contrast)), phasor)
     return _corrected(phasor, phasor.wrapped, ErrorTerm(Source.ARTEFACTS, size, witness.LASTING_PX, shared=True))
 
 
@@ -142,4 +148,4 @@ def _true_background(raw: Phasor) -> np.ndarray:
 
 
 def _on_pixels(cells: np.ndarray, phasor: Phasor) -> np.ndarray:
-    return cv2.resize(cells, phasor.flags.shape[::-1])
+    return cv2.resize(cells, phasor.flags.shape[::-1], empty_map(phasor.flags.shape))

@@ -12,7 +12,9 @@ import numpy as np
 from numpy import float32 as f32
 
 from clearfringe.artefacts import _witness
-from clearfringe.numerics.cells import CELL, blur
+from clearfringe.artefacts._witness import halved
+from clearfringe.artefacts.fields import blur
+from clearfringe.numerics.cells import CELL
 from clearfringe.numerics.kernels import in_bands
 from clearfringe.numerics.ranks import median
 from clearfringe.numerics.trig import wrap
@@ -28,6 +30,7 @@ _MOST_HIDDEN, _MOST_CORRELATED = 3.0, 0.9  # what is smoother than this is no ca
 _OCTAVES = 3, 5  # at least and at most. Three see four fifths of a mottle that is blurred by 1.5 to 5 pixels.
 _BEYOND_CHANCE = 1.5  # times the noise's power: two standard errors of a local mean of it
 _EDGE = 10.0  # times the usual power, which chance gives one cell in a thousand
+_FAR_OFF = 0.01  # share of known cells around, at which they count as much as what is usual in the view
 LASTING_PX = 6.0  # the correlation length of an error that is spread evenly over the first three octaves
 
 
@@ -37,6 +40,12 @@ class _Scatter(NamedTuple):
     in_phase: float  # relief included
     in_contrast: float
     correlation: float  # of the contrast, between neighbours
+
+
+class TrueNoise(NamedTuple):
+    share: float  # its variance over the stated one
+    correlation: float  # between neighbours
+    in_contrast: float  # the variance of the log contrast's, over that of the phase's
 
 
 def stated_noise(phasor: Phasor) -> np.ndarray:
@@ -53,8 +62,8 @@ def typical_noise(phasor: Phasor) -> float:
     return median(sample) * (1 - smooth) ** 0.5 if len(sample) else 0.0
 
 
-def true_noise(phasor: Phasor) -> tuple[float, float]:
-    """The noise's variance over the stated one, and its correlation between neighbours.
+def true_noise(phasor: Phasor) -> TrueNoise:
+    """The noise as the pixels show it.
 
     The fit's residual holds the bench's faults along with the noise, even those that never reach the phase. But the
     noise can be no larger than the scatter of the phase, or than that of the contrast. Three frames have no residual.
@@ -63,11 +72,13 @@ def true_noise(phasor: Phasor) -> tuple[float, float]:
     found, seen = phasor.diagnosis, _scatter(phasor)
     assert found
     if not seen:
-        return 1.0, found.noise_correlation
+        return TrueNoise(1.0, found.noise_correlation, _CONTRAST_NOISE)
     share = min(seen.in_phase, _CONTRAST_NOISE * seen.in_contrast)
     if np.isfinite(found.bench.steps).sum() == 3 and seen.correlation > _SHARED:
-        return min(share, _MOST_HIDDEN), min(seen.correlation, _MOST_CORRELATED)
-    return share if share < _OVERSTATED else 1.0, min(seen.correlation, found.noise_correlation)
+        share, correlation = min(share, _MOST_HIDDEN), min(seen.correlation, _MOST_CORRELATED)
+    else:
+        share, correlation = share if share < _OVERSTATED else 1.0, min(seen.correlation, found.noise_correlation)
+    return TrueNoise(share, correlation, min(seen.in_contrast / share, _CONTRAST_NOISE))
 
 
 def _scatter(phasor: Phasor) -> _Scatter | None:
@@ -95,7 +106,7 @@ def _scatter(phasor: Phasor) -> _Scatter | None:
     return _Scatter(variance(wrap(phase[0] - 2 * phase[2] + phase[3]), 6), in_contrast, max(correlation, 0))
 
 
-def lasting_variance(phasor: Phasor, period: float) -> np.ndarray:
+def lasting_variance(phasor: Phasor, period: float, in_contrast: float) -> np.ndarray:
     """For each cell of `CELL` pixels, the variance of the error that is too smooth for denoising to remove.
 
     The means of cells of one size have second differences whose power, over 6, is about the variance within one
@@ -104,11 +115,11 @@ def lasting_variance(phasor: Phasor, period: float) -> np.ndarray:
         variance = Σ over octaves of  min(contrast's power - noise's, phase's power - noise's)
 
     The cells reach at least a quarter of the fringes' `period`, and so see ripple of any order. What is much wider
-    in the contrast is mostly diffuse light, which comes from many fringes and adds to the background alone.
+    in the contrast is mostly diffuse light, which comes from many fringes and adds to the background alone. Its
+    noise has `in_contrast` times the variance of the phase's.
     """
     assert phasor.diagnosis
-    correlation, seen = phasor.diagnosis.noise_correlation, _scatter(phasor)
-    in_contrast = min(seen.in_contrast if seen else np.inf, _CONTRAST_NOISE)
+    correlation = phasor.diagnosis.noise_correlation
     means = np.empty((4, *(size // CELL for size in phasor.flags.shape)), f32)
     maps = phasor.wrapped, phasor.modulation, phasor.background, stated_noise(phasor)
     in_bands(_witness.cell_means, phasor.flags.shape, *maps, means, align=CELL)
@@ -122,11 +133,11 @@ def lasting_variance(phasor: Phasor, period: float) -> np.ndarray:
         usual = _usual(in_level, known)
         known &= ~_on_cliff(in_phase, in_level, usual)
         explained = pixel_variance * f32(_BEYOND_CHANCE * _noise_gain(CELL << octave, correlation))
-        excess = in_phase - explained, in_level - explained * f32(in_contrast)
-        octaves.append(np.maximum(np.minimum(*(_local_mean(plane, known) for plane in excess)), 0))
+        excess = _local_means([in_phase - explained, in_level - explained * f32(in_contrast)], known)
+        octaves.append(np.maximum(excess.min(axis=0), 0))
         # An edge is counted here, where it is. Wider cells would count it again, and spread it over its sides.
         level[in_level > _EDGE * np.maximum(explained, usual)] = np.nan
-        phase, level, pixel_variance = _halved(phase, turns=True), _halved(level), _halved(pixel_variance)
+        phase, level, pixel_variance = halved(phase, True), halved(level, False), halved(pixel_variance, False)
 
     total = np.zeros((1, 1), f32)
     for variance in reversed(octaves):
@@ -136,7 +147,7 @@ def lasting_variance(phasor: Phasor, period: float) -> np.ndarray:
 
 def _on_cliff(in_phase: np.ndarray, in_level: np.ndarray, usual: float) -> np.ndarray:
     """Where the contrast stands out, but the phase far more: a lens that blurs a cliff makes the fringes fade on it."""
-    phase, level = (cv2.blur(np.nan_to_num(power), (3, 3)) for power in (in_phase, in_level))
+    phase, level = (cv2.blur(np.fmax(power, 0), (3, 3)) for power in (in_phase, in_level))
     return cv2.dilate(((level > 2 * usual) & (phase > _EDGE * level)).view(np.uint8), np.ones((3, 3), np.uint8)) > 0
 
 
@@ -144,26 +155,23 @@ def _noise_gain(side: int, correlation: float) -> float:
     """The power of `bend_power` for noise of unit variance, with the correlation `correlation ** distance²`."""
 
     def variance(taps: np.ndarray) -> float:
-        places = np.arange(len(taps))
-        return float(taps @ correlation ** np.subtract.outer(places, places) ** 2 @ taps)
+        lags = np.arange(1 - len(taps), len(taps))
+        return float(np.correlate(taps, taps, "full") @ correlation**lags**2)
 
     return variance(np.repeat([1, -2, 1], side) / side) * variance(np.ones(side) / side) / 6
 
 
-def _local_mean(values: np.ndarray, known: np.ndarray) -> np.ndarray:
-    """Around each cell. Far from any known one, it is what is usual in the view."""
-    total, count = (blur(plane, 1.5) for plane in (np.where(known, values, f32(0)), known.astype(f32)))
-    return (total + f32(0.01 * _usual(values, known))) / (count + f32(0.01))
+def _local_means(planes: list[np.ndarray], known: np.ndarray) -> np.ndarray:
+    """Around each cell. Far from any known one, they are what is usual in the view."""
+    sums = np.zeros((len(planes) + 1, *known.shape), f32)
+    for plane, total in zip([*planes, f32(1)], sums, strict=True):
+        np.copyto(total, plane, where=known)
+    sums = blur(sums, 1.5)
+    sums += f32(_FAR_OFF) * f32([*(_usual(plane, known) for plane in planes), 1])[:, None, None]
+    return sums[:-1] / sums[-1]
 
 
 def _usual(values: np.ndarray, known: np.ndarray) -> float:
-    sample = values[known][:: 1 + known.size // 2000]
+    some = np.s_[:: (1 + np.count_nonzero(known) // 2000) | 1]
+    sample = values.ravel()[some][known.ravel()[some]]
     return median(sample) if len(sample) else 0.0
-
-
-def _halved(cells: np.ndarray, turns: bool = False) -> np.ndarray:
-    """The means of two by two cells. Angles, which are known but for whole `turns`, are unwrapped first."""
-    for _ in range(2):
-        first, second = cells[: len(cells) // 2 * 2 : 2], cells[1::2]
-        cells = (first + (wrap(second - first) if turns else second - first) / 2).T
-    return np.ascontiguousarray(cells)
