@@ -2,7 +2,9 @@ import os
 import re
 import subprocess
 import sys
+from contextlib import redirect_stdout
 from html.parser import HTMLParser
+from io import StringIO
 
 import cv2
 import numpy as np
@@ -12,6 +14,7 @@ from optics import X, equal, largest_gap, part, record, rms
 from shell import command, summary
 
 import clearfringe as cf
+from clearfringe.cli import app
 from clearfringe.numerics.trig import wrap
 
 FRAMES = record(part().light(equal(6)), 8)
@@ -166,3 +169,9 @@ def test_denoise_loses_no_file(words, cause, bench):
     run = command("denoise", *words.split())
     assert run.exit_code == 1 and cause in run.stderr
     np.testing.assert_array_equal(cf.read_frames("scan"), FRAMES)
+
+
+def test_the_command_prints_to_a_stream_of_text_alone():
+    with redirect_stdout(StringIO()) as printed:
+        app(["measure", "scan", "-o", "out", "--no-report", "--no-denoise"], standalone_mode=False)
+    assert "Wrote the maps" in printed.getvalue()

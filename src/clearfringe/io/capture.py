@@ -2,6 +2,7 @@
 
 import statistics
 from dataclasses import replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from clearfringe.io.formats import blaming, open_file
 from clearfringe.io.listing import Source, list_files
 from clearfringe.io.stack import Stack
 from clearfringe.numerics.arrays import check_size
+from clearfringe.numerics.kernels import side_by_side
 from clearfringe.results import Capture, CaptureError, Cause, Region, Sequence, View
 
 ALL = slice(None)
@@ -90,19 +92,20 @@ def _read(
     view = View((width, height), tuple(region or (0, 0, width, height)))  # type: ignore[arg-type]
     window = View.whole((height, width)).window(view.region)
 
-    parts, depth = [], None
-    for file, stack, numbers in chosen:
+    def decoded(file: Path, stack: Stack, numbers: range) -> tuple[np.ndarray, str]:
         with blaming(file):
             part = without_false_colour(stack.load(numbers))
-        depth = depth or part.dtype.name
-        if part.dtype.name != depth:
-            raise CaptureError(
-                f"{file} holds {part.dtype.name} levels, but {chosen[0][0].name} holds {depth}. Save them alike.",
-                Cause.UNLIKE_CAPTURES,
-            )
         if bayer and part.ndim == 4:
             raise CaptureError(f"{file} is already in colour, so it has no Bayer mosaic. Leave that option out.")
-        parts.append(np.ascontiguousarray((demosaic(part, bayer) if bayer else part)[:, *window]))
+        return np.ascontiguousarray((demosaic(part, bayer) if bayer else part)[:, *window]), part.dtype.name
+
+    parts, depths = zip(*side_by_side(*(partial(decoded, *one) for one in chosen)), strict=True)
+    for (file, *_), depth in zip(chosen, depths, strict=True):
+        if depth != depths[0]:
+            raise CaptureError(
+                f"{file} holds {depth} levels, but {chosen[0][0].name} holds {depths[0]}. Save them alike.",
+                Cause.UNLIKE_CAPTURES,
+            )
     if len(parts) == 1 and not channel and holds_steps(parts[0]):
         raise CaptureError(
             f"{chosen[0][0]} is one picture whose colours hold shifted fringes, which would cancel in grey. Save each "

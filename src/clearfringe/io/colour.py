@@ -38,7 +38,12 @@ def channels_with_fringes(frames: np.ndarray, named: str | None) -> list[int]:
 
 
 def mean_of_channels(pixels: np.ndarray, channels: list[int]) -> np.ndarray:
-    return pixels[..., channels[0]] if len(channels) == 1 else pixels[..., channels].mean(axis=-1, dtype=np.float32)
+    if len(channels) == 1:
+        return pixels[..., channels[0]]
+    total = pixels[..., channels[0]].astype(np.float32)
+    for channel in channels[1:]:  # many times quicker than a mean along so short an axis
+        total += pixels[..., channel]
+    return total / np.float32(len(channels))
 
 
 def swinging(channels: list[np.ndarray]) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 from functools import partial
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import msgspec
 import numpy as np
@@ -10,6 +10,7 @@ import tifffile
 
 from clearfringe.io.exports import write_ply
 from clearfringe.io.folder import SIGNATURE, Writer, check_free, replace_files
+from clearfringe.numerics.kernels import thread_count
 from clearfringe.results import Budget, CaptureError, Cause, Measurement, Summary
 
 PHASE_MAPS = ("wrapped", "phase", "sigma", "modulation", "background", "flags", "regions")
@@ -41,7 +42,9 @@ def write_result(folder: Path, result: Measurement, summary: Summary, page: str 
         maps |= _budget_maps("height-", surface.budget)
         if isinstance(surface.mm_a_radian, np.ndarray):
             maps["height-a-radian"] = surface.mm_a_radian
-    writers: dict[str, Writer] = {f"{name}.tif": partial(_write_map, values) for name, values in maps.items()}
+    writers: dict[str, Writer] = {
+        f"{name}.tif": partial(_write_map, values, _packing(name)) for name, values in maps.items()
+    }
     if result.surface:
         writers["cloud.ply"] = partial(write_ply, result.surface)
     if page:
@@ -75,5 +78,15 @@ def _budget_maps(prefix: str, budget: Budget) -> dict[str, np.ndarray]:
     return {f"{prefix}budget": np.stack(pages, dtype=np.float32)} if pages else {}
 
 
-def _write_map(values: np.ndarray, stream: BinaryIO) -> None:
-    tifffile.imwrite(stream, values, photometric="minisblack", description=SIGNATURE, metadata=None)
+def _packing(name: str) -> dict[str, Any]:
+    """Without loss. The measured maps stay plain for any viewer, and noise leaves little to gain in them."""
+    if name.endswith(("flags", "regions")):
+        return {"compression": "zlib"}  # which every TIFF library reads
+    if name.endswith("budget") or "raw-" in name:
+        return {"compression": "zstd", "predictor": True}  # twice as quick, and smaller
+    return {}
+
+
+def _write_map(values: np.ndarray, packing: dict[str, Any], stream: BinaryIO) -> None:
+    quick = {"compressionargs": {"level": 1}, "maxworkers": thread_count()}
+    tifffile.imwrite(stream, values, photometric="minisblack", description=SIGNATURE, metadata=None, **packing, **quick)

@@ -9,11 +9,14 @@ import base64
 import math
 import zlib
 from collections.abc import Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 
+from clearfringe.numerics.kernels import side_by_side
+from clearfringe.numerics.ranks import median
 from clearfringe.numerics.trig import wrap
 from clearfringe.report import thinning
 from clearfringe.report.layers import Layer
@@ -46,13 +49,14 @@ def pack(layers: list[Layer], worst_points: Mapping[int, Point]) -> list[Packed]
     side = min(_PATCH_SIDE, math.isqrt(_PATCHED_PIXELS // max(len(worst_points), 1)))
     patches = {check: (x - side // 2, y - side // 2, side, side) for check, (x, y) in worst_points.items()}
     checks = sum(layer.check is not None for layer in layers)
-    packers = []
-    for layer in layers:
+
+    def packer_of(layer: Layer) -> _Packer:
         if layer.check is None:
-            packers.append(_Packer(layer, _CLASS_PIXELS if layer.classes else TRUE_PIXELS, list(patches.values())))
-        else:
-            own_patch = [patches[layer.check]] if layer.check in patches else []
-            packers.append(_Packer(layer, TRUE_PIXELS * _WHOLE_CHECKS // max(checks, _WHOLE_CHECKS), own_patch))
+            return _Packer(layer, _CLASS_PIXELS if layer.classes else TRUE_PIXELS, list(patches.values()))
+        own_patch = [patches[layer.check]] if layer.check in patches else []
+        return _Packer(layer, TRUE_PIXELS * _WHOLE_CHECKS // max(checks, _WHOLE_CHECKS), own_patch)
+
+    packers = side_by_side(*(partial(packer_of, layer) for layer in layers))
     while sum(len(tile["codes"]) for packer in packers for tile in packer.tiles) > _ROOM:
         bulkiest = max(packers, key=lambda packer: len(packer.tiles[-1]["codes"]))
         bulkiest.thin_to(2 * bulkiest.block)
@@ -135,7 +139,7 @@ def _some_rows(values: np.ndarray) -> np.ndarray:
 def _typical(values: np.ndarray) -> float:
     """The median size of the known ones."""
     known = values[np.isfinite(values)]
-    return float(np.median(abs(known))) if known.size else 0.0
+    return median(abs(known)) if known.size else 0.0
 
 
 def _encoded(values: np.ndarray, rounding: Rounding) -> str:
