@@ -1,4 +1,4 @@
-"""A batch of 1,000 captures beside a warm `measure` that reads and writes: python benchmarks/batch.py [COUNT]"""
+"""A batch of 100 captures beside a warm `measure` that reads and writes: python benchmarks/batch.py [COUNT]"""
 
 import os
 import subprocess
@@ -6,12 +6,14 @@ import sys
 import tempfile
 import time
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import cv2
 import numpy as np
 import psutil
-from speed import capture
+from captures import capture
+from timing import best_seconds, ms, print_header, print_row
 
 from clearfringe.jobs.settings import Settings
 from clearfringe.jobs.single import Job
@@ -30,13 +32,8 @@ def make_captures(folder, count):
 
 
 def warm_measure(root):
-    """Mean seconds for one capture, from its files to its result with the report, on all cores."""
-    job, times = Job(Settings()), []
-    for number in range(43):
-        start = time.perf_counter()
-        job.run(root / "in/0", "part", root / f"single/{number}")
-        times.append(time.perf_counter() - start)
-    return np.mean(times[3:])
+    """Seconds for one capture, from its files to its result with the report, on all cores."""
+    return best_seconds(partial(Job(Settings()).run, root / "in/0", "part", root / "single"))[0]
 
 
 def batch(root, *options):
@@ -52,20 +49,25 @@ def batch(root, *options):
     return time.perf_counter() - start, memory
 
 
+def megabytes(folder):
+    return f"{sum(file.stat().st_size for file in folder.iterdir()) / 1e6:.1f}"
+
+
 def main(count):
+    print(f"{count} captures of 4 frames of {SHAPE[1]} × {SHAPE[0]}, {thread_count()} cores")
+    print_header(
+        "Run", "ms a capture", "MB on disk a capture", "Peak memory in each quarter of the run, MB", words=(0, 3)
+    )
     with tempfile.TemporaryDirectory() as name:
         make_captures((root := Path(name)) / "in", count)
         single = warm_measure(root)
-        print(f"{count} captures of 4 frames of {SHAPE[1]} x {SHAPE[0]}, {thread_count()} cores")
-        print(f"A warm measure: {1e3 * single:.0f} ms a capture")
-        for label, options in (("The batch", ()), ("Resuming it", ()), ("With --no-report", ("--no-report",))):
+        print_row("One capture at a time, in a running Python", ms(single), megabytes(root / "single"), "")
+        runs = {"`batch`": (), "`batch` again, with nothing to redo": (), "`batch --no-report`": ("--no-report",)}
+        for label, options in runs.items():
             seconds, memory = batch(root, "-o", root / "out", *options)
-            size = sum(file.stat().st_size for file in (root / "out/0").iterdir()) / 1e6
-            peaks = ", ".join(f"{part.max():.0f}" for part in np.array_split(memory, 4))
-            each = seconds / count
-            print(f"{label}: {1e3 * each:.1f} ms a capture, {each / single:.2f} of that, {size:.1f} MB on disk each")
-            print(f"  peak MB of memory in each quarter: {peaks}")
+            peaks = ", ".join(f"{part.max():.0f}" for part in np.array_split(memory, 4) if part.size)
+            print_row(label, ms(seconds / count), megabytes(root / "out/0"), peaks)
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 1000)
+    main(int(sys.argv[1]) if len(sys.argv) > 1 else 100)

@@ -10,8 +10,9 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
+from peers import svd_demodulation
 from sklearn.decomposition import IncrementalPCA
-from speed import best_seconds, svd_demodulation
+from timing import best_seconds
 
 import clearfringe as cf
 from clearfringe.live import Rule, Watch

@@ -3,7 +3,7 @@
 import sys
 
 import numpy as np
-from speed import best_seconds
+from timing import best_seconds
 
 from clearfringe.denoising import Kind, load_model
 from clearfringe.denoising.model import Ensemble

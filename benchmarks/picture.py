@@ -3,9 +3,10 @@
 from pathlib import Path
 
 import numpy as np
+from captures import equal_steps
 from matplotlib.figure import Figure
+from peers import numpy_demodulation
 from skimage.restoration import unwrap_phase
-from speed import equal_steps, numpy_demodulation
 
 import clearfringe as cf
 from clearfringe.simulation import Camera, showpiece

@@ -2,7 +2,7 @@
 
 import time
 
-from speed import capture
+from captures import capture
 
 import clearfringe as cf
 from clearfringe.report import render_page, summarise

@@ -1,31 +1,52 @@
-"""Each stage of `measure` beside the least time that this machine allows it: python benchmarks/stages.py"""
+"""Where the time of `measure` goes: python benchmarks/stages.py [DATA]
+
+Each column is one run, the quickest, with a clock around each stage. So the stages add up to the whole job.
+"""
 
 import time
 from collections import Counter
 from contextlib import ExitStack
+from functools import partial
 from unittest import mock
 
 import numpy as np
-import torch
-from speed import best_seconds, capture
-from torch.utils.flop_counter import FlopCounterMode
+from captures import LARGE, SMALL, capture, real_captures
+from timing import best_runs, best_seconds, ms, print_header, print_row
 
 import clearfringe as cf
-from clearfringe import demodulation, pipeline, unwrapping
-from clearfringe.denoising import phasors
-from clearfringe.networks.files import from_onnx
-from clearfringe.networks.kinds import Kind
+from clearfringe import demodulation, unwrapping
+from clearfringe.denoising import Kind, load_model, phasors
+from clearfringe.denoising.model_file import weights_of
 from clearfringe.numerics.kernels import in_bands, quiet_blas
+from clearfringe.pipeline import stages
 
 # The function that is timed, and the bytes a pixel that it must read and write at the least.
 STAGES = {
     "Demodulate": (demodulation, "demodulate_steps", 4 + 21),
-    "Pilot and flatten": (phasors, "flatten_for_noise", 12 + 28),
-    "Periodic relief": (phasors, "periodic_relief", 8 + 4),
-    "Network": (phasors, "estimate", None),
-    "Guard, sigma and restore": (pipeline.stages, "denoise_phasor", 60 + 16),  # less the three before
+    "Correct the bench": (stages, "remove_artefacts", 16),
+    "Denoise: take the fringes out": (phasors, "flatten_for_noise", 12 + 28),
+    "Denoise: find periodic relief": (phasors, "periodic_relief", 8 + 4),
+    "Denoise: the network": (phasors, "estimate", None),
+    "Denoise: keep defects, find sigma": (stages, "denoise_phasor", 60 + 16),
     "Unwrap": (unwrapping, "unwrap_phasor", 4 + 8),
 }
+
+
+def stage_seconds(frames):
+    """Of one run. A stage that runs within another counts only for itself."""
+    spent = Counter()
+
+    def timed(name, function, *arguments, **options):
+        start, before = time.perf_counter(), spent.total()
+        result = function(*arguments, **options)
+        spent[name] += time.perf_counter() - start - (spent.total() - before)
+        return result
+
+    with ExitStack() as stack:
+        for name, (module, function, _) in STAGES.items():
+            stack.enter_context(mock.patch.object(module, function, partial(timed, name, getattr(module, function))))
+        timed("The rest", cf.measure, frames)
+    return spent
 
 
 def bandwidth():
@@ -40,52 +61,39 @@ def bandwidth():
 
 def peak_flops():
     """What a large matrix product reaches on all cores."""
-    matrix = np.ones((3000, 3000), np.float32)
+    matrix = np.ones((2000, 2000), np.float32)
     with quiet_blas():
-        seconds = best_seconds(lambda: in_bands(lambda top, bottom: matrix[top:bottom] @ matrix, matrix.shape))[0]
+        (seconds,) = best_seconds(lambda: in_bands(lambda top, bottom: matrix[top:bottom] @ matrix, matrix.shape))
     return 2 * len(matrix) ** 3 / seconds
 
 
 def network_flops():
-    """For each pixel."""
-    with FlopCounterMode(display=False) as counter:
-        from_onnx(pipeline.choose_denoiser(True).of_kind(Kind.PHASOR).content)(torch.zeros(1, 5, 256, 256))
-    return counter.get_total_flops() / 256**2
-
-
-def stage_seconds(frames):
-    spent = Counter()
-
-    def timed(name, function):
-        def run(*arguments, **options):
-            start = time.perf_counter()
-            result = function(*arguments, **options)
-            spent[name] += time.perf_counter() - start
-            return result
-
-        return run
-
-    with ExitStack() as stack:
-        for name, (module, function, _) in STAGES.items():
-            stack.enter_context(mock.patch.object(module, function, timed(name, getattr(module, function))))
-        cf.measure(frames)
-    spent["Guard, sigma and restore"] -= sum(spent[name] for name in list(STAGES)[1:4])
-    return spent
+    """For each pixel. Winograd's method leaves a quarter of a 3 × 3 convolution's."""
+    total = 0
+    for name, weights in weights_of(load_model(Kind.PHASOR).content).items():
+        if weights.ndim == 4:
+            part, number = name.split(".")[:2]
+            halvings = 1 if part == "head" else int(number) + (2 if part == "up" else 1)
+            total += 2 * weights.size / 4**halvings / (4 if weights.shape[-1] == 3 else 1)
+    return total
 
 
 def main():
-    columns = []
-    for shape, rounds in (((964, 1292), 12), ((3050, 4084), 4)):
-        frames = capture(4, shape)
-        runs = [stage_seconds(frames) for _ in range(rounds)]
-        columns.append((frames[0].size, {name: min(run[name] for run in runs) for name in STAGES}))
+    captures = {f"`{name}`": frames for name, frames in real_captures().items()}
+    captures |= {"Simulated, large": capture(4, LARGE), "Simulated": capture(4, SMALL)}
+    runs = [best_runs(partial(stage_seconds, frames))[0][1] for frames in captures.values()]
     speed, peak, work = bandwidth(), peak_flops(), network_flops()
-    print(f"{speed / 1e9:.0f} GB/s, {peak / 1e9:.0f} GFLOP/s, and {work:,.0f} FLOP a pixel in the network\n")
-    print("| Stage | Bound by | 1.25 MP, ms | Limit | 12.5 MP, ms | Limit |\n| --- | --- | --: | --: | --: | --: |")
+
+    print_header("Stage, ms", *captures, "Its limit")
     for name, (*_, traffic) in STAGES.items():
-        least = traffic / speed if traffic else work / peak
-        cells = " | ".join(f"{1e3 * spent[name]:.1f} | {1e3 * pixels * least:.1f}" for pixels, spent in columns)
-        print(f"| {name} | {f'{traffic} bytes a pixel' if traffic else 'Arithmetic'} | {cells} |")
+        least = np.prod(SMALL) * (traffic / speed if traffic else work / peak)
+        print_row(name, *(ms(run[name]) for run in runs), f"{1e3 * least:.1f}")
+    print_row("The rest", *(ms(run["The rest"]) for run in runs), "")
+    print_row("**`measure`**", *(f"**{ms(run.total())}**" for run in runs), "")
+    print(
+        f"\nThe limits are for {speed / 1e9:.0f} GB/s, {peak / 1e9:.0f} GFLOP/s, and the network's {work:,.0f} "
+        "operations a pixel."
+    )
 
 
 if __name__ == "__main__":

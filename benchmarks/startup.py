@@ -1,4 +1,4 @@
-"""How long the command takes to start, and to compile on its first run: python benchmarks/startup.py"""
+"""How long the command takes to start, and to compile on its first run: python benchmarks/startup.py DATA"""
 
 import os
 import shutil
@@ -6,21 +6,36 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
-from speed import best_seconds
+from timing import best_seconds, print_header, print_row
 
 COMMAND = shutil.which("clearfringe", path=Path(sys.executable).parent)
 
 
-def run(*words, **environment):
+def main(data, folder):
+    def run(*words):
+        subprocess.run(words, check=True, capture_output=True, env=os.environ | {"NUMBA_CACHE_DIR": folder})
+
+    demo = partial(run, COMMAND, "demo", "-o", f"{folder}/demo")
     start = time.perf_counter()
-    subprocess.run(words, check=True, capture_output=True, env=os.environ | environment)
-    return time.perf_counter() - start
+    demo()
+    first = time.perf_counter() - start
+    calls = {
+        "`clearfringe demo`, afterwards": demo,
+        "`clearfringe measure mirror-12`, with its report": partial(
+            run, COMMAND, "measure", data / "mirror-12", "-o", f"{folder}/mirror"
+        ),
+        "`clearfringe --help`": partial(run, COMMAND, "--help"),
+        '`python -c "import numpy"`, to compare': partial(run, sys.executable, "-c", "import numpy"),
+    }
+    print_header("Command", "Seconds")
+    print_row("`clearfringe demo`, the first time", f"{first:.0f}")
+    for name, seconds in zip(calls, best_seconds(*calls.values()), strict=True):
+        print_row(name, f"{seconds:.2f}")
 
 
-helped, imported = best_seconds(lambda: run(COMMAND, "--help"), lambda: run(sys.executable, "-c", "import numpy"))
-print(f"clearfringe --help: {1e3 * helped:.0f} ms; importing NumPy: {1e3 * imported:.0f} ms")
-with tempfile.TemporaryDirectory() as folder:
-    first, second = (run(COMMAND, "demo", "-o", f"{folder}/out", NUMBA_CACHE_DIR=folder) for _ in range(2))
-print(f"clearfringe demo: {first:.1f} s at first, then {second:.1f} s")
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        main(Path(sys.argv[1]), scratch)
