@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy import ndimage
 
 from clearfringe.analysis.deviation import deviation
 from clearfringe.analysis.forms import chosen
@@ -84,7 +84,7 @@ def profile(surface: Surface, start_px: tuple[float, float], end_px: tuple[float
     line = np.linspace(ends[0], ends[1], int(np.ceil(np.linalg.norm(ends[1] - ends[0]))) + 1).T
 
     def along(values: np.ndarray) -> np.ndarray:
-        return ndimage.map_coordinates(np.nan_to_num(values), line, np.float64, order=1, mode="nearest")
+        return scipy.ndimage.map_coordinates(np.nan_to_num(values), line, np.float64, order=1, mode="nearest")
 
     known = along(surface.valid.astype(np.float32)) > 1 - 1e-9
     if not known.any():
