@@ -1,84 +1,69 @@
 """The examples in the docs run, on simulated captures and on the real ones where those are at hand."""
 
+import doctest
 import glob
+import inspect
 import os
 import re
 import shlex
+import tomllib
 from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
-import scanner
 import typer
-from benches import BUMP, RADII, RIGHT, interfered, scanned
+from benches import BUMP, RADII, interfered, scanned
 from optics import equal, part, record
 from shell import command, save, write
 
 import clearfringe as cf
 from clearfringe.cli import app
-from clearfringe.results import Sequence
-from clearfringe.results.sequence import Fringes
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"^```(sh|python|toml)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
-SHOWN = Sequence(tuple(Fringes(codes, (1, 8, 64), steps=4) for codes in ("columns", "rows")), (800, 600))
 PARABOLOID_NM = -1e6 * (50 * RADII) ** 4 / (8 * 1200**3) + 400 * RADII**2
-
-
-def ball(seed):
-    return scanner.capture(scanner.sphere(np.array([20.0, -10, 530]), 50), SHOWN, seed=seed)
 
 
 def plain(seed=0, count=6):
     return record(part().light(equal(count)), 8, seed)
 
 
-def nudged():
-    return interfered(PARABOLOID_NM, np.random.default_rng(1).uniform(0, 7, 24), noise=1)
-
-
-# What the examples read: a folder's frames, or a list of such folders.
+# What the pages read that do not start from the demo's files: a folder's frames, or a list of such folders.
 INPUTS = {
     "scan": plain,
     "groups": lambda: scanned(BUMP, fringes=(1, 8, 64)),
-    "incoming": nudged,
+    "incoming": lambda: interfered(PARABOLOID_NM, np.random.default_rng(1).uniform(0, 7, 24), noise=1),
     "maps": lambda: np.uint8([np.rint(part().phase * 128 / np.pi) % 256]),
     "captures": lambda: [plain(seed) for seed in range(2)],
-    "after": lambda: scanned(BUMP),
-    "before": lambda: scanned(0.0, seed=1),
-    "pictures": lambda: plain(count=3),
     "part": lambda: scanned(BUMP),
     "parts": lambda: [plain()],
     "plane": lambda: scanned(0.0, seed=1),
-    "planes": lambda: [scanned(height, 1, seed, (1, 4, 16)) for seed, height in enumerate((0.0, 5.0, 12.0, 20.0))],
-    "shots": lambda: [interfered(PARABOLOID_NM + 20 * RIGHT**3, seed=seed) for seed in range(3)],
-    "standard": lambda: [interfered(PARABOLOID_NM, seed=seed) for seed in (4, 5)],
-}
-FOR_A_SCANNER = {
-    "poses": lambda: [
-        scanner.capture(depth, SHOWN, reflectance)
-        for turn, centre in scanner.POSES[:6]
-        for depth, reflectance in [scanner.board(scanner.chessboard(), 0.25, turn, np.array(centre, float))]
-    ],
-    "part": lambda: ball(0),
-    "parts": lambda: [ball(1)],
 }
 
 
-def prepare(code, inputs):
+def prepare(code):
     cv2.imwrite("frame.png", plain()[0])
-    for name, make in inputs.items():
+    for name, make in INPUTS.items():
         if re.search(rf'[ "]{name}[ /"\n]', code):
             made = make()
             for number, frames in enumerate(made, 1) if isinstance(made, list) else [("", made)]:
                 save(Path(name, str(number)), frames)
 
 
+def link_real_data():
+    if "CLEARFRINGE_DATA" in os.environ:
+        Path("data").symlink_to(Path(os.environ["CLEARFRINGE_DATA"]).absolute())
+
+
 def run_line(line):
     program, *words = shlex.split(line, comments=True)
+    if program == "cd":
+        os.chdir(*words)
+        link_real_data()
+        return
     assert program == "clearfringe"
     if any(word.startswith("data/") for word in words) and not Path("data").exists():
         pytest.skip("CLEARFRINGE_DATA is not set")
@@ -87,8 +72,32 @@ def run_line(line):
     if words[0] == "train":
         pytest.importorskip("onnxscript")
         words += ["--steps", "3"]
-    run = command(shlex.join(words))
-    assert run.exit_code == 0, f"{line}\n{run.output}"
+    run, status = command(shlex.join(words)), re.search(r"# exits with (\d)", line)
+    assert run.exit_code == (int(status[1]) if status else 0), f"{line}\n{run.output}"
+
+
+def check_description(code):
+    file = Path(code.split()[1])
+    if file.exists():
+        assert tomllib.loads(file.read_text("utf-8")) == tomllib.loads(code)
+    write(file, code)
+    if "sequence" in file.name:
+        cf.read_sequence(file)
+    elif "[[check]]" in code:
+        cf.read_tolerances(file)
+    elif "data/" not in code or Path("data").exists():
+        cf.read_rig(file)
+
+
+def run_docstrings(guide):
+    """Those of the public names whose examples need the files that this guide has left."""
+    runner, parser = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS), doctest.DocTestParser()
+    for name in cf.__all__:
+        text = inspect.getdoc(getattr(cf, name))
+        needs = "guide-scanner" if re.search(r'"(sequence\.toml|planes/)', text) else "guide-interferometer"
+        if needs == guide and ('"data/' not in text or Path("data").exists()):
+            runner.run(parser.get_doctest(text, {"cf": cf, "np": np}, name, None, None))
+    assert not runner.failures
 
 
 @pytest.mark.parametrize(
@@ -97,9 +106,9 @@ def run_line(line):
 def test_the_examples_run(page, here, monkeypatch):
     monkeypatch.setenv("MPLBACKEND", "agg")
     blocks = BLOCK.findall(page.read_text("utf-8"))
-    prepare("".join(code for _, code in blocks), INPUTS | (FOR_A_SCANNER if page.stem == "guide-scanner" else {}))
-    if "CLEARFRINGE_DATA" in os.environ:
-        (here / "data").symlink_to(Path(os.environ["CLEARFRINGE_DATA"]).absolute())
+    if "clearfringe demo" not in (everything := "".join(code for _, code in blocks)):
+        prepare(everything)
+    link_real_data()
     for language, code in blocks:
         if language == "python":
             exec(code, {})
@@ -107,15 +116,15 @@ def test_the_examples_run(page, here, monkeypatch):
             for line in code.splitlines():
                 run_line(line)
         else:
-            file = write(code.split()[1], code)
-            read = (
-                cf.read_sequence
-                if "sequence" in file.name
-                else cf.read_tolerances
-                if "[[check]]" in code
-                else cf.read_rig
-            )
-            assert "data/" in code or read(file)
+            check_description(code)
+    run_docstrings(page.stem)
+
+
+def test_every_public_function_has_an_example_and_every_name_a_place_in_the_reference():
+    functions = [name for name in cf.__all__ if inspect.isfunction(getattr(cf, name))]
+    assert not [name for name in functions if ">>> " not in getattr(cf, name).__doc__]
+    listed = re.findall(r"^::: clearfringe\.(\w+)", (ROOT / "docs/api.md").read_text("utf-8"), re.MULTILINE)
+    assert sorted(listed) == sorted(cf.__all__)
 
 
 def test_every_link_leads_somewhere():
