@@ -39,7 +39,20 @@ class Profile(NamedTuple):
 
 
 def statistics(surface: Surface, mask: ArrayLike | None = None) -> Statistics:
-    """Of the heights as they are, so remove the form first."""
+    """Sum up the heights as they are. For flatness or roughness, call `remove_form` first.
+
+    Args:
+        mask: (H, W), True for the pixels to use. By default, all that were measured.
+
+    Returns:
+        `pv_mm`, `trimmed_pv_mm` without the highest and lowest thousandth, `rms_mm` (also `sq_mm`) and `sa_mm` about
+        the mean, the pixels' RMS `sigma_mm`, and an optic's `strehl`. The last two are None where they are unknown.
+
+    Examples:
+        >>> surface = cf.load("out").surface
+        >>> round(1e6 * cf.statistics(surface).rms_mm)  # nanometres
+        14
+    """
     keep = chosen(surface, mask)
     heights = surface.z_mm[keep]
     heights = heights - float(heights.mean(dtype=float))
@@ -71,13 +84,38 @@ def strehl_of(phase: np.ndarray) -> float:
 
 
 def step_height(surface: Surface, top: ArrayLike, base: ArrayLike) -> Estimate:
-    """The mean height of the pixels in the mask `top` over the plane through those in `base`."""
+    """The mean height of some pixels over the plane through others, with its uncertainty.
+
+    Args:
+        top: (H, W), True on the step.
+        base: (H, W), True where the plane is fitted.
+
+    Returns:
+        `value_mm`, which is positive toward the camera, and `sigma_mm`, which is None if the surface has no sigma.
+
+    Examples:
+        >>> part = cf.read_capture("parts/1", sequence=cf.read_sequence("sequence.toml"))
+        >>> surface = cf.measure(part, rig=cf.read_rig("rig.toml"), denoise=False).surface
+        >>> top, base = np.zeros((2, 360, 480), bool)
+        >>> top[150:210, 300:360] = base[40:110, 240:420] = True
+        >>> round(cf.step_height(surface, top, base).value_mm, 1)
+        5.0
+    """
     found = deviation(surface, chosen(surface, top), chosen(surface, base), "plane")
     return Estimate(float(found.values.mean()), None if surface.sigma_mm is None else found.mean_sigma_mm)
 
 
 def profile(surface: Surface, start_px: tuple[float, float], end_px: tuple[float, float]) -> Profile:
-    """The surface along a line between two pixels (x, y) of the sensor, once a pixel. Gaps stay NaN."""
+    """The heights along a line between two pixels (x, y) of the sensor.
+
+    Returns:
+        The arrays `distance_mm`, `z_mm` and `sigma_mm`, with a value for each pixel of the line's length. Gaps are NaN.
+
+    Examples:
+        >>> surface = cf.load("out").surface
+        >>> cf.profile(surface, (100, 120), (200, 120)).z_mm.shape
+        (101,)
+    """
     for point in (start_px, end_px):
         surface.view.window((round(point[0]), round(point[1]), 1, 1))
     ends = np.subtract([start_px, end_px], surface.view.region[:2])[:, ::-1]

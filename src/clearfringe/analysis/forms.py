@@ -69,7 +69,21 @@ def spread_over(keep: np.ndarray, most: int) -> np.ndarray:
 
 
 def fit_form(surface: Surface, shape: Shape = "plane", mask: ArrayLike | None = None) -> Form:
-    """The level, plane or sphere that is nearest to the surface, in the surface's own frame."""
+    """Fit a form to the surface by least squares, in the surface's own axes.
+
+    Args:
+        shape: "level", "plane" or "sphere".
+        mask: (H, W), True for the pixels to use. By default, all that were measured.
+
+    Returns:
+        A plane has a unit `normal` (3,). A sphere has a `radius_mm` and a `centre_mm` (3,).
+
+    Examples:
+        >>> ball = cf.read_capture("parts/1", sequence=cf.read_sequence("sequence.toml"), region=(110, 140, 80, 80))
+        >>> surface = cf.measure(ball, rig=cf.read_rig("rig.toml"), denoise=False).surface
+        >>> round(cf.fit_form(surface, "sphere").radius_mm)
+        50
+    """
     if shape not in _TERMS:
         raise ValueError(f"The shape must be one of {', '.join(_TERMS)}, not {shape!r}.")
     pixels = spread_over(chosen(surface, mask), 100_000)
@@ -116,6 +130,15 @@ def remove_form(surface: Surface, shape: Shape = "plane", mask: ArrayLike | None
     """Each point's distance from the form that fits best within the mask, positive toward the camera.
 
     For a plane, the points are turned about their centre until it is level, so all distances stay as they were.
+
+    Args:
+        shape: "level", "plane" or "sphere".
+        mask: (H, W), True where the form is fitted. It is removed everywhere.
+
+    Examples:
+        >>> surface = cf.load("out").surface
+        >>> cf.remove_form(surface, "sphere").z_mm.shape
+        (240, 320)
     """
     upright = surface.upright()
     form, points = fit_form(upright, shape, mask), (upright.x_mm, upright.y_mm, upright.z_mm)

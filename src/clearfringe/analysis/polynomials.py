@@ -117,7 +117,25 @@ def without(surface: Surface, circle: Pupil, nolls: list[int]) -> Surface:
 def zernike(
     surface: Surface, terms: int = USUAL_TERMS, mask: ArrayLike | None = None, pupil: Pupil | None = None
 ) -> list[Term]:
-    """The first Zernike terms by least squares, over the interferometer's pupil or one that is given (x, y, radius)."""
+    """Fit Zernike's terms to the heights by least squares, in Noll's order, with X to the right and Y up.
+
+    Args:
+        terms: How many to return, from piston on.
+        mask: (H, W), True for the pixels to use. By default, all that were measured.
+        pupil: (x, y, radius) in the sensor's pixels. By default, the surface's own.
+
+    Returns:
+        Each term's number `noll`, its `name`, and its signed `rms_nm` of surface.
+
+    Examples:
+        >>> surface = cf.load("out").surface
+        >>> term = cf.zernike(surface, 11)[5]
+        >>> term.name, round(term.rms_nm)
+        ('astigmatism 0', 12)
+
+    References:
+        Noll, "Zernike polynomials and atmospheric turbulence".
+    """
     circle = Pupil(*pupil) if pupil else pupil_for(surface)
     if not 1 <= terms <= MAX_TERMS:
         raise CaptureError(f"The number of Zernike terms must be from 1 to {MAX_TERMS}, not {terms}.")

@@ -31,7 +31,26 @@ class Coefficient(NamedTuple):
 def zernike_terms(
     surface: Surface, terms: int = polynomials.USUAL_TERMS, mask: ArrayLike | None = None, basis: Basis = "noll"
 ) -> list[Coefficient]:
-    """The first terms of a basis, from a fit of at least 37. Annular ones are for the pupil's obstruction."""
+    """As `zernike`, in a basis of your choice. At least 37 terms are fitted, however few are returned.
+
+    Args:
+        terms: How many to return, from piston on.
+        mask: (H, W), True for the pixels to use. By default, all that were measured.
+        basis: "noll" gives each term's RMS, "fringe" its height at the rim, and "annular" its RMS over the pupil
+            without its obstruction.
+
+    Returns:
+        Each term's `number`, its `name`, and its coefficient `nm`.
+
+    Examples:
+        >>> surface = cf.load("out").surface
+        >>> term = cf.zernike_terms(surface, 9, basis="fringe")[4]
+        >>> term.name, round(term.nm)
+        ('astigmatism 0', 30)
+
+    References:
+        Mahajan, "Zernike annular polynomials for imaging systems with annular pupils".
+    """
     if basis not in CONVENTIONS:
         raise ValueError(f"The basis must be one of {', '.join(CONVENTIONS)}, not {basis!r}.")
     pupil, most = polynomials.pupil_for(surface), len(_FRINGE) if basis == "fringe" else polynomials.MAX_TERMS

@@ -113,10 +113,28 @@ class Calibration:
 def calibrate_boards(
     poses: Iterable[Measurement], board: Target, names: Sequence[str] = ()
 ) -> tuple[Stereo, list[PoseError]]:
-    """A camera-projector rig, and each pose's error. Poses code columns and rows, and are taken one at a time.
+    """Calibrate a camera and a projector from a board in several poses.
 
     Args:
+        poses: A measurement of each pose, with the absolute phase of columns and rows. They are taken one at a time.
+        board: A `Board` or a `DotGrid`.
         names: What messages call the poses. By default, their numbers.
+
+    Returns:
+        The rig, and each pose's RMS misses as `camera_px` and `projector_px`. They are NaN where no board was found.
+
+    Raises:
+        CaptureError: The poses are too few, or leave too large an error.
+
+    Examples:
+        >>> sequence = cf.read_sequence("sequence.toml")
+        >>> poses = (cf.measure(cf.read_frames(f"poses/{n}"), sequence=sequence, denoise=False) for n in range(1, 6))
+        >>> rig, errors = cf.calibrate_boards(poses, cf.Board((12, 9), square_mm=15))
+        >>> round(np.linalg.norm(rig.translation_mm))  # from the camera to the projector
+        180
+
+    References:
+        Zhang and Huang, "Novel method for structured light system calibration".
     """
     sightings = [sight_lit(board, pose, _name(number, names)) for number, pose in enumerate(poses)]
     found = calibrate(sightings, board, CameraProjector)
@@ -126,7 +144,20 @@ def calibrate_boards(
 def calibrate_cameras(
     pairs: Iterable[tuple[np.ndarray, np.ndarray]], board: Target, names: Sequence[str] = ()
 ) -> tuple[Stereo, list[PoseError]]:
-    """A two-camera rig, and each pose's error, from the two cameras' grey pictures (H, W) of each pose."""
+    """Calibrate two cameras from a board in several poses.
+
+    Args:
+        pairs: For each pose, the first and the second camera's grey picture (H, W).
+
+    The other arguments and the results are those of `calibrate_boards`, with `projector_px` for the second camera.
+
+    Examples:
+        >>> left = cf.read_frames("data/stereo-bust/boards/Left_*", frames=slice(8))
+        >>> right = cf.read_frames("data/stereo-bust/boards/Right_*", frames=slice(8))
+        >>> rig, errors = cf.calibrate_cameras(zip(left, right), cf.Board((12, 9), square_mm=19))
+        >>> rig.second_camera.size_px
+        (1280, 1024)
+    """
     sightings = [sight_pair(board, *pair, _name(number, names)) for number, pair in enumerate(pairs)]
     found = calibrate(sightings, board, TwoCameras)
     return found.accepted(), [pose.error for pose in found.poses]

@@ -30,6 +30,12 @@ def denoise(
         ensemble: Average over all eight flips and turns, and not just two of them.
         guard: Give back the detail that the network took for noise. False gives its bare output, to compare networks.
         device: "cpu", or "cuda" to run the network on a GPU.
+
+    Examples:
+        >>> clean = np.tile(100 + 50 * np.cos(np.arange(100) / 3), (80, 1))
+        >>> noisy = np.random.default_rng(0).normal(clean, 10)
+        >>> print(np.std(cf.denoise(noisy) - clean) < 5)
+        True
     """
     network, levels = load_ensemble(Kind.IMAGE, model, 8 if ensemble else 2, device), as_image(image, "image")
     known = np.isfinite(levels)

@@ -37,6 +37,13 @@ def denoise_phase(
     """A wrapped phase map (H, W) in radians with less noise and its 2π jumps as sharp: float32 in [-π, π].
 
     NaN stays NaN, and an area of pure noise stays as it is. The other arguments are those of `denoise`.
+
+    Examples:
+        >>> phase = np.tile(np.arange(100) / 3, (80, 1))
+        >>> noisy = np.angle(np.exp(1j * np.random.default_rng(0).normal(phase, 0.4)))
+        >>> error = np.angle(np.exp(1j * (cf.denoise_phase(noisy) - phase)))
+        >>> print(error.std() < 0.1)
+        True
     """
     network, phase = load_ensemble(Kind.PHASOR, model, 8 if ensemble else 1, device), as_wrapped(wrapped)
     if np.isnan(phase).all():

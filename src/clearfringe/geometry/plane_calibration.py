@@ -24,6 +24,13 @@ def calibrate_planes(
         heights_mm: Toward the camera.
         pixel_mm: One pixel at height 0.
         distance_mm: From the camera to height 0, or inf for a telecentric lens.
+
+    Examples:
+        >>> heights = [0, 6, 12, 18]
+        >>> planes = (cf.measure(cf.read_frames(f"planes/{mm}mm"), fringes=(1, 8, 64), denoise=False) for mm in heights)
+        >>> rig, errors_mm = cf.calibrate_planes(planes, heights, pixel_mm=0.606, distance_mm=500)
+        >>> max(errors_mm) < 0.1
+        True
     """
     heights = np.array(heights_mm, float)
     if len(set(heights)) < _LEAST_PLANES or not np.isfinite(heights).all():

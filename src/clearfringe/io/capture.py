@@ -37,6 +37,10 @@ def read_frames(source: Source, **choices: Any) -> np.ndarray:
 
     Raises:
         CaptureError: A file is missing, damaged, unlike the others or past the limits.
+
+    Examples:
+        >>> cf.read_frames("shots/1", frames=slice(0, 4), region=(60, 20, 200, 100)).shape
+        (4, 100, 200)
     """
     return _read(source, *list_files(source), **choices).frames
 
@@ -45,6 +49,11 @@ def read_capture(source: Source, *, sequence: Sequence | None = None, **choices:
     """As `read_frames`, with the frames' names, their place on the sensor, and the sequence that was projected.
 
     By default that is the sequence.toml beside the frames, unless only some of them are chosen.
+
+    Examples:
+        >>> capture = cf.read_capture("shots/1", region=(60, 20, 200, 100))
+        >>> capture.frames.shape, capture.view.sensor
+        ((5, 100, 200), (320, 240))
     """
     files, passed_over = list_files(source)
     capture, beside = _read(source, files, passed_over, **choices), files[0].with_name(SEQUENCE_NAME)

@@ -26,7 +26,13 @@ _TOO_LARGE = "it holds a whole number past TOML's limit of 64 bits"
 
 
 def read_sequence(file: str | PathLike[str]) -> Sequence:
-    """A sequence file, which tells `measure` what each frame shows."""
+    """Read a sequence file, which tells `measure` what each frame shows.
+
+    Examples:
+        >>> sequence = cf.read_sequence("sequence.toml")
+        >>> sequence.frames, sequence.projector_px
+        (24, (800, 600))
+    """
     with explaining(Path(file)):
         return convert(read_table(Path(file)), Sequence)
 

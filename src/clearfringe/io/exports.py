@@ -21,7 +21,17 @@ _FACE = np.dtype([("count", "u1"), ("corners", "<i4", 3)])
 
 
 def export(surface: Surface, file: str | PathLike[str], *, mesh: bool = False) -> None:
-    """By its suffix: .ply, .stl, .xyz, .csv, .x3p, .dat, .gsf, .tif or .npz. `mesh` adds triangles to a PLY."""
+    """Write a surface for another program, in place of any file that is there.
+
+    Args:
+        file: Its suffix chooses the format. Lengths are millimetres in .ply, .stl, .xyz, .csv, .tif and .npz, metres in
+            .x3p and .gsf, and waves in Zygo's .dat.
+        mesh: Join a PLY's points into triangles.
+
+    Examples:
+        >>> surface = cf.load("out").surface
+        >>> cf.export(surface, "mirror.x3p")
+    """
     path = Path(file)
     suffix = path.suffix.lower().replace(".tiff", ".tif")
     if suffix not in _WRITERS or (mesh and suffix not in (".ply", ".stl")):

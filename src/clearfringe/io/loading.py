@@ -54,7 +54,13 @@ def earlier_result(folder: Path) -> str | None:
 
 
 def load(folder: str | PathLike[str]) -> Measurement:
-    """The result in this folder, with its `summary`."""
+    """Open the result that a command wrote to this folder. Its `summary` holds summary.json.
+
+    Examples:
+        >>> result = cf.load("out")
+        >>> result.phase.shape, result.summary["verdict"]
+        ((240, 320), 'measured')
+    """
     summary = read_summary(path := Path(folder))
     note_inputs(*(path / name for name in (*summary.files, "summary.json")))
     stored = _Folder(path, summary.format)

@@ -22,7 +22,12 @@ _KINDS = {kind.__struct_config__.tag: kind for kind in _DESCRIBED}
 
 
 def read_rig(file: str | PathLike[str]) -> Rig:
-    """A rig file, which turns phase into millimetres."""
+    """Read a rig file, with which `measure` turns phase into millimetres. The file's keys are the rig's attributes.
+
+    Examples:
+        >>> cf.read_rig("rig.toml").wavelength_nm
+        632.8
+    """
     path = Path(file)
     with explaining(path):
         if path.suffix.lower() in (".yml", ".yaml", ".xml"):
@@ -39,7 +44,13 @@ def read_rig(file: str | PathLike[str]) -> Rig:
 
 
 def write_rig(file: str | PathLike[str], rig: Rig) -> None:
-    """Save a rig. Its maps go beside it under a name from their content, so the two files always belong together."""
+    """Write a rig file, in place of any that is there.
+
+    A per-pixel rig's maps go beside it. They are named after their content, so the two files always belong together.
+
+    Examples:
+        >>> cf.write_rig("copy.toml", cf.read_rig("rig.toml"))
+    """
     path, changes = Path(file), {}
     for key, value in msgspec.structs.asdict(rig).items():
         if isinstance(value, np.ndarray):

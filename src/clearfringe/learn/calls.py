@@ -46,6 +46,10 @@ def train(
 
     Returns:
         The `scores` of each model, which one was `kept`, the `inputs` that were used, and the folder of the `logs`.
+
+    Examples:
+        >>> captures = [cf.read_frames(f"shots/{n}") for n in (1, 2, 3, 4)]
+        >>> outcome = cf.train(captures, "my-camera.onnx", minutes=1)  # doctest: +SKIP
     """
     with needing_extra("train"):
         from clearfringe.learn.adaptation import Request, adapt

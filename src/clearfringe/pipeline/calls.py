@@ -56,6 +56,11 @@ def measure(
 
     Raises:
         CaptureError: The frames do not determine a phase, or the phase no length.
+
+    Examples:
+        >>> result = cf.measure(cf.read_frames("shots/1"), rig=cf.read_rig("rig.toml"))
+        >>> result.phase.shape, result.surface.z_mm.shape
+        ((240, 320), (240, 320))
     """
     patterns, demodulation = Patterns(steps, fringes, sequence, exposures), DemodulationOptions(mask, saturation)
     denoiser, error = choose_denoiser(denoise, device), _as_result(subtract) if subtract else None
@@ -95,6 +100,15 @@ def demodulate(
 
     Raises:
         CaptureError: The frames do not determine a phase.
+
+    Examples:
+        >>> phase = np.tile(np.linspace(0, 30, 100), (80, 1))
+        >>> frames = [100 + 50 * np.cos(phase + step) for step in (0, 1.5, 2.5, 4, 5)]
+        >>> cf.demodulate(frames).steps.round(2)
+        array([0. , 1.5, 2.5, 4. , 5. ])
+
+    References:
+        Wang and Han, "Advanced iterative algorithm for phase extraction of randomly phase-shifted interferograms".
     """
     patterns = Patterns(steps, fringes, sequence, exposures)
     options = Options(patterns, DemodulationOptions(mask, saturation, method), flip)
@@ -112,7 +126,18 @@ def finish(
     device: str = "cpu",
     progress: Progress = lambda stage: None,
 ) -> Measurement:
-    """Take the result of `demodulate` or of `IncrementalPCA` the rest of the way, as `measure` does."""
+    """Take a phasor the rest of the way, as `measure` does: correct, denoise, unwrap, and apply any rig.
+
+    Args:
+        raw: From `demodulate`, or from `IncrementalPCA.result`.
+        reference: The measured reference plane or earlier state.
+
+    The other arguments are those of `measure`.
+
+    Examples:
+        >>> cf.finish(cf.demodulate(cf.read_frames("shots/1")))
+        <Measurement of 320 x 240 pixels, 45...% valid>
+    """
     error = _as_result(subtract) if subtract else None
     options = Options(flip=flip, denoiser=choose_denoiser(denoise, device), rig=rig, system_error=error)
     return Pipeline(options, progress).finish(raw, reference)
@@ -133,6 +158,11 @@ def average(
     Args:
         register: Follow a part that has moved in the view. Turn it off to average an error that is fixed there.
         denoise: Denoised results are averaged as they were before, and this model denoises the mean. See `measure`.
+
+    Examples:
+        >>> mean = cf.average(cf.load(f"runs/{n}") for n in (1, 2, 3))
+        >>> [part.used for part in mean.parts]
+        [True, True, True]
     """
     return Pipeline(Options(denoiser=choose_denoiser(denoise, device))).average(map(_as_result, results), register)
 

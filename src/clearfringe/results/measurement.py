@@ -25,9 +25,20 @@ from clearfringe.results.surface import Surface
 
 @dataclass(frozen=True, repr=False)
 class Measurement(Displayed):
-    """What each stage made of a capture. The properties show it as one result, without the pixels that any dropped.
+    """What each stage made of a capture, shown as one result. Maps are (H, W), and NaN where any stage dropped a pixel.
 
-    With several frequencies, the phasors are those of the finest.
+    With several frequencies, the phasors and the steps are those of the finest.
+
+    Attributes:
+        wrapped: Radians from -π to π. None for a Gray code alone.
+        phase: Unwrapped radians.
+        sigma: One standard deviation of the phase error, in radians.
+        modulation: The fringes' swing about the `background`, both in the frames' levels.
+        valid: True where a pixel was measured. Elsewhere, `flags` says why not.
+        regions: Labels from 1 of the parts that were unwrapped together, and 0 for no value.
+        steps: (N,) radians, with NaN for a dropped frame. None for one frame.
+        surface: The points in millimetres, if there was a rig.
+        findings: What was found, corrected and assumed.
     """
 
     phasor: Phasor | Stripes  # denoised

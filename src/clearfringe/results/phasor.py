@@ -38,7 +38,15 @@ class Sign(StrEnum):
 
 @dataclass(frozen=True, repr=False)
 class Phasor:
-    """`modulation * exp(i wrapped)` at every pixel, with its uncertainty. Maps are float32 and (H, W)."""
+    """`modulation * exp(i wrapped)` at every pixel, with its uncertainty. Maps are float32 and (H, W).
+
+    Attributes:
+        wrapped: Radians from -π to π, and NaN where a pixel was dropped.
+        sigma: One standard deviation of the phase error, in radians.
+        modulation: The fringes' swing about the `background`, both in the frames' levels.
+        valid: True where a pixel was measured. Elsewhere, `flags` says why not.
+        steps: (N,) radians, with NaN for a dropped frame.
+    """
 
     wrapped: np.ndarray  # radians in [-π, π]; NaN where dropped
     modulation: np.ndarray  # in the frames' levels, like the background

@@ -43,7 +43,15 @@ class Pupil(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Surface(Displayed):
-    """The point that each pixel sees, in a right-handed frame. Maps are float32 and (H, W), and NaN where unknown."""
+    """The point that each pixel sees, in a right-handed frame. Maps are float32 and (H, W), and NaN where unknown.
+
+    Attributes:
+        z_mm: The height or the depth of the point at `x_mm` and `y_mm`.
+        sigma_mm: One standard deviation of Z, or None where that is unknown.
+        valid: True where there is a point.
+        facing: 1 if Z points toward the camera and Y up, and -1 if Z is depth and Y points down.
+        pupil: An optic's x, y and radius in the sensor's pixels, and its obstruction.
+    """
 
     x_mm: np.ndarray
     y_mm: np.ndarray

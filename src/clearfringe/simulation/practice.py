@@ -72,7 +72,7 @@ def scanner(rng: Generator) -> Practice:
     rule = {"filter_mm": 2.5, "outliers_percent": 0.1}
     ball = {"name": "ball", "kind": "flatness", "region_px": [110, 140, 80, 80], "fit": "sphere"}
     block = {"name": "block", "kind": "step", "region_px": [300, 150, 60, 60], "base_px": [240, 40, 180, 70]}
-    checks = [ball | rule | {"limit_mm": 0.1}, block | {"nominal_mm": 5, "fit": "plane"} | rule | {"limit_mm": 0.2}]
+    checks = [ball | rule | {"limit_mm": 0.15}, block | {"nominal_mm": 5, "fit": "plane"} | rule | {"limit_mm": 0.2}]
     truth = f"The ball's radius is {_BALL_MM} mm. The blocks are {', '.join(map(str, _BLOCKS_MM))} mm high."
     return Practice(captures, _SCANNER.keys(), checks, truth, _SEQUENCE)
 

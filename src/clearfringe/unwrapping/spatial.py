@@ -32,6 +32,15 @@ def unwrap(wrapped: ArrayLike, *, mask: ArrayLike | None = None, sigma: ArrayLik
 
     Returns:
         `phase`, and `regions`: parts that no reliable path joins have different labels, and unknown offsets.
+
+    Examples:
+        >>> phase = np.tile(np.linspace(0, 30, 100), (80, 1))
+        >>> found = cf.unwrap(np.angle(np.exp(1j * phase)))
+        >>> print(np.ptp(found.phase).round(3), found.regions.max())
+        30.0 1
+
+    References:
+        Itoh, "Analysis of the phase unwrapping algorithm".
     """
     values = as_real(wrapped, "wrapped phase", "H, W")
     check_size(1, values.shape, "The wrapped phase")

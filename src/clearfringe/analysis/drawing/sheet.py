@@ -56,6 +56,14 @@ def drawing_figures(
         radius_mm: Of curvature, positive where concave, for the conic of heights whose rig did not state it.
         s_filter_mm: The texture is without shorter wavelengths than this.
         l_filter_mm: And without longer ones than this.
+
+    Returns:
+        `light`, `conic`, `form`, `heights`, `slope` and `psd`, as the manual's "The figures on a drawing" defines them.
+
+    Examples:
+        >>> surface = cf.load("out").surface
+        >>> round(cf.drawing_figures(surface, wavelength_nm=550).light.strehl, 1)
+        0.9
     """
     if not all(0 <= length < math.inf for length in (s_filter_mm, l_filter_mm, wavelength_nm or 0)):
         raise CaptureError("A wavelength and a filter must be positive lengths.")

@@ -30,6 +30,11 @@ def read_surface(
     Args:
         unit: "m", "cm", "mm", "um" or "nm", for a file that states none.
         pixel_mm: A pixel's size, or its sizes across and down, for a file that states none.
+
+    Examples:
+        >>> surface = cf.read_surface("mirror.dat")
+        >>> print(round(surface.wavelength_nm, 1), surface.sigma_mm)
+        632.8 None
     """
     scale = Scale(unit, None if pixel_mm is None else tuple(np.ravel(pixel_mm).tolist()))
     surface = load_any(Path(file).expanduser(), scale).surface
