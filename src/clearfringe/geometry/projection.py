@@ -35,14 +35,16 @@ def _without_specks(pixels: np.ndarray) -> np.ndarray:
 def mixed_on_cliffs(z: np.ndarray, sigma: np.ndarray, turn_mm: float) -> np.ndarray:
     """The pixels in which the lens mixes the two sides of a cliff into a height beyond both.
 
-    Phasors mix the short way round, which on a cliff of over half a turn leads away from the other side.
+    Phasors mix the short way round, which leads away from the other side where they differ by over half a turn. The
+    fringes' own slope across the lens's spot can make up a quarter turn of that.
     """
+    cliff_mm = turn_mm / 4
     lowest, highest = extremes(z, 5)
-    beside = highest > lowest + turn_mm / 2
+    beside = highest > lowest + cliff_mm
     if not beside.any():
         return beside
     lowest, highest = extremes(np.where(beside, np.float32(np.nan), z), 11)
-    return beside & (highest > lowest + turn_mm / 2) & ((z < lowest - 3 * sigma) | (z > highest + 3 * sigma))
+    return beside & (highest > lowest + cliff_mm) & ((z < lowest - 3 * sigma) | (z > highest + 3 * sigma))
 
 
 def carrier(wrapped: np.ndarray) -> np.ndarray:
