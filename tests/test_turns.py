@@ -98,6 +98,22 @@ def test_a_mask_hides_no_evidence_of_turns():
     assert right_share(dome, 18 * DOME) == top.mean() and np.all(dome.flags[~top] == cf.Flag.MASKED)
 
 
+def test_a_region_hides_no_evidence_of_turns(here):
+    def within_the_top(name, height):
+        part, plane = (
+            save(name + role, captured(z, seed=seed)) for seed, (role, z) in enumerate([("", height), ("0", 0)])
+        )
+        return measured(*(cf.read_capture(folder, region=(36, 34, 28, 28)) for folder in (part, plane)))
+
+    assert refusal(within_the_top, "block", TURN_MM * DISC).cause is Cause.TURNS_UNKNOWN
+    np.testing.assert_allclose(within_the_top("dome", 18 * DOME).surface.z_mm, 18 * DOME[34:62, 36:64], atol=0.5)
+
+
+def test_a_shadow_disproves_a_range_that_is_too_short_for_a_block():
+    assert refusal(measured, captured(36 * DISC), limits=(-2, 20)).cause is Cause.TURNS_UNKNOWN
+    assert right_share(measured(captured(9 * DISC), limits=(-2, 20)), 9 * DISC) > 0.85
+
+
 def test_a_range_is_doubted_by_a_part_that_only_begins_to_level_off():
     assert refusal(measured, captured(-15 * DOME**0.55), limits=(-2, 32)).cause is Cause.TURNS_UNKNOWN
 

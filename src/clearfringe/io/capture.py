@@ -68,6 +68,8 @@ def read_capture(source: Source, *, sequence: Sequence | None = None, **choices:
                     Cause.SEQUENCE_CONTRADICTED,
                 )
             sequence = None
+    if capture.view != View.whole(capture.view.sensor[::-1]):
+        capture = replace(capture, read_uncut=partial(_read, source, files, passed_over, **choices | {"region": None}))
     return replace(capture, sequence=sequence)
 
 

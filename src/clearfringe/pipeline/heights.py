@@ -13,14 +13,15 @@ from clearfringe.results import CaptureError, Flag, Measurement
 def with_surface(
     rig: Rig, result: Measurement, reference: Measurement | None, whole: Measurement | None
 ) -> Measurement:
-    """`whole` is the same capture without its mask, which may hide the evidence for the turns."""
+    """`whole` is the same capture without its mask or region, which may hide the evidence for the turns."""
     if not (datum := rig.datum(result, reference)):
         return replace(result, surface=rig.surface(result))
     gap = unwrapping.count_from(datum, result, is_masked(result) or is_masked(reference))
     if whole:
-        with suppress(CaptureError):  # what the mask leaves out may be past measuring
+        with suppress(CaptureError):  # what they leave out may be past measuring
             whole_gap = unwrapping.count_from(rig.datum(whole, reference) or datum, whole, is_masked(reference))
-            gap = unwrapping.on_turns_of(whole_gap, gap, result.phase - datum.phase, result.valid & whole.valid)
+            shared = result.valid & whole.valid[whole.view.window(result.view.region)]
+            gap = unwrapping.on_turns_of(whole_gap, gap, result.phase - datum.phase, shared)
     surface = rig.surface(replace(result, phase_map=gap))
     if not result.absolute and (reference is None or reference.regions.max() == 1):
         result = replace(result, phase_map=unwrapping.with_settled_turns(result.phase_map, datum, gap))

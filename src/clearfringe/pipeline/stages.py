@@ -263,11 +263,11 @@ class Pipeline:
             return self._without_mask().phasors(capture)[0].finest
         return None
 
-    def _whole_view(self, capture: Capture, masked: Measurement) -> Measurement | None:
-        """Where turns are to be settled over a plane, the capture without its mask, which may hide their evidence."""
-        if self.options.priors.counts_from_plane and not masked.absolute and is_masked(masked):
+    def _whole_view(self, capture: Capture, chosen: Measurement) -> Measurement | None:
+        """Where turns are to be settled over a plane, the capture with no mask or region to hide their evidence."""
+        if self.options.priors.counts_from_plane and not chosen.absolute and (is_masked(chosen) or capture.read_uncut):
             with suppress(CaptureError):
-                return self._without_mask().phases_of(capture)
+                return self._without_mask().phases_of(capture.uncut())
         return None
 
     def _without_mask(self) -> "Pipeline":

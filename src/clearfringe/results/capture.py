@@ -1,6 +1,7 @@
 """Frames, with where they came from."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -72,3 +73,12 @@ class Capture:
     sequence: Sequence | None = None  # what was projected
     passed_over: list[str] = field(default_factory=list)  # other pictures in the folder
     orientation: int | None = None  # the tag by which viewers turn the frames, as EXIF numbers it
+    read_uncut: "Callable[[], Capture] | None" = None  # where a region was cut from its files
+
+    def uncut(self) -> "Capture":
+        """With all that its files show, unless these frames are no longer a cut from them."""
+        if not self.read_uncut:
+            return self
+        whole = self.read_uncut()
+        is_cut = np.array_equal(whole.frames[:, *whole.view.window_for(self.view, "file")], self.frames, equal_nan=True)
+        return replace(whole, sequence=self.sequence) if is_cut else self

@@ -68,9 +68,10 @@ def count_from(datum: Datum, result: Measurement, masked: bool) -> PhaseMap:
 
 
 def on_turns_of(whole: PhaseMap, gap: PhaseMap, wrapped: np.ndarray, shared: np.ndarray) -> PhaseMap:
-    """A masked `gap`, whose `shared` pixels take their turns, or the lack of them, from the gap of the `whole` view."""
-    flags = np.where(shared, whole.flags, gap.flags)
-    phase = np.where(shared, snap(wrapped, whole.phase), gap.phase)
+    """The `gap` of chosen pixels. Those `shared` with the `whole` view take their turns, or lack of them, from it."""
+    window = whole.view.window(gap.view.region)
+    flags = np.where(shared, whole.flags[window], gap.flags)
+    phase = np.where(shared, snap(wrapped, whole.phase[window]), gap.phase)
     return replace(gap, phase=phase, regions=(flags == 0).astype(np.int32), flags=flags)
 
 

@@ -21,10 +21,12 @@ _LEAST_LINES = 6
 _MOST_LINES = 0.6  # of those that cross a dark patch. Black paint fits here and there, by chance.
 
 
-def disproved_by_shadows(gap: np.ndarray, unlit: np.ndarray, light: np.ndarray, carrier: np.ndarray) -> np.ndarray:
-    """True at some pixels on both sides of each shadow that contradicts the gap."""
+def disproved_by_shadows(
+    gap: np.ndarray, unlit: np.ndarray, light: np.ndarray, carrier: np.ndarray, least_step: float = 0.0
+) -> np.ndarray:
+    """True at some pixels on both sides of each shadow that contradicts the gap, and across which it steps so far."""
     if abs(carrier[1]) > abs(carrier[0]):
-        return disproved_by_shadows(gap.T.copy(), unlit.T.copy(), light.T.copy(), carrier[::-1]).T
+        return disproved_by_shadows(gap.T.copy(), unlit.T.copy(), light.T.copy(), carrier[::-1], least_step).T
     disproved, slope, around = np.zeros(gap.shape, bool), float(carrier[0]), np.ones((1, 7), np.uint8)
     if not unlit.any():
         return disproved
@@ -41,9 +43,10 @@ def disproved_by_shadows(gap: np.ndarray, unlit: np.ndarray, light: np.ndarray, 
     patches = cv2.connectedComponents(dark.view(np.uint8))[1][y, (before + after) // 2]
     usable = (patches > 0) & (after - before - 1 - width <= 2 * _MARGIN_PX)
 
-    turns = (slope * width + gap[y, after] - gap[y, before]) / TURN
+    step = gap[y, after] - gap[y, before]
+    turns = (slope * width + step) / TURN
     fits = TURN * abs(turns - np.rint(turns)) < _WIDTH_PX * abs(slope) + _NOISE
-    contradicts = usable & fits & (np.rint(turns) != 0)
+    contradicts = usable & fits & (np.rint(turns) != 0) & (abs(step) >= least_step)
     against, lines = np.bincount(patches, contradicts), np.bincount(patches, usable)
     contradicts &= ((against >= _LEAST_LINES) & (against > _MOST_LINES * lines))[patches]
     disproved[y[contradicts], before[contradicts]] = disproved[y[contradicts], after[contradicts]] = True

@@ -28,6 +28,7 @@ from clearfringe.unwrapping.spatial import unwrap_along_paths
 
 _LOWEST_EDGE = 0.15  # radians: ripple and a lens's blur make lower ones on a smooth part
 _ROUGHEST = 0.5  # radians: on a rough part the lowest edge rises, but no further
+_PLAIN_STEP = 0.5  # radians across a dark patch: more than a smooth part's slope or a lens's blur makes
 _BLIND = 0.15  # radians of sigma: an edge could hide in such pixels, so where most are better they join nothing
 _FLAT = 2.5  # the flatness of a parabolic ridge is at most 1 + √2, and that of a dome 1
 _LEVELLING_OFF = 1.2  # a flatness that settles no turn, but casts doubt on a range that wants another
@@ -48,9 +49,10 @@ def settle_turns(gap: np.ndarray, sigma: np.ndarray, clues: Clues) -> np.ndarray
 
     lifts, limits = _choose_turns(list(describe_bodies(phase, regions, sigma, clues)), regions, clues)
     settled = _without_torn(phase + lifts[regions])
-    if not (limits and np.nanmax(limits[1] - limits[0]) < TURN):
-        doubted = regions[disproved_by_shadows(settled, clues.unlit, clues.brightness, clues.carrier)]
-        settled[np.isin(regions, doubted)] = NAN
+    # Black paint can pass for a shadow, and a range of under a turn overrules it. But paint makes no step.
+    least_step = _PLAIN_STEP if limits and np.nanmax(limits[1] - limits[0]) < TURN else 0.0
+    doubted = regions[disproved_by_shadows(settled, clues.unlit, clues.brightness, clues.carrier, least_step)]
+    settled[np.isin(regions, doubted)] = NAN
     return _with_edges(settled, regions > 0, gap, doubt, limits)
 
 
