@@ -120,8 +120,7 @@ def _levelled(surface: Surface, datum: np.ndarray, fit: Fit, nolls: set[int]) ->
 
 
 def _basis(surface: Surface, nolls: list[int], rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    x, y = (axis.ravel().astype(float) for axis in polynomials.circle_of(surface).coordinates(surface.view))
-    return np.array([polynomials.polynomial(noll, x[columns], y[rows]) for noll in nolls])
+    return polynomials.at_pixels(nolls, polynomials.circle_of(surface), surface.view, rows, columns)
 
 
 def _area_px(term: ErrorTerm) -> float:

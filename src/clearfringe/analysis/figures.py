@@ -96,8 +96,7 @@ def step_height(surface: Surface, top: ArrayLike, base: ArrayLike) -> Estimate:
     Examples:
         >>> part = cf.read_capture("parts/1", sequence=cf.read_sequence("sequence.toml"))
         >>> surface = cf.measure(part, rig=cf.read_rig("rig.toml"), denoise=False).surface
-        >>> top, base = np.zeros((2, 360, 480), bool)
-        >>> top[150:210, 300:360] = base[40:110, 240:420] = True
+        >>> top, base = surface.view.mask((300, 150, 60, 60)), surface.view.mask((240, 40, 180, 70))
         >>> round(cf.step_height(surface, top, base).value_mm, 1)
         5.0
     """

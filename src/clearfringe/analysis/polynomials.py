@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from clearfringe.analysis.forms import chosen, spread_over
-from clearfringe.results import CaptureError, Cause, Pupil, Surface
+from clearfringe.results import CaptureError, Cause, Pupil, Surface, View
 
 CONVENTION = "Noll's order, RMS of the surface; x to the right, y up, angles from x toward y"
 NAMES = (
@@ -63,6 +63,12 @@ def polynomial(noll: int, x: np.ndarray, y: np.ndarray) -> np.ndarray:
     return norm(n, m) * radial * (turn.imag if signed < 0 else turn.real)
 
 
+def at_pixels(nolls: Iterable[int], circle: Pupil, view: View, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """These polynomials of the circle, one after the other along the first axis."""
+    x, y = (axis.ravel().astype(float) for axis in circle.coordinates(view))
+    return np.array([polynomial(noll, x[columns], y[rows]) for noll in nolls])
+
+
 def circle_of(surface: Surface) -> Pupil:
     """Its pupil, or else the circle around the sensor."""
     return surface.pupil or Pupil.around(surface.view)
@@ -92,8 +98,7 @@ def fit(
 ) -> np.ndarray:
     """The least-squares coefficients of these polynomials in millimetres, or of the sums that `mixing`'s rows give."""
     rows, columns = np.divmod(spread_over(keep, 60_000), keep.shape[1])
-    x, y = (axis.ravel().astype(float) for axis in pupil.coordinates(surface.view))
-    design = np.array([polynomial(noll, x[columns], y[rows]) for noll in nolls])
+    design = at_pixels(nolls, pupil, surface.view, rows, columns)
     if mixing is not None:
         design = mixing @ design
     normal = design @ design.T

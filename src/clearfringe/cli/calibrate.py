@@ -1,5 +1,7 @@
 """`clearfringe calibrate`."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -27,8 +29,30 @@ MarkerMm = Annotated[float | None, Option(help="The side of its markers.")]
 Circles = Annotated[str | None, Option(metavar="WxH", help="A grid's dots in a row, and its rows, like 10x7.")]
 PitchMm = Annotated[float | None, Option(help="From one dot's centre to the next along a row, not diagonally.")]
 Asymmetric = Annotated[bool, Option("--asymmetric", help="Every second row of dots is shifted by half the pitch.")]
+MakeBoard = Callable[[], "Target"]
 
 _SHARED = ("frames", "dataset", "frame_axis", "channel", "bayer", *options.PATTERNS, *options.PHASE)
+
+
+def _board(
+    squares: Squares = None,
+    square_mm: SquareMm = None,
+    markers: Markers = None,
+    marker_mm: MarkerMm = None,
+    circles: Circles = None,
+    pitch_mm: PitchMm = None,
+    asymmetric: Asymmetric = False,
+) -> MakeBoard:
+    """The board checks its sizes when it is made, which has to wait until the terminal can tell a refusal."""
+    from clearfringe.calibration import Board, DotGrid
+
+    if squares and square_mm is not None and not (circles or pitch_mm or asymmetric):
+        across, down = values.whole_numbers(squares, "--squares", "12x9", 2)
+        return partial(Board, (across, down), square_mm, markers, marker_mm)
+    if circles and pitch_mm is not None and not (squares or square_mm or markers or marker_mm):
+        across, down = values.whole_numbers(circles, "--circles", "10x7", 2)
+        return partial(DotGrid, (across, down), pitch_mm, asymmetric)
+    raise typer.BadParameter("describe the board by --squares and --square-mm, or by --circles and --pitch-mm")
 
 
 @calibrate.command(short_help="From a flat plate at known heights.")
@@ -60,17 +84,12 @@ def planes(
 
 @calibrate.command(short_help="A camera and a projector, from a board in several poses.")
 @options.taking(*_SHARED)
+@options.gathering("make_board", _board)
 def boards(
     inputs: Inputs,
     out: RigFile,
     settings: Settings,
-    squares: Squares = None,
-    square_mm: SquareMm = None,
-    markers: Markers = None,
-    marker_mm: MarkerMm = None,
-    circles: Circles = None,
-    pitch_mm: PitchMm = None,
-    asymmetric: Asymmetric = False,
+    make_board: MakeBoard,
     overwrite: options.Overwrite = False,
 ) -> None:
     """A camera-projector rig, from captures of a chessboard, a ChArUco board or a grid of dots in several poses."""
@@ -79,7 +98,7 @@ def boards(
     from clearfringe.jobs.calibration import calibrate_from_boards, page_beside
 
     with terminal.working() as progress:
-        board = _board(squares, square_mm, markers, marker_mm, circles, pitch_mm, asymmetric)
+        board = make_board()
         check_new(out, overwrite)
         page = page_beside(out)
         found = calibrate_from_boards(inputs, out, settings, progress, board)
@@ -88,18 +107,13 @@ def boards(
 
 @calibrate.command(short_help="Two cameras, from pairs of pictures of a board.")
 @options.taking("channel", "bayer")
+@options.gathering("make_board", _board)
 def cameras(
     first: Annotated[str, Argument(metavar="FIRST", help="The first camera's pictures: a folder or a quoted pattern.")],
     second: Annotated[str, Argument(metavar="SECOND", help="The second camera's, with the same numbers.")],
     out: RigFile,
     settings: Settings,
-    squares: Squares = None,
-    square_mm: SquareMm = None,
-    markers: Markers = None,
-    marker_mm: MarkerMm = None,
-    circles: Circles = None,
-    pitch_mm: PitchMm = None,
-    asymmetric: Asymmetric = False,
+    make_board: MakeBoard,
     overwrite: options.Overwrite = False,
 ) -> None:
     """A rig of two cameras, from each one's plain pictures of a board in several poses."""
@@ -108,31 +122,11 @@ def cameras(
     from clearfringe.jobs.calibration import calibrate_from_pairs, page_beside
 
     with terminal.working() as progress:
-        board = _board(squares, square_mm, markers, marker_mm, circles, pitch_mm, asymmetric)
+        board = make_board()
         check_new(out, overwrite)
         page = page_beside(out)
         found = calibrate_from_pairs(first, second, out, settings, progress, board)
     _tell(found, out, page)
-
-
-def _board(
-    squares: str | None,
-    square_mm: float | None,
-    markers: str | None,
-    marker_mm: float | None,
-    circles: str | None,
-    pitch_mm: float | None,
-    asymmetric: bool,
-) -> "Target":
-    from clearfringe.calibration import Board, DotGrid
-
-    if squares and square_mm is not None and not (circles or pitch_mm or asymmetric):
-        across, down = values.whole_numbers(squares, "--squares", "12x9", 2)
-        return Board((across, down), square_mm, markers, marker_mm)
-    if circles and pitch_mm is not None and not (squares or square_mm or markers or marker_mm):
-        across, down = values.whole_numbers(circles, "--circles", "10x7", 2)
-        return DotGrid((across, down), pitch_mm, asymmetric)
-    raise typer.BadParameter("describe the board by --squares and --square-mm, or by --circles and --pitch-mm")
 
 
 def _tell(found: "Calibration", out: Path, page: Path) -> None:

@@ -1,8 +1,8 @@
-"""The options that commands share, so that each has one name and one meaning everywhere."""
+"""The options that several commands share, each defined once."""
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -11,6 +11,8 @@ from typer import Option
 
 from clearfringe.cli import values
 from clearfringe.jobs.settings import Settings
+
+Command = Callable[..., None]
 
 Out = Annotated[Path, Option("--out", "-o", file_okay=False, help="The folder for the results.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace an output file that exists.")]
@@ -105,16 +107,22 @@ def _settings(
     )
 
 
-def taking(*names: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+def taking(*names: str) -> Callable[[Command], Command]:
     """Give a command these of the shared options, which reach it together as its `settings`."""
+    return gathering("settings", _settings, names)
 
-    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+
+def gathering(argument: str, make: Callable[..., object], names: Sequence[str] = ()) -> Callable[[Command], Command]:
+    """Give a command these options of `make`, or all. What that makes of them reaches the command as one `argument`."""
+    shared = [part for part in inspect.signature(make).parameters.values() if part.name in names or not names]
+
+    def decorate(command: Command) -> Command:
         @functools.wraps(command)
         def run(**given: Any) -> None:
-            command(settings=_settings(**{name: given.pop(name) for name in names}), **given)
+            made = make(**{part.name: given.pop(part.name) for part in shared})
+            command(**given, **{argument: made})
 
-        own = [part for part in inspect.signature(command).parameters.values() if part.name != "settings"]
-        shared = [part for part in inspect.signature(_settings).parameters.values() if part.name in names]
+        own = [part for part in inspect.signature(command).parameters.values() if part.name != argument]
         run.__signature__ = inspect.Signature(own + shared)  # type: ignore[attr-defined]
         run.__annotations__ = {part.name: part.annotation for part in own + shared}
         return run

@@ -39,9 +39,8 @@ def follow(folder: Path, **choices: str | None) -> Generator[Arrival | None, Non
         first_seen = {version: first_seen.get(version, now) for version in present - done}
         waiting = {version.path: version for version in first_seen}
         queue = [waiting[path] for path in natural_order(list(waiting))] if waiting else []
-        late = [version for version in queue if version not in at_start and now > first_seen[version] + _SETTLED][
-            :-_BACKLOG
-        ]
+        ready = [version for version in queue if version not in at_start and now > first_seen[version] + _SETTLED]
+        late = ready[:-_BACKLOG]
         done.update(late)
         yield Arrival("", None, skipped=len(late)) if late else None
         for version in (version for version in queue if version not in done):

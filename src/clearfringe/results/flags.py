@@ -54,13 +54,8 @@ def flagged(flags: np.ndarray, where: np.ndarray, reason: Flag) -> np.ndarray:
     return flags | (where & (flags == 0)) * FLAGS(bits)
 
 
-def reason_of(bits: int) -> Flag:
-    """The most telling of a dropped pixel's flags, which is the highest."""
-    return Flag(1 << (int(bits).bit_length() - 1))
-
-
 def count_reasons(flags: np.ndarray) -> dict[Flag, int]:
-    """How many pixels were dropped for each reason that occurs."""
+    """How many pixels were dropped for each reason that occurs. A pixel counts under its highest flag."""
     present = Flag(int(np.bitwise_or.reduce(flags, axis=None)))
     counts = {reason: np.count_nonzero((flags >= reason.value) & (flags < 2 * reason.value)) for reason in present}
     return {reason: int(count) for reason, count in counts.items() if count}

@@ -148,9 +148,8 @@ def _mean_of(stack: Stack) -> Mean:
 
     gaps = abs(values - np.nanmedian(values, axis=0))
     deviations = np.nan_to_num(np.sqrt(np.nanmean(gaps**2, axis=(1, 2))))
-    bulk = np.nanquantile(
-        gaps, 0.8, axis=(1, 2)
-    )  # each result's bulk decides, so a few bad pixels cost only themselves
+    # Each result's bulk decides, so that a few bad pixels cost only themselves.
+    bulk = np.nanquantile(gaps, 0.8, axis=(1, 2))
     usual, noise = float(np.nanmedian(bulk)), float(np.nanmedian(sigmas[0]))
     if is_absolute(stack.typical) and usual > max(_STRAY_VALUE * noise, _pixel(stack.typical) / 2):
         raise CaptureError(
@@ -169,10 +168,11 @@ def _mean_of(stack: Stack) -> Mean:
     # The stack's budget is of all results, and those that were left out may have been the noisiest.
     each = stack.budget().scaled(np.sqrt(np.sum(sigmas**2, axis=0, where=keep) / count / np.nanmean(sigmas**2, axis=0)))
     own = Budget(tuple(term for term in each if not term.shared))
-    excess = np.sum((values - mean) ** 2, axis=0, where=keep) / (count - 1) - own.sigma(np.isnan(mean)) ** 2
+    explained = own.sigma(np.isnan(mean)) ** 2
+    excess = np.sum((values - mean) ** 2, axis=0, where=keep) / (count - 1) - explained
     # A few results can agree by chance in one place, so it counts as no less there than over the whole view.
     pooled = np.fmax(blur_known(excess, _SMOOTH_PX), max(float(np.nanmean(excess)), 0))
-    excess = np.where(excess > _STRAY_VALUE**2 * (pooled + own.sigma(np.isnan(mean)) ** 2), excess, pooled)
+    excess = np.where(excess > _STRAY_VALUE**2 * (pooled + explained), excess, pooled)
     own += Budget.of(ErrorTerm(Source.SCATTER, np.sqrt(excess), WHOLE_VIEW))
     if not each.terms and not (excess > 0).any():  # copies of one map without a sigma show nothing of their error
         own = each
