@@ -21,12 +21,13 @@ from clearfringe.demodulation.fitting.faults import AMBIENT, FADING, FLICKER, RE
 from clearfringe.demodulation.fitting.layout import bench_on, layout_of, numbers_of
 from clearfringe.demodulation.fitting.sampling import Sampler
 from clearfringe.demodulation.pixels._repair import look_around, mark_suspects
-from clearfringe.demodulation.pixels.linear import design_matrix, remove_ripple, solve_linear
+from clearfringe.demodulation.pixels.linear import design_matrix, solve_linear
 from clearfringe.demodulation.pixels.maps import Maps, NoiseLaw
 from clearfringe.demodulation.pixels.rails import Rails, clipped_samples
 from clearfringe.demodulation.pixels.solver import PixelSolver
+from clearfringe.demodulation.pixels.tables import remove_ripple
 from clearfringe.demodulation.pixels.waveform import waveform
-from clearfringe.demodulation.validity._kernels import sum_faint
+from clearfringe.demodulation.validity._kernels import cell_slopes, sum_faint
 from clearfringe.numerics import kernels
 from clearfringe.numerics.cells import blur, local_slope, sum_cells
 from clearfringe.numerics.memory import empty_map
@@ -86,6 +87,18 @@ def test_the_table_undoes_the_ripple_of_harmonics():
     before = abs(wrap(wrapped - SCENE.phase)).max()
     remove_ripple(wrapped, IMPURE)
     assert abs(wrap(wrapped - SCENE.phase)).max() < 1e-3 < 0.05 < before
+
+
+def test_for_three_frames_the_table_is_gauss_newton(rng):
+    bench = IMPURE.of_frames(np.array([0, 2, 4]))
+    frames, rails = rendered(bench) + np.float32(rng.normal(0, 0.01, (3, *SHAPE))), Rails(0.1, 0.8)
+    solver = PixelSolver(frames, bench, LAW, rails)
+    points, levels = solver.gather(np.arange(frames[0].size))
+    maps, newton = solver.solve_all(), solver.solve(levels, np.ones(levels.shape, bool), points).maps
+    assert abs(wrap(maps.wrapped.ravel() - newton.wrapped)).max() < 1e-4
+    for plane in ("background", "modulation", "noise"):
+        np.testing.assert_allclose(getattr(maps, plane).ravel(), getattr(newton, plane), rtol=5e-3)
+    np.testing.assert_array_equal(np.isfinite(maps.misfit), rails.hold(frames).all(axis=0))
 
 
 @pytest.mark.parametrize(("tilt", "offset"), [(0, 0), (0.05, 0), (1, 0), (0, 0.1)])
@@ -209,6 +222,15 @@ def test_the_sums_of_faint_phasors_and_the_marks_of_suspects(rng):
     np.testing.assert_allclose(sums[0] + 1j * sums[1], expected, rtol=1e-4)
     mark_suspects(0, 8, maps, flags, np.float32(1.5), np.float32(3), marks)
     np.testing.assert_array_equal(marks, (flags == 0) & (maps.misfit >= 1.5) & (maps.background + maps.modulation >= 3))
+
+
+def test_a_cells_slope_and_whether_it_is_rough(rng):
+    wrapped = np.float32(wrap(rng.normal(0, 0.7, (8, 12)) + np.arange(12)))
+    cells = wrapped.reshape(2, 4, 3, 4).swapaxes(1, 2).reshape(6, 4, 4)
+    down, across = (wrap(np.diff(cells, axis=axis)).reshape(6, -1) for axis in (1, 2))
+    slope, rough = cell_slopes(wrapped, *np.indices((2, 3)).reshape(2, -1), 1.0)
+    np.testing.assert_allclose(slope, across.mean(axis=1) + 1j * down.mean(axis=1), atol=1e-5)
+    np.testing.assert_array_equal(rough, np.maximum(across.std(axis=1), down.std(axis=1)) >= 1)
 
 
 def test_dropping_below_each_cells_bar(rng):

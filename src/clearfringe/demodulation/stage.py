@@ -70,7 +70,7 @@ def demodulate_steps(
         maps = solver.solve_all(noise.typical / noise.swing)
 
     spare = len(bench.steps) - 3
-    cells = validity.survey(maps, flags, float(outlier_misfit(spare)))
+    cells = validity.survey(maps, flags, float(outlier_misfit(spare)) if spare else 0)
     excess = validity.excess_variance(cells, spare, noise.correlation)
     unlit = _UNLIT * noise.typical + np.ptp(bench.offsets)
     mended = repair(solver, maps, flags, excess, unlit) if options.method == "auto" else Counter()

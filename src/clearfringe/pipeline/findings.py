@@ -22,6 +22,7 @@ _NOTABLE_SAMPLES = 1e-4  # share that was left out; noise alone reaches black te
 _NOTABLE_NOISE = 0.25  # share of the variance that is of another kind than white
 _NOTABLE_ARTEFACT = 0.003  # radians RMS: a 2,000th of a fringe
 _LARGE_REGION = 0.002  # share of the measured pixels
+_COUNTED_PIXELS = 100_000  # at most, of which such a region has 200
 _NOTABLE_MOVE_PX = 0.5
 
 
@@ -62,14 +63,21 @@ def of_maps(result: Measurement) -> Iterator[Finding]:
     """What the maps lack, and what the heights assume."""
     for flag, count in count_reasons(result.flags).items():
         yield Finding(Cause.PIXELS_DROPPED, {"flag": flag.value, "share": count / result.flags.size})
-    if result.phase_map.regions.max() > 1:
-        sizes = np.bincount(result.regions.ravel())[1:]
-        shares = sizes / sizes.sum()
-        large = int(np.count_nonzero(shares > _LARGE_REGION))
-        if large > 1 or shares[0] < 0.99:
-            yield Finding(Cause.SEVERAL_REGIONS, {"count": len(sizes), "large": large, "first": float(shares[0])})
+    if (count := int(result.phase_map.regions.max())) > 1:
+        yield from _of_regions(result, count)
     if result.surface:
         yield from result.surface.findings
+
+
+def _of_regions(result: Measurement, count: int) -> Iterator[Finding]:
+    """Their shares are taken on a lattice."""
+    stride = 1 + int(np.sqrt((result.flags.size - np.count_nonzero(result.flags)) / _COUNTED_PIXELS))
+    labels = result.phase_map.regions[::stride, ::stride][result.flags[::stride, ::stride] == 0]
+    shares = np.bincount(labels, minlength=2)[1:] / max(len(labels), 1)
+    large = int(np.count_nonzero(shares > _LARGE_REGION))
+    if large > 1 or shares[0] < 0.99:
+        count = int(result.regions.max()) if result.surface else count
+        yield Finding(Cause.SEVERAL_REGIONS, {"count": count, "large": large, "first": float(shares[0])})
 
 
 def for_rig(findings: Sequence[Finding], priors: Priors) -> Iterator[Finding]:

@@ -52,7 +52,7 @@ def bin_means(
             total, hits = 0.0, 0
             for y in range(points[0, m], points[0, m] + tall * inside[m]):
                 for x in range(points[1, m], points[1, m] + wide):
-                    level = float(frames[n, y, x])
+                    level = float(frames[n, np.uint64(y), np.uint64(x)])
                     total += level
                     hits += (level <= floor) | (level >= ceiling)
             means[n, m] = total / (tall * wide) if inside[m] and abs(total) < np.inf else np.nan

@@ -183,17 +183,19 @@ def _fit_law(energy: np.ndarray, spare: np.ndarray, level: np.ndarray, least: fl
         return NoiseLaw(f32(least), f32(0), f32(0)), 0.0
     black = quantile(level, 0.02)
     observed, level = energy / spare, np.maximum(level - black, 0).astype(float)
-    limit = (1 - 2 / (9 * spare) + _IMPULSE * np.sqrt(2 / (9 * spare))) ** 3
+    spread = 2 / (9 * np.arange(1, spare.max() + 1))
+    limit = ((1 - spread + _IMPULSE * np.sqrt(spread)) ** 3)[spare - 1]
     read, shot = max(quantile(observed, 0.7), least), 0.0
     for _ in range(3):
         expected = read + shot * level
         weight = spare * (observed < limit * expected) * (read / expected) ** 2 + 1e-300
         mean, centre = weight @ observed / weight.sum(), weight @ level / weight.sum()
-        lever = np.sum(weight * (level - centre) ** 2) + 1e-300
-        slope = np.sum(weight * (level - centre) * observed) / lever
+        moment = weight * (level - centre)
+        lever = moment @ (level - centre) + 1e-300
+        slope = moment @ observed / lever
         # Where all points are about as bright, the slope is mere chance, and would be carried out to crest and trough.
         slope *= max(0, 1 - _SURE_SLOPE**2 * 2 * read**2 / (slope**2 * lever + 1e-300))
-        shot = float(np.clip(slope, 0, 0.97 * mean / (centre + 1e-300)))
+        shot = float(min(max(slope, 0), 0.97 * mean / (centre + 1e-300)))
         read = max(float(mean - shot * centre), least)
     expected = read + shot * level
     deviance = spare @ (np.log(expected) + np.minimum(observed / expected, limit))

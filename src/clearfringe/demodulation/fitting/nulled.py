@@ -23,9 +23,11 @@ _UNHEARD = 1e8  # a crowding at which the links weigh nothing
 
 def is_nulled(adjustment: Adjustment) -> bool:
     """Whether the phases crowd to one side of the cycle, and leave over a third of it all but empty."""
-    phase = adjustment.phase
-    sectors = np.histogram(wrap(phase), 12, (-np.pi, np.pi))[0]
-    return bool(abs(np.exp(1j * phase).mean()) > 0.5 and np.mean(sectors < 0.01 * len(phase)) > 1 / 3)
+    phase = wrap(adjustment.phase).astype(np.float32)
+    if np.hypot(np.cos(phase).mean(), np.sin(phase).mean()) <= 0.5:
+        return False
+    sectors = np.histogram(phase, 12, (-np.pi, np.pi))[0]
+    return bool(np.mean(sectors < 0.01 * len(phase)) > 1 / 3)
 
 
 def among_rivals(sample: Triplets, faultless: Bench) -> tuple[Search, float]:

@@ -43,6 +43,7 @@ class Sampler:
         self.frames, self.shape = frames, frames.shape[1:]
         self._mask = np.ones((0, 0), bool) if mask is None else mask
         self._rng = np.random.default_rng(0)
+        self._texture: tuple[np.ndarray, float, float] | None = None  # radian lengths, noise and swing, once measured
         self._area = frames[0].size if mask is None else np.count_nonzero(mask)
         self._probe(int(np.clip(6000 / len(frames), 400, 2000)))
         if self.active.shape[1] < _FEWEST_ACTIVE:  # a small part in a large view
@@ -103,9 +104,10 @@ class Sampler:
 
     def _triplets(self, count: int, rails: Rails, widest: int) -> Triplets:
         centres = self.near_active(count)
-        few = centres[:, : max(32, 360 // len(self.frames))]
-        lags = np.array([self._radian_length(few, axis) for axis in (0, 1)])
-        noise, swing = self._roughness(few)
+        if self._texture is None:
+            few = centres[:, : max(32, 360 // len(self.frames))]
+            self._texture = np.array([self._radian_length(few, axis) for axis in (0, 1)]), *self._roughness(few)
+        lags, noise, swing = self._texture
         # Binning quietens the sample but softens the harmonics, so it goes only as far as the noise calls for.
         radians = min(_BIN_RADIANS[0] + 1.5 * noise / swing, _BIN_RADIANS[1])
         size = np.clip(np.rint(lags * radians), 1, widest).astype(int)

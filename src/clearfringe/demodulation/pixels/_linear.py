@@ -1,11 +1,11 @@
-"""The kernels of the linear solver and of its table."""
+"""The kernels of the linear solver."""
 
 import numpy as np
 from numpy import float32 as f32
 
 from clearfringe.demodulation.pixels.maps import Maps, NoiseLaw, variance
 from clearfringe.numerics.kernels import kernel
-from clearfringe.numerics.trig import PI, TURN, arctan2, principal
+from clearfringe.numerics.trig import arctan2
 
 _BEYOND_ROUNDING = f32(1 - 1e-6)  # keeps the rounding of a difference of energies from passing for a residual
 
@@ -93,18 +93,3 @@ def solve(
             even = typical * (cc * u * u + cs * u * v + ss * v * v)
             odd = law.shot * length * (u * u * (ccc * u + ccs * v) + v * v * (css * u + sss * v))
             noise[x] = np.sqrt(max(even + odd, f32(0.25) * even))
-
-
-@kernel
-def subtract_table(top: int, bottom: int, wrapped: np.ndarray, table: np.ndarray) -> None:
-    """Take from each angle its nearest entry in a table that runs from -π to π."""
-    places, ripple = np.empty(wrapped.shape[1], np.uint32), np.empty(wrapped.shape[1], np.float32)
-    per_radian = f32(len(table) - 1) / TURN
-    for y in range(top, bottom):
-        row = wrapped[y]
-        for x in range(len(row)):
-            places[x] = np.int32((row[x] + PI) * per_radian + f32(0.5) if abs(row[x]) < 3.142 else f32(0))
-        for x in range(len(row)):
-            ripple[x] = table[places[x]]
-        for x in range(len(row)):
-            row[x] = principal(row[x] - ripple[x])

@@ -82,15 +82,14 @@ def refine_rows(
     lanes, samples = np.zeros(_PIXEL_LANES, np.float32), np.ones((count, _SAMPLE_LANES), np.float32)
     trough, crest, least_light, most_light, floor, ceiling = limits
     slack, railed = f32(1 if count > 3 else -3), np.empty(_BLOCK, np.int32)
+    lit = np.empty(width, np.uint8)
     for y in range(top, bottom):
-        for start in range(0, width, _BLOCK):
+        background, modulation = maps.background[y], maps.modulation[y]
+        for x in range(width):
+            lit[x] = modulation[x] ** 2 >= least_signal**2 * variance(law, background[x])
+        start = _next_lit(lit, 0)
+        while start < width:
             size = min(_BLOCK, width - start)
-            background, modulation = maps.background[y, start:][:size], maps.modulation[y, start:][:size]
-            lit = np.int32(0)
-            for i in range(size):
-                lit |= np.int32(modulation[i] ** 2 >= least_signal**2 * variance(law, background[i]))
-            if not lit:
-                continue
             for k in range(3):
                 _copy(maps[k][y, start:][:size], lanes[k * _BLOCK :])
             for i in range(_BLOCK):
@@ -109,6 +108,15 @@ def refine_rows(
                 lanes[_MISFIT + i] = f32(np.inf) if clipped & (railed[i] > 0) else lanes[_MISFIT + i]
             for k in range(len(maps)):
                 _copy(lanes[k * _BLOCK :][:size], maps[k][y, start:])
+            start = _next_lit(lit, start + size)
+
+
+@kernel
+def _next_lit(lit: np.ndarray, start: int) -> int:
+    for x in range(start, len(lit)):
+        if lit[np.uint64(x)]:
+            return x
+    return len(lit)
 
 
 @kernel
@@ -204,10 +212,10 @@ def _advance(lanes: np.ndarray) -> None:
     for i in range(_BLOCK):
         (background, along, across), m = _three(lanes, _GRADIENT + i), _matrix(lanes, i)
         length, turned = np.sqrt(along * along + across * across), principal(lanes[_PHASE + i] + arctan2(across, along))
-        moving = lanes[_PACE + i] > 0
-        lanes[_BACKGROUND + i] = background if moving else lanes[_BACKGROUND + i]
-        lanes[_MODULATION + i] = length if moving else lanes[_MODULATION + i]
-        lanes[_PHASE + i] = turned if moving else lanes[_PHASE + i]
+        moving, before = lanes[_PACE + i] > 0, _three(lanes, _BACKGROUND + i)
+        lanes[_BACKGROUND + i], lanes[_MODULATION + i], lanes[_PHASE + i] = (
+            (background, length, turned) if moving else before
+        )
         lanes[_PACE + i] = f32(moving & (m[3] + m[5] < _SHAKY))
 
 

@@ -24,20 +24,23 @@ def _unpacked(polynomials: np.ndarray) -> tuple[Polynomial, ...]:
 
 @kernel
 def _horner(p: Polynomial, x: f32) -> f32:
-    tail = p[5] + x * (p[6] + x * (p[7] + x * (p[8] + x * p[9])))
-    return p[0] + x * (p[1] + x * (p[2] + x * (p[3] + x * (p[4] + x * tail))))
+    square = x * x
+    even = p[0] + square * (p[2] + square * (p[4] + square * (p[6] + square * p[8])))
+    return even + x * (p[1] + square * (p[3] + square * (p[5] + square * (p[7] + square * p[9]))))
 
 
 @kernel
 def fill(angle: np.ndarray, polynomials: np.ndarray, value: np.ndarray, slope: np.ndarray) -> None:
     """The profile and its slope along a line of angles."""
     p, q, r, s = _unpacked(polynomials)
-    if p == _COSINE and q == _NOTHING:
-        for i in range(len(angle)):
-            cosine, sine = cos_sin(angle[i])
-            value[i], slope[i] = cosine, -sine
-        return
-    for i in range(len(angle)):
+    for i in range(len(angle)):  # a loop that did all would be too long a chain for the processor to overlap its turns
         cosine, sine = cos_sin(angle[i])
-        value[i] = _horner(p, cosine) + sine * _horner(q, cosine)
-        slope[i] = _horner(r, cosine) + sine * _horner(s, cosine)
+        value[i], slope[i] = cosine, -sine
+    if q != _NOTHING:
+        for i in range(len(angle)):
+            cosine, sine = value[i], -slope[i]
+            value[i] = _horner(p, cosine) + sine * _horner(q, cosine)
+            slope[i] = _horner(r, cosine) + sine * _horner(s, cosine)
+    elif p != _COSINE:
+        for i in range(len(angle)):
+            value[i], slope[i] = _horner(p, value[i]), -slope[i] * _horner(s, value[i])

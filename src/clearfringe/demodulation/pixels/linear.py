@@ -7,8 +7,6 @@ With the phasor z = modulation · exp(i phase), frame n is linear in three unkno
 So (background, Re z, Im z) = D⁺ level, where D is that design matrix, and sample n adds
 (cos phase · D⁺[2, n] - sin phase · D⁺[1, n])² times its own variance to the variance across the phasor.
 See Greivenkamp, "Generalized data reduction for heterodyne interferometry".
-
-Harmonics make the angle of z err by a fixed function of the phase, the ripple, which a table undoes.
 """
 
 import numpy as np
@@ -17,13 +15,10 @@ from numpy import float32 as f32
 from clearfringe.demodulation.pixels import _linear
 from clearfringe.demodulation.pixels.maps import Maps, NoiseLaw
 from clearfringe.demodulation.pixels.rails import Rails, reach_of
-from clearfringe.demodulation.pixels.waveform import waveform
 from clearfringe.numerics.kernels import in_bands
-from clearfringe.numerics.trig import wrap
 from clearfringe.results import Bench
 
 _NO_RAILS = f32(-np.inf), f32(np.inf)
-_TABLE_ENTRIES = 2048  # the nearest one is within 0.0015 rad, over which a ripple changes by less still
 
 
 def design_matrix(bench: Bench) -> np.ndarray:
@@ -56,15 +51,3 @@ def solve_mixed(
     unmix = tuple(np.linalg.inv(triangle)[np.triu_indices(3)].astype(f32))
     in_bands(_linear.solve, planes.shape[1:], planes, numbers, table, unmix, gains, law, *reach, maps)
     return maps
-
-
-def remove_ripple(wrapped: np.ndarray, bench: Bench) -> None:
-    """Correct the linear solution's angles in place for the bench's harmonics."""
-    if not bench.harmonics.any():
-        return
-    phase = np.linspace(-np.pi, np.pi, _TABLE_ENTRIES + 1)
-    fringes, _ = waveform(np.add.outer(bench.steps, phase), bench.harmonics)
-    _, real, imag = np.linalg.pinv(design_matrix(bench)) @ ((bench.gains * bench.contrasts)[:, None] * fringes)
-    ripple = wrap(np.arctan2(imag, real) - phase)
-    by_found_angle = np.interp(phase, phase + ripple, ripple, period=2 * np.pi)
-    in_bands(_linear.subtract_table, wrapped.shape, wrapped, by_found_angle.astype(f32))

@@ -59,7 +59,7 @@ def solve_pixels(
 def refine(maps: Maps, frames: np.ndarray, bench: Bench, law: NoiseLaw, rails: Rails, least_signal: float) -> None:
     """Improve the linear solution of whole frames in place.
 
-    Stretches of a row in which no modulation exceeds `least_signal` times a sample's noise are left as they are.
+    Long stretches of a row in which no modulation exceeds `least_signal` times a sample's noise are left as they are.
     """
     near = not bench.offsets.any() and rms_tilt(bench) < _NEAR_START
     rounds = polynomials(bench.harmonics)[None] if near else _rounds_from_nothing(bench)

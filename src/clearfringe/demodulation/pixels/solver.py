@@ -1,14 +1,15 @@
-"""Choosing between the two solvers: the linear one everywhere, and Gauss-Newton only where it would differ."""
+"""Choosing the solver: the linear one everywhere, then a table, and Gauss-Newton only where it would differ."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from numpy import float32 as f32
 
-from clearfringe.demodulation.pixels.linear import remove_ripple, solve_linear
+from clearfringe.demodulation.pixels.linear import solve_linear
 from clearfringe.demodulation.pixels.maps import Maps, NoiseLaw, position
 from clearfringe.demodulation.pixels.newton import Solution, refine, rms_tilt, solve_pixels
 from clearfringe.demodulation.pixels.rails import Rails
+from clearfringe.demodulation.pixels.tables import correct_three, remove_ripple
 from clearfringe.results import Bench
 
 _UNSEEN = 0.3  # of a sample's noise: a misfit this small adds under a twentieth to the residual's variance
@@ -35,8 +36,12 @@ class PixelSolver:
         """Every pixel from all its samples. `relative_noise` is a sample's over the typical modulation."""
         bench = self.bench
         maps = solve_linear(self.frames, bench, self.law, self.rails)
-        remove_ripple(maps.wrapped, bench)
-        if not is_nearly_linear(bench, relative_noise):
+        if is_nearly_linear(bench, relative_noise):
+            remove_ripple(maps.wrapped, bench)
+        elif len(self.frames) == 3 and not (bench.offsets.any() or bench.tilts.any()):
+            correct_three(maps, self.frames, bench, self.law, self.rails)
+        else:
+            remove_ripple(maps.wrapped, bench)
             # What harmonics and tilts add to a sample grows with its modulation. Offsets reach even an unlit pixel.
             departure = np.inf if bench.offsets.any() else float(np.linalg.norm(bench.harmonics)) + rms_tilt(bench)
             refine(maps, self.frames, bench, self.law, self.rails, least_signal=_UNSEEN / departure)

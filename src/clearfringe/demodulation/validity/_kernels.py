@@ -6,7 +6,7 @@ from numpy import float32 as f32
 from clearfringe.demodulation.pixels.maps import Maps
 from clearfringe.numerics.cells import CELL, fold_columns, spread_cells
 from clearfringe.numerics.kernels import kernel
-from clearfringe.numerics.trig import NAN, cos_sin
+from clearfringe.numerics.trig import NAN, cos_sin, principal
 from clearfringe.results import Flag
 from clearfringe.results.flags import FLAGS
 
@@ -32,7 +32,7 @@ def sum_survey(top: int, bottom: int, maps: Maps, flags: np.ndarray, largest_mis
                 power[x] += b if known else f32(0)
                 precision[x] += weight if known else f32(0)
                 pixels[x] += f32(known)
-            for x in range(len(dropped)):
+            for x in range(len(dropped) if largest_misfit else 0):
                 counts = f32((dropped[x] == 0) & (chi[x] < np.inf))
                 misfit[x] += counts * (chi[x] if chi[x] < largest_misfit else largest_misfit)
                 whole[x] += counts
@@ -59,11 +59,14 @@ def sum_faint(
 
 
 @kernel
-def drop_weak(top: int, bottom: int, maps: Maps, flags: np.ndarray, least: np.ndarray, excess: np.ndarray) -> None:
+def drop_weak(
+    top: int, bottom: int, maps: Maps, flags: np.ndarray, least: np.ndarray, excess: np.ndarray, with_misfit: bool
+) -> None:
     bar, factor = np.empty(least.shape[1] * CELL, np.float32), np.empty(least.shape[1] * CELL, np.float32)
     for y in range(top, bottom):
         if y % CELL == 0:
             spread_cells(least[y // CELL], bar)
+        if y % CELL == 0 and with_misfit:
             spread_cells(excess[y // CELL], factor)
             for x in range(len(factor)):
                 factor[x] = np.sqrt(factor[x] - f32(1))
@@ -72,13 +75,49 @@ def drop_weak(top: int, bottom: int, maps: Maps, flags: np.ndarray, least: np.nd
         gaps = np.int32(0)
         for x in range(len(noise)):
             gaps |= np.int32((dropped[x] > 0) | ~(modulation[x] >= max(bar[x], _LEAST_MODULATION * noise[x])))
-        for x in range(len(noise) if gaps else 0):
-            dropped[x] = _NO_FRINGES if (dropped[x] == 0) & ~(modulation[x] >= bar[x]) else dropped[x]
-        for x in range(len(noise) if gaps else 0):
-            if dropped[x]:
-                noise[x] = wrapped[x] = NAN
-            else:
-                modulation[x] = max(modulation[x], _LEAST_MODULATION * noise[x])
+        if gaps:
+            _blank(bar, modulation, wrapped, noise, dropped)
         for x in range(len(noise)):
             noise[x] /= modulation[x]
+        for x in range(len(noise) if with_misfit else 0):
             misfit[x] = factor[x] * noise[x]
+
+
+@kernel
+def _blank(
+    bar: np.ndarray, modulation: np.ndarray, wrapped: np.ndarray, noise: np.ndarray, dropped: np.ndarray
+) -> None:
+    """Every pixel is written, since some processors are slow to store only a part of a vector."""
+    for x in range(len(dropped)):
+        dropped[x] |= _NO_FRINGES * FLAGS((dropped[x] == 0) & ~(modulation[x] >= bar[x]))
+    for x in range(len(dropped)):
+        blank = NAN if dropped[x] else f32(0)
+        length, spread = modulation[x], noise[x] + blank
+        least = _LEAST_MODULATION * spread
+        wrapped[x], noise[x], modulation[x] = wrapped[x] + blank, spread, least if length < least else length
+
+
+@kernel
+def cell_slopes(
+    wrapped: np.ndarray, rows: np.ndarray, columns: np.ndarray, roughest: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """These cells' mean turns a pixel, across plus i times down, and in which they scatter by `roughest` or more."""
+    slope, rough = np.zeros(len(rows), np.complex64), np.empty(len(rows), np.bool_)
+    for k in range(len(rows)):
+        top, left = min(CELL * rows[k], len(wrapped) - CELL), min(CELL * columns[k], wrapped.shape[1] - CELL)
+        cell = wrapped[top : top + CELL, left : left + CELL]
+        across = down = across_squared = down_squared = f32(0)
+        for i in range(CELL):
+            for j in range(CELL - 1):
+                a, d = principal(cell[i, j + 1] - cell[i, j]), principal(cell[j + 1, i] - cell[j, i])
+                across, across_squared, down, down_squared = (
+                    across + a,
+                    across_squared + a * a,
+                    down + d,
+                    down_squared + d * d,
+                )
+        count = CELL * (CELL - 1)
+        scatter = max(across_squared - across**2 / count, down_squared - down**2 / count) / count
+        slope[k] = complex(across, down) / count if abs(across + down) < np.inf else 0
+        rough[k] = not scatter < roughest**2
+    return slope, rough

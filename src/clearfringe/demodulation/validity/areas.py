@@ -9,6 +9,7 @@ Noise of variance v in each direction adds 2v to the squared modulation, so a ce
 """
 
 from collections.abc import Iterable
+from functools import partial
 
 import cv2
 import numpy as np
@@ -18,6 +19,7 @@ from clearfringe.demodulation.pixels.linear import design_matrix
 from clearfringe.demodulation.pixels.maps import Maps
 from clearfringe.demodulation.validity.cells import Survey
 from clearfringe.demodulation.validity.neighbours import AROUND, continues_fringes, labelled, shared_power
+from clearfringe.numerics.kernels import side_by_side
 from clearfringe.numerics.ranks import median, quantile
 from clearfringe.results import Bench, Diagnosis
 
@@ -59,15 +61,17 @@ def least_modulation(cells: Survey, maps: Maps, flags: np.ndarray, found: Diagno
     if (strong | ~seen).all():
         return least
 
-    faint = (modulation < limit) & ~drowned & seen
-    if (own := continues_fringes(maps, ~strong & seen & (modulation > _PRECISE * noise), strong)) is not None:
+    faint, weak = (modulation < limit) & ~drowned & seen, drowned & (_DROWNED * noise < limit)
+    undecided = drowned & ~weak
+    pools = shared_power(maps, flags, undecided, found.noise_correlation, elongation) if undecided.any() else ()
+    own, (absent, present) = side_by_side(
+        partial(continues_fringes, maps, ~strong & seen & (modulation > _PRECISE * noise), strong),
+        partial(_judge_together, pools, variance, limit, typical, found.noise_correlation),
+    )
+    if own is not None:
         own &= ~drowned
         faint, strong, limit = faint & ~own, strong | own, np.where(own, np.minimum(limit, modulation / _STRONG), limit)
-    weak = faint | (drowned & (_DROWNED * noise < limit))
-    if (undecided := drowned & ~weak).any():
-        pools = shared_power(maps, flags, undecided, found.noise_correlation, elongation)
-        absent, present = _judge_together(pools, variance, limit, typical, found.noise_correlation)
-        weak, strong = weak | (undecided & absent), strong | (undecided & present)
+    weak, strong = weak | faint | (undecided & absent), strong | (undecided & present)
     if drowned.any() and typical < _NOISY * found.noise:
         weak = cv2.morphologyEx(weak.view(np.uint8), cv2.MORPH_OPEN, AROUND) > 0
 
@@ -141,4 +145,4 @@ def _anchored(passable: np.ndarray, strong: np.ndarray) -> np.ndarray:
     count, patches = labelled(solid)
     anchored = np.zeros(count, np.uint8)
     anchored[patches[strong]] = 1
-    return passable & (cv2.dilate(anchored[patches], AROUND) > 0)
+    return passable & (cv2.dilate(anchored.take(patches), AROUND) > 0)

@@ -27,7 +27,7 @@ class Survey(NamedTuple):
 
 
 def survey(maps: Maps, flags: np.ndarray, largest_misfit: float = 0.0) -> Survey:
-    """A pixel's misfit counts up to `largest_misfit`, so that one impulse does not spoil its cell."""
+    """A pixel's misfit counts up to `largest_misfit`, so that one impulse does not spoil its cell. 0 leaves it out."""
     sums = cell_grid(6, flags.shape)
     in_bands(_kernels.sum_survey, flags.shape, maps, flags, f32(largest_misfit), sums, align=CELL)
     weight = sums[2] + np.finfo(f32).tiny

@@ -5,13 +5,11 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 from numpy import float32 as f32
-from numpy.lib.stride_tricks import sliding_window_view
 
 from clearfringe.demodulation.pixels.maps import Maps
 from clearfringe.demodulation.validity import _kernels
 from clearfringe.numerics.cells import CELL, blur, cell_grid, lag_products
 from clearfringe.numerics.kernels import in_bands
-from clearfringe.numerics.trig import wrap
 
 AROUND = np.ones((3, 3), np.uint8)
 
@@ -41,7 +39,7 @@ def shared_power(
     sums, largest = cell_grid(2, flags.shape), f32(_OUTSIZE * elongation)
     in_bands(_kernels.sum_faint, flags.shape, maps, flags, among.any(axis=1), largest, sums, align=CELL)
     sums *= among / f32(CELL**2)
-    phasor, members = sums[0] + 1j * sums[1], among.astype(f32)
+    phasor, members = cv2.merge(list(sums)).view(np.complex64)[..., 0], among.astype(f32)
     pairs = _halved(lag_products(members, 0) + lag_products(members, 1))
     products = [_halved(lag_products(phasor, axis)) for axis in (0, 1)]
     for width in _POOLS:
@@ -68,39 +66,29 @@ def continues_fringes(maps: Maps, faint: np.ndarray, strong: np.ndarray) -> np.n
     areas = cv2.morphologyEx(faint.view(np.uint8), cv2.MORPH_OPEN, np.ones((_SMALLEST_AREA,) * 2, np.uint8)) > 0
     if not (areas.any() and strong.any()):
         return None
-    slope, scattered = _slopes(maps.wrapped, areas)
-    slope = blur(slope, _SLOPE_POOL)[areas] / (blur(areas.astype(f32), _SLOPE_POOL)[areas])
-    sparse = np.zeros_like(strong)
-    sparse[::_SPARSE, ::_SPARSE] = strong[::_SPARSE, ::_SPARSE]
-    known, rough = (part[::_SPARSE, ::_SPARSE] for part in _slopes(maps.wrapped, sparse))
-    y, x = np.nonzero(areas)
-    nearby = _spread(known, strong[::_SPARSE, ::_SPARSE] & ~rough)[y // _SPARSE, x // _SPARSE]
+    y, x = np.divmod(np.flatnonzero(areas), areas.shape[1])
+    own, scattered = _kernels.cell_slopes(maps.wrapped, y, x, _ROUGH)
+    slopes = np.zeros(areas.shape, np.complex64)
+    slopes[y, x] = own
+    slope = blur(slopes, _SLOPE_POOL)[y, x] / blur(areas.astype(f32), _SLOPE_POOL)[y, x]
+    nearby = _slope_nearby(maps.wrapped, strong[::_SPARSE, ::_SPARSE])[y // _SPARSE, x // _SPARSE]
 
     fringed = np.zeros(areas.shape, np.uint8)
-    fringed[areas] = ~scattered[areas] & (abs(slope) > _OWN_SLOPE * abs(nearby))
+    fringed[y, x] = ~scattered & (abs(slope) > _OWN_SLOPE * abs(nearby))
     count, patches = labelled(cv2.morphologyEx(fringed, cv2.MORPH_OPEN, AROUND))
-    patch, same = patches[areas], abs(slope - nearby) < _SAME_SLOPE * abs(nearby)
+    patch, same = patches[y, x], abs(slope - nearby) < _SAME_SLOPE * abs(nearby)
     size = np.bincount(patch, minlength=count)
     kept = (np.bincount(patch[same], minlength=count) > _AGREEING * size) & (size >= _SMALLEST_AREA**2)
     kept[0] = False
-    return cv2.dilate(kept.view(np.uint8)[patches], AROUND, iterations=2) > 0 if kept.any() else None
+    return cv2.dilate(kept.view(np.uint8).take(patches), AROUND, iterations=2) > 0 if kept.any() else None
 
 
-def _slopes(wrapped: np.ndarray, among: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """These cells' slopes of phase, across plus i times down, and in which of them the phase is too rough for one."""
-    squares = sliding_window_view(wrapped, (CELL, CELL))
-    y, x = (np.minimum(CELL * place, size - 1) for place, size in zip(np.nonzero(among), squares.shape, strict=False))
-    pixels = np.moveaxis(squares[y, x], 0, -1).copy()
-    down, across = (wrap(np.diff(pixels, axis=axis)).reshape(CELL * (CELL - 1), -1) for axis in (0, 1))
-    slope, rough = np.zeros(among.shape, np.complex64), np.zeros_like(among)
-    slope[among] = np.nan_to_num(across.mean(axis=0) + 1j * down.mean(axis=0))
-    rough[among] = ~(np.maximum(across.std(axis=0), down.std(axis=0)) < _ROUGH)
-    return slope, rough
-
-
-def _spread(values: np.ndarray, known: np.ndarray) -> np.ndarray:
-    """Complex values everywhere, from the known ones nearby, and from ever further where there are none."""
-    planes = np.dstack([values.real * known, values.imag * known, known]).astype(f32)
+def _slope_nearby(wrapped: np.ndarray, strong: np.ndarray) -> np.ndarray:
+    """On the sparse grid: from the smooth `strong` cells nearby, and from ever further where there are none."""
+    y, x = np.divmod(np.flatnonzero(strong), strong.shape[1])
+    slope, rough = _kernels.cell_slopes(wrapped, _SPARSE * y, _SPARSE * x, _ROUGH)
+    planes = np.zeros((*strong.shape, 3), f32)
+    planes[y, x] = np.column_stack([slope.real * ~rough, slope.imag * ~rough, ~rough])
     pyramid: list[np.ndarray] = [planes]
     while min(pyramid[-1].shape[:2]) > 1:
         pyramid.append(cv2.pyrDown(pyramid[-1]))

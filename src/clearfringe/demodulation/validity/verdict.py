@@ -14,8 +14,8 @@ from clearfringe.results.budget import WHOLE_VIEW, correlation_length
 
 def judged(maps: Maps, flags: np.ndarray, found: Diagnosis, cells: Survey, excess: np.ndarray | None = None) -> Phasor:
     """The phasor of these maps and flags, which it takes over. `excess` is each cell's excess variance."""
-    drop_below(maps, flags, least_modulation(cells, maps, flags, found), excess)
     misfits = excess is not None and excess.max() > 1
+    drop_below(maps, flags, least_modulation(cells, maps, flags, found), excess if misfits else None)
     budget = Budget.of(
         ErrorTerm(Source.NOISE, maps.noise, correlation_length(found.noise_correlation)),
         ErrorTerm(Source.MISFIT, maps.misfit if misfits else 0.0, 2 * CELL),
@@ -31,9 +31,8 @@ def drop_below(
     """Flag the pixels below their cell's `least` modulation, blank all flagged ones, and put the errors in radians.
 
     Noise across the phasor turns it by `noise / modulation`. A cell whose residual has `excess` times the noise's
-    variance adds `√(excess - 1)` times that as misfit.
+    variance adds `√(excess - 1)` times that as misfit. With no `excess`, that map is left as it is.
     """
-    cells = cell_grid(1, flags.shape)[0]
-    least = np.zeros_like(cells) if least is None else least
-    excess = np.ones_like(cells) if excess is None else excess
-    in_bands(_kernels.drop_weak, flags.shape, maps, flags, least, excess, align=CELL)
+    least = np.zeros_like(cell_grid(1, flags.shape)[0]) if least is None else least
+    arguments = maps, flags, least, least if excess is None else excess, excess is not None
+    in_bands(_kernels.drop_weak, flags.shape, *arguments, align=CELL)

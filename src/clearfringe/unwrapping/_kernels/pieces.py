@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from clearfringe.numerics.kernels import kernel
+from clearfringe.numerics.kernels import in_bands, kernel
 from clearfringe.unwrapping._kernels.forest import find, labels_by_size
 
 
@@ -46,21 +46,19 @@ def _pieces(pixels: np.ndarray, diagonal: bool) -> tuple[np.ndarray, np.ndarray,
     return starts[true], stops[true], _join(starts[true], stops[true], pixels.shape[1], int(diagonal))
 
 
-def _runs(*maps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The flat indices at which runs start and stop. A run lies in one row, and no map changes within it."""
-    begins = np.zeros(maps[0].shape, bool)
+def _runs(values: np.ndarray, others: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+    """The flat indices at which runs start and stop. A run lies in one row, and neither map changes within it."""
+    begins = np.empty(values.shape, bool)
+
+    def mark(top: int, bottom: int) -> None:
+        np.not_equal(values[top:bottom, 1:], values[top:bottom, :-1], out=begins[top:bottom, 1:])
+        if others is not None:
+            begins[top:bottom, 1:] |= others[top:bottom, 1:] != others[top:bottom, :-1]
+
+    in_bands(mark, values.shape, least=2_000_000 // values.itemsize)
     begins[:, 0] = True
-    for values in maps:
-        _mark_changes(values.ravel(), begins.ravel())
     starts = np.flatnonzero(begins)
     return starts, np.append(starts[1:], begins.size)
-
-
-@kernel
-def _mark_changes(values: np.ndarray, begins: np.ndarray) -> None:
-    following, marks = values[1:], begins[1:]
-    for n in range(len(marks)):
-        marks[n] |= following[n] != values[n]
 
 
 @kernel
