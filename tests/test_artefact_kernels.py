@@ -158,7 +158,7 @@ def test_any_mark_of_two_rows_is_an_edge_unless_noise_explains_it_or_it_is_maske
     for y, x in np.ndindex(SHAPE[0] - 3, SHAPE[1] - 2):
         level = np.ones(SHAPE, f32)
         level[y : y + 2, x] = 0.8
-        assert _print_edges.has_sharp_edge(level, quiet, flags, f32(0.1), f32(6))
-        assert not _print_edges.has_sharp_edge(level, quiet, flags, f32(0.3), f32(6))
-        assert not _print_edges.has_sharp_edge(level, 5 * quiet, flags, f32(0.1), f32(6))
-        assert not _print_edges.has_sharp_edge(level, quiet, flags + 1, f32(0.1), f32(6))
+        assert _print_edges.has_sharp_edge(0, SHAPE[0], level, quiet, flags, f32(0.1), f32(6))
+        assert not _print_edges.has_sharp_edge(0, SHAPE[0], level, quiet, flags, f32(0.3), f32(6))
+        assert not _print_edges.has_sharp_edge(0, SHAPE[0], level, 5 * quiet, flags, f32(0.1), f32(6))
+        assert not _print_edges.has_sharp_edge(0, SHAPE[0], level, quiet, flags + 1, f32(0.1), f32(6))

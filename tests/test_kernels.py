@@ -25,7 +25,7 @@ from clearfringe.demodulation.pixels.linear import design_matrix, solve_linear
 from clearfringe.demodulation.pixels.maps import Maps, NoiseLaw
 from clearfringe.demodulation.pixels.rails import Rails, clipped_samples
 from clearfringe.demodulation.pixels.solver import PixelSolver
-from clearfringe.demodulation.pixels.tables import remove_ripple
+from clearfringe.demodulation.pixels.tables import remove_ripple, table_suffices
 from clearfringe.demodulation.pixels.waveform import waveform
 from clearfringe.demodulation.validity._kernels import cell_slopes, sum_faint
 from clearfringe.numerics import kernels
@@ -89,16 +89,22 @@ def test_the_table_undoes_the_ripple_of_harmonics():
     assert abs(wrap(wrapped - SCENE.phase)).max() < 1e-3 < 0.05 < before
 
 
-def test_for_three_frames_the_table_is_gauss_newton(rng):
-    bench = IMPURE.of_frames(np.array([0, 2, 4]))
-    frames, rails = rendered(bench) + np.float32(rng.normal(0, 0.01, (3, *SHAPE))), Rails(0.1, 0.8)
-    solver = PixelSolver(frames, bench, LAW, rails)
+@pytest.mark.parametrize(("frames", "strength"), [([0, 2, 4], 1), ([0, 1, 3, 4, 5], 0.15)])
+def test_the_table_is_as_good_as_gauss_newton_where_it_is_used(frames, strength, rng):
+    bench = replace(IMPURE.of_frames(np.array(frames)), harmonics=strength * IMPURE.harmonics)
+    frames, rails = rendered(bench) + np.float32(rng.normal(0, 0.01, (len(frames), *SHAPE))), Rails(0.1, 0.8)
+    assert table_suffices(bench, 0.03) and not table_suffices(IMPURE, 0.03)
+    solver = PixelSolver(frames, bench, NoiseLaw(*np.float32([5e-5, 1e-4, 0])), rails)
     points, levels = solver.gather(np.arange(frames[0].size))
-    maps, newton = solver.solve_all(), solver.solve(levels, np.ones(levels.shape, bool), points).maps
-    assert abs(wrap(maps.wrapped.ravel() - newton.wrapped)).max() < 1e-4
-    for plane in ("background", "modulation", "noise"):
-        np.testing.assert_allclose(getattr(maps, plane).ravel(), getattr(newton, plane), rtol=5e-3)
-    np.testing.assert_array_equal(np.isfinite(maps.misfit), rails.hold(frames).all(axis=0))
+    maps = Maps(*(plane.ravel() for plane in solver.solve_all(0.03)))
+    newton, whole = solver.solve(levels, np.ones(levels.shape, bool), points).maps, np.isfinite(maps.misfit)
+    assert np.std(wrap(maps.wrapped - newton.wrapped) * newton.modulation / newton.noise) < (
+        0.01 if strength == 1 else 0.15
+    )
+    np.testing.assert_allclose(maps[:2], newton[:2], atol=0.005)
+    assert np.mean(maps.noise / newton.noise) == pytest.approx(1, abs=0.015)
+    assert maps.misfit[whole].mean() == pytest.approx(newton.misfit[whole].mean(), abs=0.06)
+    assert whole[rails.hold(levels).all(axis=0)].all() and not whole[levels.max(axis=0) > 0.85].any()
 
 
 @pytest.mark.parametrize(("tilt", "offset"), [(0, 0), (0.05, 0), (1, 0), (0, 0.1)])

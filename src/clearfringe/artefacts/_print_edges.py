@@ -14,12 +14,14 @@ def _differ(one: f32, other: f32, share: f32) -> bool:
 
 
 @kernel
-def has_sharp_edge(brightness: np.ndarray, noise: np.ndarray, flags: np.ndarray, least: f32, sigmas: f32) -> bool:
+def has_sharp_edge(
+    top: int, bottom: int, brightness: np.ndarray, noise: np.ndarray, flags: np.ndarray, least: f32, sigmas: f32
+) -> bool:
     """Whether a measured pixel of an even row differs from the second below or beside it.
 
     It must do so by the share `least`, and by `sigmas` of its noise. Only a row that has the first reads the noise.
     """
-    for y in range(0, len(brightness) - 2, 2):
+    for y in range(top, min(bottom, len(brightness) - 2), 2):
         here, right, below, spread, flag = brightness[y], brightness[y, 2:], brightness[y + 2], noise[y], flags[y]
         found = False
         for x in range(len(right)):

@@ -15,7 +15,7 @@ from numpy import float32 as f32
 from clearfringe.artefacts import _blocks
 from clearfringe.artefacts._blocks import BLOCK
 from clearfringe.artefacts.fields import Window, precision, vouched_fields
-from clearfringe.numerics.kernels import in_bands, side_by_side
+from clearfringe.numerics.kernels import in_bands, quiet_blas, side_by_side
 from clearfringe.numerics.memory import empty_map
 from clearfringe.numerics.ranks import median
 from clearfringe.results import Phasor
@@ -61,15 +61,17 @@ def _shows_pattern(maps: tuple[np.ndarray, ...], axis: int) -> bool:
     if len(runs) < _SAMPLED_LINES:
         return False
     usual = median(abs(runs[:: 1 + len(runs) // 500])) / 0.6745  # a standard deviation that edges do not sway
-    profile = np.full(len(runs), 1 / len(runs), f32) @ runs.clip(-3 * usual, 3 * usual)
+    profile = np.einsum("kn->n", runs.clip(-3 * usual, 3 * usual)) / len(runs)
     return bool(np.var(profile) / (usual**2 + 1e-20) > max(_SIGNIFICANT / runs.size, _NOTABLE**2))
 
 
 def _pattern(maps: tuple[np.ndarray, ...], axis: int) -> np.ndarray | None:
     """The phase's pattern along an axis of each block (BLOCK, rows, columns), or None if the contrast shows none."""
-    if not _shows_pattern(maps, axis):
-        return None
-    profiles = _blocks.profiles(*maps, axis)
+    return _fitted(_blocks.profiles(*maps, axis)) if _shows_pattern(maps, axis) else None
+
+
+@quiet_blas()
+def _fitted(profiles: np.ndarray) -> np.ndarray:
     shape = profiles.shape[2:]
     known = np.isfinite(profiles.sum(axis=(0, 1)))
     profiles[:, :, ~known] = 0

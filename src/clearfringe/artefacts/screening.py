@@ -6,6 +6,7 @@ from numpy import float32 as f32
 from clearfringe.artefacts import _print_edges
 from clearfringe.artefacts.witness import stated_noise
 from clearfringe.numerics.cells import CELL
+from clearfringe.numerics.kernels import in_bands
 from clearfringe.results import Phasor
 
 _TRIPLETS = 10  # of cells along each axis, which gives 600 second differences
@@ -21,7 +22,7 @@ def contrast_has_structure(phasor: Phasor) -> bool:
     """Whether the log contrast holds more than white noise of the stated size, all over the view or in one place."""
     noise, some = stated_noise(phasor), points(phasor.flags.shape, _POINTS)
     rows, columns = (_triplets(size) for size in noise.shape)
-    length, level, spread = (plane[rows][:, columns] for plane in (phasor.modulation, phasor.background, noise))
+    length, level, spread = (plane[rows[:, None], columns] for plane in (phasor.modulation, phasor.background, noise))
     cells, variance = _by_cell(np.log(length / level)), _by_cell(np.square(spread)).mean(axis=0)
 
     # Both are 1 for white noise of the stated size: the variance within cells, and that of their second differences.
@@ -45,7 +46,8 @@ def brightness_has_edges(phasor: Phasor) -> bool:
     some, noise = points(phasor.flags.shape, _POINTS), stated_noise(phasor)
     if _jumps(phasor.background[some], noise[some], _EDGE):
         return True
-    return _print_edges.has_sharp_edge(phasor.background, noise, phasor.flags, f32(_EDGE), f32(_STANDS_OUT))
+    arguments = phasor.background, noise, phasor.flags, f32(_EDGE), f32(_STANDS_OUT)
+    return any(in_bands(_print_edges.has_sharp_edge, noise.shape, *arguments, align=2, least=250_000))
 
 
 def _by_cell(pixels: np.ndarray) -> np.ndarray:
@@ -57,7 +59,7 @@ def _by_cell(pixels: np.ndarray) -> np.ndarray:
 def _triplets(size: int) -> np.ndarray:
     """The pixels of triplets of cells that are spread along an axis, from one end to the other."""
     lags = np.minimum(np.resize(_LAGS, _TRIPLETS), (size - CELL) // 2)
-    starts = np.linspace(0, size - CELL - 2 * lags, _TRIPLETS).diagonal().astype(int)
+    starts = (size - CELL - 2 * lags) * np.arange(_TRIPLETS) // (_TRIPLETS - 1)
     return (starts[:, None, None] + lags[:, None, None] * np.arange(3)[:, None] + np.arange(CELL)).ravel()
 
 

@@ -7,7 +7,7 @@ false one: a cliff that passes through a whole turn looks smooth there.
 Nearly all pixels lie in cells without trouble, in which all paths agree. These are joined a whole cell at a time.
 """
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 
 import cv2
 import numpy as np
@@ -98,15 +98,16 @@ def _best_first(rank: np.ndarray, among: np.ndarray) -> np.ndarray:
 
 def _merge_untorn(contacts: np.ndarray, lifts: np.ndarray) -> np.ndarray:
     """Each basin's group: basins merge in the order in which they met, unless that would close over a tear."""
-    groups = roots_of(contacts[contacts[:, 4] == basins.SPECKS_MET], len(lifts))
+    met = contacts.compress(contacts[:, 4] != basins.APART, axis=0)
+    groups = roots_of(met[met[:, 4] == basins.SPECKS_MET], len(lifts))
     tears = basins.tears_between(contacts, lifts, groups)
     pairs, each = np.unique(tears[:, 0] * len(lifts) + tears[:, 1], return_inverse=True)
-    torn: defaultdict[int, Counter[int]] = defaultdict(Counter)
-    for pair, length in zip(pairs.tolist(), np.bincount(each, tears[:, 2]).astype(int).tolist(), strict=True):
+    torn: defaultdict[int, dict[int, float]] = defaultdict(dict)  # lengths, by the groups on either side
+    for pair, length in zip(pairs.tolist(), np.bincount(each, tears[:, 2]).tolist(), strict=True):
         a, b = divmod(pair, len(lifts))
-        torn[a][b] = torn[b][a] = torn[a][b] + length
+        torn[a][b] = torn[b][a] = torn[a].get(b, 0) + length
 
-    meetings = groups[contacts[contacts[:, 4] == basins.AREAS_MET, :2]]
+    meetings = groups[met[met[:, 4] == basins.AREAS_MET, :2]]
     merged_into: dict[int, int] = {}
     sizes = [1] * len(groups)
 
@@ -118,11 +119,11 @@ def _merge_untorn(contacts: np.ndarray, lifts: np.ndarray) -> np.ndarray:
     closed = np.zeros(len(meetings), bool)
     for n, (first, second) in enumerate(meetings.tolist()):
         gone, kept = sorted((root(first), root(second)), key=sizes.__getitem__)
-        if torn[kept][gone] < _TEAR:
+        if torn[kept].get(gone, 0) < _TEAR:
             closed[n], merged_into[gone] = True, kept
             sizes[kept] += sizes[gone]
-            for other, length in torn.pop(gone, Counter()).items():
+            for other, length in torn.pop(gone, {}).items():
                 del torn[other][gone]
                 if other != kept:
-                    torn[kept][other] = torn[other][kept] = torn[kept][other] + length
+                    torn[kept][other] = torn[other][kept] = torn[kept].get(other, 0) + length
     return roots_of(meetings[closed], len(groups))[groups]

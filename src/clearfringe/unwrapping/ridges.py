@@ -50,13 +50,13 @@ def clear_of_cliffs(relief: np.ndarray, budget: Budget) -> np.ndarray:
 
 def parted_at_ridges(found: Unwrapped, budget: Budget) -> Unwrapped:
     """With different labels for what only a rounded cliff joins. A ridge's own pixels go to the nearer side."""
-    walls, known = rounded_edges(budget, CLIFF), found.regions > 0
+    walls = rounded_edges(budget, CLIFF)
     if walls is None or not walls.any():
         return found
     # Sigma rises at a rim too, and hides the last pixels of a ridge, so the walls are carried on.
     walls = cv2.dilate(walls.view(np.uint8), np.ones((2 * _RIM + 1,) * 2, np.uint8)) > 0
-    pieces = np.zeros(known.shape, np.int32)
-    if label_pieces(known & ~walls, _SPECK, pieces) < 2:
+    pieces = np.zeros(walls.shape, np.int32)
+    if label_pieces((found.regions > 0) & ~walls, _SPECK, pieces) < 2:
         return found
     pieces = pieces[*scipy.ndimage.distance_transform_edt(pieces == 0, return_distances=False, return_indices=True)]
     divide_by(found.regions, pieces)

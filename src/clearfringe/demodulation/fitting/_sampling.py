@@ -24,12 +24,17 @@ def centred(levels: np.ndarray) -> np.ndarray:
 def levels_at(frames: np.ndarray, mask: np.ndarray, points: np.ndarray, down: int, across: int) -> np.ndarray:
     """Levels (N, M) at these points (2, M) displaced. They are NaN if infinite, or off the image or the mask."""
     count, height, width = frames.shape
-    levels = np.full((count, points.shape[1]), np.nan)
-    for n in range(count):
-        for m in range(points.shape[1]):
-            y, x = points[0, m] + down, points[1, m] + across
-            if 0 <= y < height and 0 <= x < width and (not mask.size or mask[y, x]) and abs(frames[n, y, x]) < np.inf:
-                levels[n, m] = frames[n, y, x]
+    levels, planes = np.empty((count, points.shape[1])), frames.reshape(count, -1)
+    places, blanks = np.empty(points.shape[1], np.uint64), np.empty(points.shape[1])
+    for m in range(len(places)):
+        y, x = points[0, m] + down, points[1, m] + across
+        inside = 0 <= y < height and 0 <= x < width and (not mask.size or mask[y, x])
+        places[m], blanks[m] = (y * width + x, 0.0) if inside else (0, np.nan)
+    for n in range(count):  # with no branch, so that many reads from far apart are under way at once
+        plane, row = planes[n], levels[n]
+        for m in range(len(places)):
+            level = np.float64(plane[places[m]])
+            row[m] = level + blanks[m] if abs(level) < np.inf else np.nan
     return levels
 
 
@@ -47,14 +52,15 @@ def bin_means(
         for y in range(top, top + tall if inside[m] and mask.size else top):
             for x in range(left, left + wide):
                 inside[m] &= mask[y, x]
+    offsets = np.array([y * width + x for y in range(tall) for x in range(wide)])
     for n in range(count):
+        plane = frames[n].ravel()
         for m in range(len(inside)):
-            total, hits = 0.0, 0
-            for y in range(points[0, m], points[0, m] + tall * inside[m]):
-                for x in range(points[1, m], points[1, m] + wide):
-                    level = float(frames[n, np.uint64(y), np.uint64(x)])
-                    total += level
-                    hits += (level <= floor) | (level >= ceiling)
+            total, hits, corner = 0.0, 0, points[0, m] * width + points[1, m]
+            for k in range(len(offsets) * inside[m]):
+                level = np.float64(plane[np.uint64(corner + offsets[k])])
+                total += level
+                hits += (level <= floor) | (level >= ceiling)
             means[n, m] = total / (tall * wide) if inside[m] and abs(total) < np.inf else np.nan
             clipped[n, m] = hits / (tall * wide)
     return means, clipped

@@ -95,10 +95,13 @@ def _is_a_staircase(sampler: Sampler, bench: Bench) -> bool:
         return False
     levels = sampler.at(sampler.active[:, None, :200] + np.array([[0, 0, 1], [0, 1, 0]])[:, :, None])
     _, real, imag = np.tensordot(np.linalg.pinv(design_matrix(bench)), levels, 1)
-    here, across, down = np.nan_to_num(np.exp(1j * np.arctan2(imag, real)))
-    level = np.minimum((here * across.conj()).real, (here * down.conj()).real) > np.cos(np.pi / 8)
+    phase = np.arctan2(imag, real)
+    here = np.exp(1j * phase[0, np.isfinite(phase[0])])
+    if abs(np.sum(np.square(np.square(here)))) <= _ON_FOUR_VALUES * phase.shape[1]:
+        return False
+    level = (np.cos(phase[1:] - phase[0]) > np.cos(np.pi / 8)).all(axis=0)
     all_four = max(abs(np.mean(here)), abs(np.mean(here**2))) < 0.4  # a flat or a stepped part has only one or two
-    return bool(abs(np.mean(here**4)) > _ON_FOUR_VALUES and all_four and level.mean() > 0.5)
+    return bool(all_four and level.mean() > 0.5)
 
 
 def _is_settled(fit: Fit, noise: Noise, declared: np.ndarray | None) -> bool:

@@ -1,4 +1,6 @@
-"""The kernels of the linear solver."""
+"""The kernels of the linear solver, and those that the solvers which improve on it share."""
+
+from typing import NamedTuple
 
 import numpy as np
 from numpy import float32 as f32
@@ -10,6 +12,18 @@ from clearfringe.numerics.trig import arctan2
 _BEYOND_ROUNDING = f32(1 - 1e-6)  # keeps the rounding of a difference of energies from passing for a residual
 
 
+class Limits(NamedTuple):
+    """What tells a clipped fringe of any profile."""
+
+    trough: f32  # of the profile
+    crest: f32
+    least_light: f32  # that no frame clips
+    most_light: f32
+    floor: f32  # the rails
+    ceiling: f32
+    slack: f32  # in standard deviations of the phasor
+
+
 @kernel
 def may_be_clipped(trough: f32, crest: f32, floor: f32, ceiling: f32, slack: f32) -> np.bool:
     """A fringe with a clipped sample is fitted as reaching past the rail, so the samples themselves need no search.
@@ -17,6 +31,25 @@ def may_be_clipped(trough: f32, crest: f32, floor: f32, ceiling: f32, slack: f32
     Three frames are fitted exactly, clipped or not, so for them the `slack` must be negative.
     """
     return (crest > ceiling + slack) | (trough < floor - slack) | (trough > ceiling - abs(slack))
+
+
+@kernel
+def is_clipped(background: f32, modulation: f32, noise: f32, limits: Limits) -> np.bool:
+    """For a pixel that has a sample at a rail."""
+    low, high = background + modulation * limits.trough, background + modulation * limits.crest
+    return may_be_clipped(low, high, limits.least_light, limits.most_light, limits.slack * noise)
+
+
+@kernel
+def mark_lit(maps: Maps, y: int, law: NoiseLaw, least_signal: f32, lit: np.ndarray) -> tuple[int, int]:
+    """Mark where a row's modulation reaches `least_signal` times a sample's noise. Returns the span of the marks."""
+    background, modulation = maps.background[y], maps.modulation[y]
+    start, stop = np.int32(len(lit)), np.int32(0)
+    for x in range(len(lit)):
+        lit[x] = shows = not modulation[x] ** 2 < least_signal**2 * variance(law, background[x])
+        start = min(start, np.int32(x) if shows else np.int32(len(lit)))
+        stop = max(stop, np.int32(x + 1) if shows else np.int32(0))
+    return int(min(start, stop)), int(stop)
 
 
 @kernel

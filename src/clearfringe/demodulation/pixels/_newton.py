@@ -7,7 +7,7 @@ is what lets the compiler vectorise loops that read and write so many.
 import numpy as np
 from numpy import float32 as f32
 
-from clearfringe.demodulation.pixels._linear import may_be_clipped
+from clearfringe.demodulation.pixels._linear import Limits, is_clipped, mark_lit
 from clearfringe.demodulation.pixels._waveform import fill
 from clearfringe.demodulation.pixels.maps import Maps, NoiseLaw, variance
 from clearfringe.numerics.kernels import kernel
@@ -74,21 +74,15 @@ def refine_rows(
     rounds: np.ndarray,
     law: NoiseLaw,
     least_signal: f32,
-    limits: tuple[f32, ...],
+    limits: Limits,
     maps: Maps,
 ) -> None:
-    """`limits` are the profile's trough and crest, the range of light that no frame clips, and the rails."""
     count, height, width = frames.shape
     lanes, samples = np.zeros(_PIXEL_LANES, np.float32), np.ones((count, _SAMPLE_LANES), np.float32)
-    trough, crest, least_light, most_light, floor, ceiling = limits
-    slack, railed = f32(1 if count > 3 else -3), np.empty(_BLOCK, np.int32)
-    lit = np.empty(width, np.uint8)
+    railed, lit = np.empty(_BLOCK, np.int32), np.empty(width, np.uint8)
     for y in range(top, bottom):
-        background, modulation = maps.background[y], maps.modulation[y]
-        for x in range(width):
-            lit[x] = modulation[x] ** 2 >= least_signal**2 * variance(law, background[x])
-        start = _next_lit(lit, 0)
-        while start < width:
+        start, stop = mark_lit(maps, y, law, least_signal, lit)
+        while start < stop:
             size = min(_BLOCK, width - start)
             for k in range(3):
                 _copy(maps[k][y, start:][:size], lanes[k * _BLOCK :])
@@ -99,12 +93,10 @@ def refine_rows(
                 row, sample = frames[n, y, start:][:size], samples[n]
                 for i in range(size):
                     level = sample[_LEVEL + i] = f32(row[i])
-                    railed[i] |= np.int32((level <= floor) | (level >= ceiling))
+                    railed[i] |= np.int32((level <= limits.floor) | (level >= limits.ceiling))
             _solve_block(lanes, samples, terms, rounds, law)
             for i in range(_BLOCK):
-                mean, swing = lanes[_BACKGROUND + i], lanes[_MODULATION + i]
-                low, high = mean + swing * trough, mean + swing * crest
-                clipped = may_be_clipped(low, high, least_light, most_light, slack * lanes[_NOISE + i])
+                clipped = is_clipped(lanes[_BACKGROUND + i], lanes[_MODULATION + i], lanes[_NOISE + i], limits)
                 lanes[_MISFIT + i] = f32(np.inf) if clipped & (railed[i] > 0) else lanes[_MISFIT + i]
             for k in range(len(maps)):
                 _copy(lanes[k * _BLOCK :][:size], maps[k][y, start:])

@@ -15,8 +15,8 @@ from numpy import float32 as f32
 
 from clearfringe.demodulation.pixels import _newton
 from clearfringe.demodulation.pixels.maps import Maps, NoiseLaw
-from clearfringe.demodulation.pixels.rails import Rails, reach_of
-from clearfringe.demodulation.pixels.waveform import polynomials, steepness, waveform
+from clearfringe.demodulation.pixels.rails import Rails, clipping_limits
+from clearfringe.demodulation.pixels.waveform import polynomials, steepness
 from clearfringe.numerics.kernels import in_bands
 from clearfringe.results import Bench
 
@@ -63,8 +63,7 @@ def refine(maps: Maps, frames: np.ndarray, bench: Bench, law: NoiseLaw, rails: R
     """
     near = not bench.offsets.any() and rms_tilt(bench) < _NEAR_START
     rounds = polynomials(bench.harmonics)[None] if near else _rounds_from_nothing(bench)
-    trough, crest = waveform(np.array([np.pi, 0]), bench.harmonics)[0] * f32(bench.contrasts.max())
-    limits = (trough, crest, *reach_of(rails, bench), f32(rails.floor), f32(rails.ceiling))
+    limits = clipping_limits(bench, rails)
     in_bands(_newton.refine_rows, frames.shape[1:], frames, _terms(bench), rounds, law, f32(least_signal), limits, maps)
 
 

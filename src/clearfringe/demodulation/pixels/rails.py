@@ -6,6 +6,8 @@ import numpy as np
 from numpy import float32 as f32
 
 from clearfringe.demodulation.pixels import _repair
+from clearfringe.demodulation.pixels._linear import Limits
+from clearfringe.demodulation.pixels.waveform import waveform
 from clearfringe.results import Bench
 
 _ABOVE_THE_RAIL = 0.002  # the share of samples that hot pixels and impulses may put past a rail
@@ -45,6 +47,13 @@ def reach_of(rails: Rails, bench: Bench) -> tuple[f32, f32]:
     """The range of light that no frame clips, whatever its gain and offset."""
     floor, ceiling = ((rail - bench.offsets) / bench.gains for rail in rails)
     return f32(floor.max()), f32(ceiling.min())
+
+
+def clipping_limits(bench: Bench, rails: Rails) -> Limits:
+    """Three frames are fitted exactly, clipped or not, so for them a fringe need only come near a rail."""
+    trough, crest = waveform(np.array([np.pi, 0]), bench.harmonics)[0] * f32(bench.contrasts.max())
+    slack = f32(1 if len(bench.steps) > 3 else -3)
+    return Limits(trough, crest, *reach_of(rails, bench), f32(rails.floor), f32(rails.ceiling), slack)
 
 
 def clipped_samples(frames: np.ndarray, points: np.ndarray, rails: Rails, share: float = 0.61) -> np.ndarray:

@@ -31,6 +31,7 @@ _DEEPEST_TROUGH = 0.1  # of the background
 _ROUGH = 0.4  # radians by which samples clipped to black can turn a dark pixel's first solution
 _VAGUE = 9.0  # variance of a predicted sample over its own, past which it cannot vouch that a sample is not clipped
 _IN_COMPANY = 0.2  # of its 3 × 3 pixels: at the tip of a bright patch one neighbour clips too, but not at an impulse
+_SAMPLES_FOR_A_THREAD = 8_000  # each is solved several times over
 _UNSOLVED = 2000.0  # variance of the phasor over a sample's, past which the samples do not determine it
 
 
@@ -71,7 +72,7 @@ def repair(solver: PixelSolver, maps: Maps, flags: np.ndarray, excess: np.ndarra
         )
         return sum((chunk.mend(maps, flags) for chunk in patients), Counter())
 
-    return sum(in_bands(band, (len(pixels), len(solver.frames))), Counter())
+    return sum(in_bands(band, (len(pixels), len(solver.frames)), least=_SAMPLES_FOR_A_THREAD), Counter())
 
 
 def _lone_samples_are_to_blame(solver: PixelSolver, pixels: np.ndarray) -> bool:

@@ -9,7 +9,7 @@ from clearfringe.demodulation.pixels.linear import solve_linear
 from clearfringe.demodulation.pixels.maps import Maps, NoiseLaw, position
 from clearfringe.demodulation.pixels.newton import Solution, refine, rms_tilt, solve_pixels
 from clearfringe.demodulation.pixels.rails import Rails
-from clearfringe.demodulation.pixels.tables import correct_three, remove_ripple
+from clearfringe.demodulation.pixels.tables import correct, remove_ripple, table_suffices
 from clearfringe.results import Bench
 
 _UNSEEN = 0.3  # of a sample's noise: a misfit this small adds under a twentieth to the residual's variance
@@ -36,15 +36,12 @@ class PixelSolver:
         """Every pixel from all its samples. `relative_noise` is a sample's over the typical modulation."""
         bench = self.bench
         maps = solve_linear(self.frames, bench, self.law, self.rails)
-        if is_nearly_linear(bench, relative_noise):
-            remove_ripple(maps.wrapped, bench)
-        elif len(self.frames) == 3 and not (bench.offsets.any() or bench.tilts.any()):
-            correct_three(maps, self.frames, bench, self.law, self.rails)
-        else:
-            remove_ripple(maps.wrapped, bench)
+        remove_ripple(maps.wrapped, bench)
+        if not is_nearly_linear(bench, relative_noise):
             # What harmonics and tilts add to a sample grows with its modulation. Offsets reach even an unlit pixel.
             departure = np.inf if bench.offsets.any() else float(np.linalg.norm(bench.harmonics)) + rms_tilt(bench)
-            refine(maps, self.frames, bench, self.law, self.rails, least_signal=_UNSEEN / departure)
+            improve = correct if table_suffices(bench, relative_noise) else refine
+            improve(maps, self.frames, bench, self.law, self.rails, least_signal=_UNSEEN / departure)
         return maps
 
     def chunks(self, start: int, stop: int) -> list[slice]:

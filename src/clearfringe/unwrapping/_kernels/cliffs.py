@@ -6,6 +6,8 @@ from numpy import float32 as f32
 from clearfringe.numerics.kernels import in_bands, kernel
 from clearfringe.numerics.trig import NAN, PI, principal
 
+_WAITING = -1  # the label, for a while, of a point that has found none yet
+
 
 def jumps(phase: np.ndarray) -> np.ndarray:
     """By how much the rise across each value exceeds both rises beside it: the more of down and across, or else 0."""
@@ -49,24 +51,41 @@ def extend_labels(phase: np.ndarray, labels: np.ndarray, points: np.ndarray, tol
     height, width = phase.shape
     angles, named = phase.ravel(), labels.ravel()
     left = points[named[points] == 0]
-    rows, found = left // width, np.empty(len(left), labels.dtype)
-    count, before = len(left), 0
-    while count != before:
+    due, later, found = left.copy(), np.empty_like(left), np.empty(len(left), labels.dtype)
+    count = len(due)
+    while count:
         for m in range(count):
-            at, y, best = left[m], rows[m], tolerance
-            x, found[m] = at - y * width, 0
-            for step, room in ((-1, x), (1, width - 1 - x), (-width, y), (width, height - 1 - y)):
-                if room > 0 and named[np.uint64(at + step)]:
+            found[m], best = _WAITING, tolerance
+            for step, room in _ways(due[m], height, width):
+                at = due[m]
+                if room > 0 and named[at + step] > 0:
                     bend, near = np.pi, named[at + step]
                     if room > 1 and named[at + 2 * step] == near:
                         bend = abs(angles[at] - 2 * angles[at + step] + angles[at + 2 * step])
                     if bend < best:
                         found[m], best = near, bend
+        for m in range(count):
+            named[due[m]] = found[m]
+        # Only a new label within two pixels can change a waiting point's answer.
         count, before = 0, count
         for m in range(before):
-            if found[m]:
-                named[left[m]] = found[m]
-            else:
-                left[count], rows[count] = left[m], rows[m]
-                count += 1
-    return left[:count]
+            if found[m] == _WAITING:
+                continue
+            for step, room in _ways(due[m], height, width):
+                for distance in range(1, min(room, 2) + 1):
+                    at = due[m] + distance * step
+                    if named[at] == _WAITING:
+                        named[at], later[count] = 0, at
+                        count += 1
+        due, later = later, due
+    left = left[named[left] == _WAITING]
+    named[left] = 0
+    return left
+
+
+@kernel
+def _ways(at: int, height: int, width: int) -> tuple[tuple[int, int], ...]:
+    """From a flat index, the step to each neighbour, and how many such steps stay within the map."""
+    y = int((at + 0.5) / width)
+    x = at - y * width
+    return (-1, x), (1, width - 1 - x), (-width, y), (width, height - 1 - y)

@@ -48,25 +48,34 @@ def _unwrap_runs(
     top: int, bottom: int, guide: np.ndarray, first: np.ndarray, spans: np.ndarray, phase: np.ndarray
 ) -> None:
     width = guide.shape[1]
-    jumps = np.zeros(width + 1, np.float32)  # NaN or infinite where a run starts or ends
-    jumps[0] = jumps[width] = NAN
+    lifts = np.zeros(width, np.int32)
+    jumps = lifts[1:]
     for y in range(top, bottom):
-        row, out, inner = guide[y], phase[y], jumps[1:]
+        row, gaps = guide[y], not abs(guide[y, 0]) < np.inf
         for x in range(width - 1):
-            inner[x] = turns(row[x] - row[x + 1])
-        x = 0
+            jump = turns(row[x] - row[x + 1])
+            known = abs(jump) < np.inf
+            jumps[x], gaps = np.int32(jump if known else f32(0)), gaps | (not known)
+        total = np.int32(0)
+        for x in range(width - 1):
+            total = jumps[x] = np.int32(total + jumps[x])
+        stop = 0
         for run in range(first[y], first[y + 1]):
-            while not abs(row[x]) < np.inf:
-                x += 1
-            spans[run, 0], lift = x, f32(0)
-            while True:
-                out[x] = row[x] + TURN * lift
-                x += 1
-                if jumps[x] != 0:
-                    if not abs(jumps[x]) < np.inf:
-                        break
-                    lift += jumps[x]
-            spans[run, 1] = x
+            start = _next(row, stop, True)
+            stop = _next(row, start, False) if gaps else width
+            spans[run, 0], spans[run, 1] = start, stop
+            source, lift, out, at_start = row[start:stop], lifts[start:stop], phase[y, start:stop], lifts[start]
+            for x in range(len(out)):
+                out[x] = source[x] + TURN * f32(np.int32(lift[x] - at_start))
+
+
+@kernel
+def _next(row: np.ndarray, start: int, finite: bool) -> int:
+    """The first place from `start` on whose value is, or is not, finite."""
+    for x in range(start, len(row)):
+        if (abs(row[np.uint64(x)]) < np.inf) == finite:
+            return x
+    return len(row)
 
 
 @kernel
