@@ -11,7 +11,7 @@ from clearfringe.numerics.trig import wrap
 from clearfringe.unwrapping._kernels import basins, orders, ranks
 from clearfringe.unwrapping._kernels.cliffs import extend_labels, jumps
 from clearfringe.unwrapping._kernels.forest import roots_of
-from clearfringe.unwrapping._kernels.pieces import divide_by, label_pieces, large_or_seeded
+from clearfringe.unwrapping._kernels.pieces import divide_by, label_pieces, large_or_seeded, pieces_between
 from clearfringe.unwrapping._kernels.runs import unwrap_consistent
 from clearfringe.unwrapping._kernels.steering import steered_mean, summed_squares
 
@@ -99,6 +99,16 @@ def test_large_pieces_are_numbered_in_reading_order(rng, diagonal):
     last = label_pieces(pixels, 4, labels, after=1, diagonal=diagonal)
     np.testing.assert_array_equal(labels, 1 + np.searchsorted(np.unique(pieces), pieces))
     assert last == labels.max()
+
+
+def test_walls_cut_the_regions_into_large_pieces_and_a_rest(rng):
+    walls, regions = rng.random(X.shape) < 0.4, rng.integers(0, 9, X.shape, np.int32)
+    expected, _ = ndimage.label((regions > 0) & ~walls)
+    expected[np.bincount(expected.ravel())[expected] < 4] = 0
+    pieces, count, left = pieces_between(walls, regions, 4)
+    np.testing.assert_array_equal(np.equal.outer(pieces, pieces), np.equal.outer(expected, expected))
+    np.testing.assert_array_equal(left, np.flatnonzero((regions > 0) & (expected == 0)))
+    assert count == len(np.unique(expected)) - 1 and (np.diff(np.bincount(pieces.ravel())[1:]) <= 0).all()
 
 
 def test_a_small_piece_is_kept_for_its_seed(rng):

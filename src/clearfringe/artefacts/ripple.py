@@ -15,6 +15,7 @@ more ripple than the contrast vouches for.
 """
 
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import cv2
@@ -25,7 +26,7 @@ from clearfringe.artefacts import _ripple
 from clearfringe.artefacts.fields import TINY, Window, blur, precision, square, usual, vouched_fields
 from clearfringe.artefacts.grid import RIPPLE_FREE, Grid
 from clearfringe.artefacts.witness import typical_noise
-from clearfringe.numerics.kernels import in_bands
+from clearfringe.numerics.kernels import in_bands, side_by_side
 from clearfringe.numerics.memory import empty_map
 from clearfringe.results import Phasor
 
@@ -144,31 +145,56 @@ def _amplitudes(phasor: Phasor, expected: dict[int, float], grid: Grid) -> _Seen
     share = weight / (weight.sum() + TINY)
     weight *= _calm(means[1:3], rippling, count)
 
-    found, variances, trust = {}, {}, {window: _trust(window, grid) for window in (_WIDE, _ROWS, _PATCH, _SPOT)}
-    for order, parts in zip(orders, means[3:].reshape(len(orders), 2, 2, *count.shape), strict=True):
-        counts = _roomy(count > 0, order, grid) & (order * grid.steepness < _FINEST)
+    trust = {window: _trust(window, grid) for window in (_WIDE, _ROWS, _PATCH, _SPOT)}
+    evidence = _Evidence(grid, normal, count > 0, weight, share, trust, least)
+    each_order = zip(orders, means[3:].reshape(len(orders), 2, 2, *count.shape), strict=True)
+    fits = side_by_side(*(partial(evidence.fit, order, parts, expected[order]) for order, parts in each_order))
+    shown = {order: fit for order, fit in zip(orders, fits, strict=True) if fit}
+    return _Seen(
+        {order: fit[0] for order, fit in shown.items()}, {order: fit[1] for order, fit in shown.items()}, share
+    )
+
+
+class _Evidence(NamedTuple):
+    """What one look at the ripple holds for all orders. Arrays are of cells."""
+
+    grid: Grid
+    normal: np.ndarray  # of the fringes
+    measured: np.ndarray
+    weight: np.ndarray
+    share: np.ndarray
+    trust: dict[Window, np.ndarray]
+    least: float  # RMS of a ripple that is worth removing
+
+    def fit(self, order: int, parts: np.ndarray, expected: float) -> tuple[np.ndarray, np.ndarray] | None:
+        """One order's amplitudes and their variance in the phase, from its slopes' means. None if it does not show."""
+        grid = self.grid
+        counts = _roomy(self.measured, order, grid) & (order * grid.steepness < _FINEST)
         if not counts.any():
-            continue
+            return None
         # The slope of exp(ikφ) over two by two pixels is `i · response` times it. A mean picks up half the amplitude.
         half = order / 2 * grid.slope
-        response = 2 * np.sum(normal * np.sin(half) * np.cos(half[::-1]), axis=0)
+        response = 2 * np.sum(self.normal * np.sin(half) * np.cos(half[::-1]), axis=0)
         gain = np.square(response) + f32(1e-8)  # a cell counts by this, up to what the usual fringe gives
         seen = parts[:, ::-1] * (_TIMES_MINUS_I * (2 * response / gain))
-        counted = weight * counts * np.minimum(gain / f32(2 * np.sin(np.pi * order / grid.period)) ** 2, 1)
-        amplitude, variance = (
-            _WIDE.on_cells(part, count.shape) for part in vouched_fields(seen, counted, _WIDE, expected[order])
-        )
-        amplitude, variance = trust[_WIDE] * amplitude, variance[0]
+        counted = self.weight * counts * np.minimum(gain / f32(2 * np.sin(np.pi * order / grid.period)) ** 2, 1)
+
+        def through(window: Window, rest: np.ndarray, expected: float = 0.0) -> tuple[np.ndarray, np.ndarray]:
+            amplitudes, (variance,) = vouched_fields(rest, counted, window, expected)
+            return self.trust[window] * window.on_cells(amplitudes, gain.shape), window.on_cells(variance, gain.shape)
+
+        amplitude, variance = through(_WIDE, seen, expected)
         # Focus changes gradually, so a higher order that shows nowhere widely shows nowhere at all.
-        for window in _NARROWER.get(order) or ([_PATCH] if _rms(square(amplitude), share) > least else []):
-            more, doubt = (
-                window.on_cells(part, count.shape) for part in vouched_fields(seen - amplitude, counted, window)
-            )
-            amplitude += trust[window] * more
-            variance += trust[window] * doubt[0]
-        if _rms(square(amplitude), share) > least:
-            found[order], variances[order] = amplitude, variance
-    return _Seen(found, variances, share)
+        if order not in _NARROWER and not self._shows(amplitude):
+            return None
+        for window in _NARROWER.get(order, [_PATCH]):
+            more, doubt = through(window, seen - amplitude)
+            amplitude += more
+            variance += self.trust[window] * doubt
+        return (amplitude, variance) if self._shows(amplitude) else None
+
+    def _shows(self, amplitude: np.ndarray) -> bool:
+        return _rms(square(amplitude), self.share) > self.least
 
 
 def _roomy(measured: np.ndarray, order: int, grid: Grid) -> np.ndarray:

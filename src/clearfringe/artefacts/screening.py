@@ -22,7 +22,8 @@ def contrast_has_structure(phasor: Phasor) -> bool:
     """Whether the log contrast holds more than white noise of the stated size, all over the view or in one place."""
     noise, some = stated_noise(phasor), points(phasor.flags.shape, _POINTS)
     rows, columns = (_triplets(size) for size in noise.shape)
-    length, level, spread = (plane[rows[:, None], columns] for plane in (phasor.modulation, phasor.background, noise))
+    sites = rows[:, None] * noise.shape[1] + columns
+    length, level, spread = (plane.take(sites) for plane in (phasor.modulation, phasor.background, noise))
     cells, variance = _by_cell(np.log(length / level)), _by_cell(np.square(spread)).mean(axis=0)
 
     # Both are 1 for white noise of the stated size: the variance within cells, and that of their second differences.

@@ -113,13 +113,15 @@ def in_bands(
     return side_by_side(*(partial(work, *band, *arguments) for band in pairwise(edges)))
 
 
-def side_by_side(*calls: Callable[[], Any]) -> list[Any]:
-    """The results of independent calls that release the GIL.
+def side_by_side(*calls: Callable[[], Any], worth: bool = True) -> list[Any]:
+    """The results of independent calls that release the GIL. Unless they are `worth` a thread, they run in turn.
 
     They share the caller's `np.errstate`. The caller takes back any call that no thread has begun, so these may be
     nested without waiting for each other.
     """
-    if thread_count() == 1:
+    if thread_count() == 1 or len(calls) < 2 or not worth:
         return [call() for call in calls]
     pending = [(call, _pool(os.getpid()).submit(copy_context().run, call)) for call in calls[1:]]
-    return [calls[0](), *(call() if future.cancel() else future.result() for call, future in pending)]
+    first = calls[0]()
+    taken_back = {future: call() for call, future in reversed(pending) if future.cancel()}
+    return [first, *(taken_back[future] if future in taken_back else future.result() for _, future in pending)]

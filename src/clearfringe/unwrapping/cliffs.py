@@ -14,11 +14,10 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from clearfringe.numerics.memory import empty_map
 from clearfringe.numerics.ranks import median
 from clearfringe.results import Unwrapped
 from clearfringe.unwrapping._kernels.cliffs import extend_labels, jumps
-from clearfringe.unwrapping._kernels.pieces import divide_by, label_pieces
+from clearfringe.unwrapping._kernels.pieces import divide_by, label_pieces, pieces_between
 
 QUARTER_TURN = np.pi / 2  # a lower cliff is taken as it looks, for the next choice is over three times as high
 
@@ -44,15 +43,13 @@ def parted_at_cliffs(found: Unwrapped) -> Unwrapped:
     noise = median(np.append(bends[np.isfinite(bends)], 0)) / 0.6745  # of a bend, which is √6 times a pixel's
     if (walls := find_walls(_grids(phase, noise), phase.shape, QUARTER_TURN)) is None:
         return found
-    known, pieces = found.regions > 0, empty_map(phase.shape, np.int32)
-    pieces.fill(0)
-    count = label_pieces(known & ~walls, _SPECK, pieces)
-    left = extend_labels(phase, pieces, np.flatnonzero(known & (pieces == 0)), _STRAIGHT + 2 * noise)
+    pieces, count, left = pieces_between(walls, found.regions, _SPECK)
+    left = extend_labels(phase, pieces, left, _STRAIGHT + 2 * noise)
     # A body that is narrower than its walls is left over now, and so are the pixels in which the lens mixes two sides.
     narrow = np.zeros(phase.shape, np.uint8)
     narrow.put(left, walls.take(left))
     cores = cv2.erode(narrow, _AROUND)
-    if cores.view(bool).any():
+    if cores.take(left).any():
         count = label_pieces(cv2.dilate(cores, _AROUND).view(bool), _SPECK, pieces, after=count)
     if count < 2:  # the walls cut nothing off
         return found

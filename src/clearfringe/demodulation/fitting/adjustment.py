@@ -17,6 +17,7 @@ That is a quadratic in x alone: the samples' misfit, less what the pixels absorb
 """
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -29,6 +30,7 @@ from clearfringe.demodulation.fitting.sampling import Triplets
 from clearfringe.demodulation.pixels.maps import UNIT_LAW
 from clearfringe.demodulation.pixels.newton import solve_pixels
 from clearfringe.demodulation.pixels.waveform import polynomials
+from clearfringe.numerics.kernels import side_by_side
 from clearfringe.numerics.ranks import MEDIAN_SQUARE, median
 from clearfringe.results import Bench
 
@@ -37,6 +39,7 @@ _CLIPPED_WEIGHT = 1e-3  # next to none, but a pixel with too few good samples st
 _LEAST_SCATTER = 2e-4  # of a link, so that a perfect plane does not get infinite weight
 _LEAST_BRIGHTNESS = 0.3  # of the modulation: levels with no true zero must still have a logarithm
 _LEAST_SPARE = 30  # samples beyond three a pixel, to learn the noise from
+_WORTH_A_THREAD = 50_000  # loads, whose products take longer than a thread does to wake
 _HASTE = 1.3  # the scatter's fixed-point iteration converges slowly, so each of its steps is stretched by this power
 
 
@@ -91,8 +94,10 @@ class Adjustment:
         strains = times(reach, by_triplet, False)
         strains[-1] = times(whitening, left, False)
 
-        normal, by_frame = _gram(strains) - _gram(loads), columns.swapaxes(0, 1)
-        _adjustment.add_by_frame(by_frame @ by_frame.swapaxes(1, 2), layout.starts, normal)
+        absorbed, normal = side_by_side(
+            partial(_gram, loads), partial(_with_columns, strains, columns, layout), worth=loads.size > _WORTH_A_THREAD
+        )
+        normal -= absorbed
         freedom = float(self._spare.sum() + links.size)
         return Equations(layout, normal[:-1, :-1], normal[:-1, -1], freedom, roots, loads, reach, strains)
 
@@ -139,6 +144,13 @@ class Adjustment:
         # Triplets on one stretch of surface share its curvature, so together they count as one.
         roots = inverse_roots(noise, tuple(self.sample.crowding * self.scatter))
         return np.multiply(roots.swapaxes(0, 1), np.sqrt(np.minimum(trust, 1)), order="C")
+
+
+def _with_columns(strains: np.ndarray, columns: np.ndarray, layout: Layout) -> np.ndarray:
+    """The products of the strains, plus Cᵀ C."""
+    normal, by_frame = _gram(strains), columns.swapaxes(0, 1)
+    _adjustment.add_by_frame(by_frame @ by_frame.swapaxes(1, 2), layout.starts, normal)
+    return normal
 
 
 def _gram(parts: np.ndarray) -> np.ndarray:

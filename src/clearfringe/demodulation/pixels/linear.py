@@ -24,7 +24,7 @@ _NO_RAILS = f32(-np.inf), f32(np.inf)
 def design_matrix(bench: Bench) -> np.ndarray:
     """How each frame follows the background and the phasor's real and imaginary parts: (N, 3)."""
     depth = bench.gains * bench.contrasts
-    return np.stack([bench.gains, depth * np.cos(bench.steps), -depth * np.sin(bench.steps)], axis=1)
+    return np.array([bench.gains, depth * np.cos(bench.steps), -depth * np.sin(bench.steps)]).T
 
 
 def solve_linear(frames: np.ndarray, bench: Bench, law: NoiseLaw, rails: Rails) -> Maps:

@@ -74,7 +74,7 @@ def rms_tilt(bench: Bench) -> float:
 
 def _terms(bench: Bench) -> np.ndarray:
     depths = bench.gains * bench.contrasts
-    return np.column_stack([bench.steps, bench.tilts, bench.gains, depths, bench.offsets]).astype(f32)
+    return np.array([bench.steps, *bench.tilts.T, bench.gains, depths, bench.offsets], f32).T.copy()
 
 
 def _rounds_from_nothing(bench: Bench, more: int = 0) -> np.ndarray:

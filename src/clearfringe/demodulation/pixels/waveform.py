@@ -17,14 +17,16 @@ _ORDERS = np.arange(1, HIGHEST_ORDER + 1)
 # Row k - 1 has the coefficients of cos kt, and of sin kt / sin t, in rising powers of cos t.
 _COSINES = np.array([np.pad(chebyshev.cheb2poly([0] * k + [1]), (0, HIGHEST_ORDER - k)) for k in _ORDERS.tolist()])
 _SINES = np.pad(_COSINES[:, 1:] * _ORDERS / _ORDERS[:, None], ((0, 0), (0, 1)))
+_NONE = 0 * _COSINES
+# What each of cos t, sin t, cos 2t and so on adds to the four polynomials, side by side.
+_OF_TERMS = np.hstack(
+    [_COSINES, _NONE, _NONE, -_ORDERS[:, None] * _SINES, _NONE, _SINES, _ORDERS[:, None] * _COSINES, _NONE]
+).reshape(2 * HIGHEST_ORDER, -1)
 
 
 def polynomials(harmonics: np.ndarray) -> np.ndarray:
     """P and Q of the profile, and then of its slope: (4, 10). `harmonics` are rows (a, b) from the second on."""
-    series = np.zeros((2, HIGHEST_ORDER))
-    series[0, 0], series[:, 1 : 1 + len(harmonics)] = 1, harmonics.T
-    even, odd = series
-    return np.array([even @ _COSINES, odd @ _SINES, _ORDERS * odd @ _COSINES, -_ORDERS * even @ _SINES], f32)
+    return (_OF_TERMS[0] + harmonics.ravel() @ _OF_TERMS[2 : 2 + harmonics.size]).astype(f32).reshape(4, -1)
 
 
 def waveform(angle: np.ndarray, harmonics: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

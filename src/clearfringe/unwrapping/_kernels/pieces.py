@@ -3,7 +3,10 @@
 import numpy as np
 
 from clearfringe.numerics.kernels import in_bands, kernel
+from clearfringe.numerics.memory import empty_map
 from clearfringe.unwrapping._kernels.forest import find, labels_by_size
+
+_CLEAR = 1  # the kind of a pixel in a region and in no wall. One in both is 2, and one in no region 0
 
 
 def label_pieces(pixels: np.ndarray, least: int, labels: np.ndarray, after: int = 0, diagonal: bool = False) -> int:
@@ -16,6 +19,24 @@ def label_pieces(pixels: np.ndarray, least: int, labels: np.ndarray, after: int 
     numbers, kept = after + np.cumsum(large, dtype=np.int32), large[roots]
     _paint(starts[kept], stops[kept], numbers[roots[kept]], labels.ravel())
     return after + int(large.sum())
+
+
+def pieces_between(walls: np.ndarray, regions: np.ndarray, least: int) -> tuple[np.ndarray, int, np.ndarray]:
+    """The pieces of at least this many pixels into which the walls cut the regions, numbered from 1 by falling size.
+
+    Also returns their count, and the flat indices of the regions' other pixels.
+    """
+    labels, kinds = empty_map(walls.shape, np.int32), np.empty(walls.shape, np.uint8)
+    in_bands(_mark_kinds, walls.shape, walls, regions, kinds, labels)
+    starts, stops = _runs(kinds)
+    kind = kinds.ravel()[starts]
+    clear = np.flatnonzero(kind == _CLEAR)
+    roots, sizes = _join(starts[clear], stops[clear], walls.shape[1], 0), (stops - starts)[clear]
+    numbers = labels_by_size(roots, sizes) * (np.bincount(roots, sizes)[roots] >= least)
+    others = clear[numbers != 1]  # the largest piece has its number already
+    _paint(starts[others], stops[others], numbers[numbers != 1], labels.ravel())
+    kind[clear[numbers > 0]] = 0
+    return labels, int(numbers.max(initial=0)), _pixels_of(starts[kind > 0], stops[kind > 0])
 
 
 def large_or_seeded(pixels: np.ndarray, least: int, seeds: np.ndarray) -> np.ndarray:
@@ -61,6 +82,24 @@ def _runs(values: np.ndarray, others: np.ndarray | None = None) -> tuple[np.ndar
     return starts, np.append(starts[1:], begins.size)
 
 
+def _pixels_of(starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
+    """The flat indices of all pixels in these runs."""
+    lengths = stops - starts
+    return np.arange(lengths.sum()) + np.repeat(stops - np.cumsum(lengths), lengths)
+
+
+@kernel
+def _mark_kinds(
+    top: int, bottom: int, walls: np.ndarray, regions: np.ndarray, kinds: np.ndarray, labels: np.ndarray
+) -> None:
+    """Each pixel's kind, and the label 1 where that is clear."""
+    for y in range(top, bottom):
+        wall, region, kind, label = walls[y].view(np.uint8), regions[y], kinds[y], labels[y]
+        for x in range(len(wall)):
+            found = np.int32(region[x] > 0) * (_CLEAR + wall[x])
+            kind[x], label[x] = found, found == _CLEAR
+
+
 @kernel
 def _join(starts: np.ndarray, stops: np.ndarray, width: int, reach: int) -> np.ndarray:
     """For each run, the first of its piece. Runs in adjacent rows join if they overlap, when longer by `reach`."""
@@ -84,4 +123,4 @@ def _join(starts: np.ndarray, stops: np.ndarray, width: int, reach: int) -> np.n
 @kernel
 def _paint(starts: np.ndarray, stops: np.ndarray, values: np.ndarray, labels: np.ndarray) -> None:
     for run in range(len(starts)):
-        labels[starts[run] : stops[run]] = values[run]
+        labels[starts[run] : stops[run]].fill(values[run])
