@@ -17,6 +17,7 @@ VERTEX = np.dtype(
     [(name, "<f4") for name in "xyz"] + [(name, "u1") for name in ("red", "green", "blue")] + [("sigma", "<f4")]
 )
 FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("spare", "<u2")])
+_LINES = 10_000  # of text that are formatted at once
 _FACE = np.dtype([("count", "u1"), ("corners", "<i4", 3)])
 
 
@@ -75,16 +76,25 @@ def _write_stl(surface: Surface, file: Path) -> None:
 
 
 def _write_xyz(surface: Surface, file: Path) -> None:
-    """A line of millimetres for each point. Nine digits keep every bit of a float32, and so a mirror's nanometres."""
-    np.savetxt(file, np.dstack([surface.x_mm, surface.y_mm, surface.z_mm])[surface.valid], "%.9g")
+    """A line of millimetres for each point."""
+    _write_text(file, "", [axis[surface.valid] for axis in (surface.x_mm, surface.y_mm, surface.z_mm)], " ")
 
 
 def _write_csv(surface: Surface, file: Path) -> None:
     """A line for each point, as the camera sees it, with its pixel in the map."""
     table = {name: values[surface.valid] for name, values in _lengths(surface.upright()).items()}
     table["row"], table["column"] = np.nonzero(surface.valid)
-    points = np.column_stack(list(table.values()))
-    np.savetxt(file, points, "%.9g", ",", header=",".join(table), comments="")
+    _write_text(file, ",".join(table) + "\n", list(table.values()), ",")
+
+
+def _write_text(file: Path, header: str, columns: list[np.ndarray], separator: str) -> None:
+    """Nine digits keep every bit of a float32, and so a mirror's nanometres."""
+    line = separator.join("%d" if column.dtype.kind == "i" else "%.9g" for column in columns) + "\n"
+    with file.open("w") as stream:
+        stream.write(header)
+        for start in range(0, len(columns[0]), _LINES):  # `np.savetxt` takes twice as long, a line at a time
+            points = np.column_stack([column[start : start + _LINES] for column in columns])
+            stream.write(line * len(points) % tuple(points.ravel().tolist()))
 
 
 def _lengths(surface: Surface) -> dict[str, np.ndarray]:
