@@ -5,7 +5,7 @@ import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
 from clearfringe.denoising import Kind, load_model
-from clearfringe.denoising.compact.layers import CellMixing, Convolution, add_enlarged
+from clearfringe.denoising.compact.layers import Area, CellMixing, Convolution, add_enlarged
 from clearfringe.denoising.flatten import flatten
 from clearfringe.denoising.graph import GraphRunner
 from clearfringe.denoising.planes import IMAG, LOG_ERROR
@@ -41,8 +41,8 @@ def test_winograds_convolution_is_the_direct_one(rng, shape):
     direct = np.einsum("yxcij,ocij->yxo", patches, weights) + bias
     target, convolution = np.full((*shape, 8), np.nan, np.float32), Convolution(weights, bias)
     inside = np.indices(shape).sum(axis=0) < 50
-    convolution(source, inside, target, rectify=True)
-    convolution(source, inside, target, add=True)
+    convolution(source, Area(inside), target, rectify=True)
+    convolution(source, Area(inside), target, add=True)
     np.testing.assert_allclose(target[..., :5], inside[..., None] * (np.maximum(direct, 0) + direct), atol=1e-3)
     assert not target[..., 5:].any()
 
@@ -53,7 +53,7 @@ def test_cells_are_mixed_into_pixels(rng, inputs, order):
     source = planes.transpose(1, 2, 0).copy(order)
     expected = np.einsum("cyixj,ocij->yxo", planes.reshape(inputs, 3, 2, 11, 2), weights) + bias
     inside = rng.random((3, 11)) < 0.8
-    np.testing.assert_allclose(CellMixing(weights, bias)(source, inside), inside[..., None] * expected, atol=1e-5)
+    np.testing.assert_allclose(CellMixing(weights, bias)(source, Area(inside)), inside[..., None] * expected, atol=1e-5)
 
 
 def test_enlarging_keeps_a_ramp_straight_up_to_the_last_pixel():
@@ -61,5 +61,5 @@ def test_enlarging_keeps_a_ramp_straight_up_to_the_last_pixel():
         return np.float32(np.add.outer(np.add.outer(rows, 3 * columns), np.arange(8)))
 
     fine = np.ones((6, 8, 8), np.float32)
-    add_enlarged(ramp(np.arange(3), np.arange(4)), np.ones((6, 8), bool), fine)
+    add_enlarged(ramp(np.arange(3), np.arange(4)), Area(np.ones((6, 8), bool)), fine)
     np.testing.assert_allclose(fine, 1 + ramp(*((np.arange(2 * n) / 2 - 0.25).clip(0, n - 1) for n in (3, 4))))

@@ -99,8 +99,11 @@ def find_tips(flat: Flattened, clean: np.ndarray, found: Comparison, among: np.n
     What it took from such a tip is too little to stand out by itself. But the tip is where a defect is judged.
     """
     at = standing_out(found.removed, 1, among & (found.unsure > _NOTICED))
-    rise = np.sign(found.removed[at]) * (clean[IMAG][at] - _neighbours(clean[IMAG], at, _RING))
-    return tuple(axis[rise.min(axis=0) > _TIP * flat.planes[NOISE][at]] for axis in at)
+    for steps in (_RING[:1], _RING[1:]):  # the first rules out nearly all
+        rise = np.sign(found.removed[at]) * (clean[IMAG][at] - _neighbours(clean[IMAG], at, steps))
+        above = rise.min(axis=0) > _TIP * flat.planes[NOISE][at]
+        at = tuple(axis[above] for axis in at)
+    return at
 
 
 def _neighbours(plane: np.ndarray, at: Pixels, steps: Sequence[tuple[int, int]]) -> np.ndarray:

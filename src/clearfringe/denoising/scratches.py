@@ -1,5 +1,7 @@
 """Scratches, which are too thin to stand out of a round mean, and too faint to stand out of single pixels."""
 
+from functools import cache
+
 import numpy as np
 from numpy import float32 as f32
 
@@ -24,8 +26,7 @@ def find_scratches(
     rows, columns = standing_out(sigmas, _SEED, among)
     offsets = _lines()
     # The variance of a sum is the sum of the correlations between its pixels. Streaks are alike along a whole line.
-    squared_px = np.square(offsets[:, :, None] - offsets[:, None]).sum(axis=-1)
-    variances = (correlation**squared_px + streaked_share).sum(axis=(1, 2)).astype(f32)
+    variances = (correlation ** _squared_distances() + streaked_share).sum(axis=(1, 2)).astype(f32)
 
     line, squared_sigmas = np.zeros(len(rows), np.int64), np.zeros(len(rows), f32)
     in_bands(
@@ -37,9 +38,16 @@ def find_scratches(
     return tuple(on_lines.clip(0, np.array(sigmas.shape) - 1).T), np.repeat(real[found], offsets.shape[1])
 
 
+@cache
 def _lines() -> np.ndarray:
     """The offsets (directions, pixels, 2) of lines through a pixel, with one pixel in each row or column."""
     angles = np.pi * np.arange(_DIRECTIONS) / _DIRECTIONS
     steps = np.column_stack([np.sin(angles), np.cos(angles)])
     steps /= abs(steps).max(axis=1, keepdims=True)
     return np.rint(steps[:, None] * np.arange(-_REACH, _REACH + 1)[:, None]).astype(np.int64)
+
+
+@cache
+def _squared_distances() -> np.ndarray:
+    """Between the pixels of each line, as (directions, pixels, pixels)."""
+    return np.square(_lines()[:, :, None] - _lines()[:, None]).sum(axis=-1)

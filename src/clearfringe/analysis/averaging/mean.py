@@ -146,7 +146,7 @@ def _mean_of(stack: Stack) -> Mean:
     if not has_stated_sign(stack.typical) and (signs.sum() or signs[0]) < 0:  # the sign that most results had
         values, signs = np.negative(values, out=values), -signs
 
-    gaps = abs(values - np.nanmedian(values, axis=0))
+    gaps = abs(values - _median_map(values))
     deviations = np.nan_to_num(np.sqrt(np.nanmean(gaps**2, axis=(1, 2))))
     # Each result's bulk decides, so that a few bad pixels cost only themselves.
     bulk = np.nanquantile(gaps, 0.8, axis=(1, 2))
@@ -179,6 +179,13 @@ def _mean_of(stack: Stack) -> Mean:
     budget = own.scaled(count**-0.5) + Budget(tuple(term for term in each if term.shared))
     parts = tuple(map(Part, stack.moves, signs.tolist(), deviations.tolist(), used.tolist()))
     return Mean(mean, budget, parts, stack, None if stack.all_raw else stack.typical.phasor.model)
+
+
+def _median_map(values: np.ndarray) -> np.ndarray:
+    """As `np.nanmedian` along the first axis, which raises a slow warning for each pixel that has no value."""
+    ordered, count = np.sort(values, axis=0), np.count_nonzero(~np.isnan(values), axis=0, keepdims=True)
+    lower, upper = (np.take_along_axis(ordered, rank, axis=0)[0] for rank in ((count - 1) // 2, count // 2))
+    return (lower + upper) / 2
 
 
 def _pixel(result: Measurement) -> float:

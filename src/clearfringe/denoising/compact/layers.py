@@ -1,6 +1,6 @@
 """The layers of the compact U-Net, on features (rows, columns, channels).
 
-Each works only `inside` a mask of its output's pixels. Features are zero elsewhere, as they are beyond the border.
+Each works only in an `Area` of its output. Features are zero elsewhere, as they are beyond the border.
 
 Nearly all of its arithmetic is in 3 × 3 convolutions. Winograd's minimal filtering F(4 × 4, 3 × 3) gives a tile of
 4 × 4 outputs from a patch d of 6 × 6 inputs with 36 products for each pair of channels, in place of 144:
@@ -13,17 +13,36 @@ interpolates their product. Nothing is approximated, so only the rounding differ
 Lavin and Gray, "Fast Algorithms for Convolutional Neural Networks", 2016.
 """
 
+from collections.abc import Callable
+from functools import partial
+from itertools import pairwise
+from typing import Any
+
 import numpy as np
 from numpy import float32 as f32
 
 from clearfringe.denoising.compact import _kernels
 from clearfringe.denoising.compact._kernels import PATCH, TILE
 from clearfringe.denoising.compact._lanes import LANES
-from clearfringe.numerics.kernels import in_bands
+from clearfringe.numerics.kernels import side_by_side, thread_count
 from clearfringe.numerics.memory import empty_map
 
 _G = np.array([[6, 0, 0], [-4, -4, -4], [-4, 4, -4], [1, 2, 4], [1, -2, 4], [0, 0, 24]]) / 24
-_LEAST_BAND = 2_000  # pixels: each costs as much as dozens do in a simple pass
+_LEAST_SHARE = 1_000  # pixels for a thread: each costs as much as dozens do in a simple pass
+
+
+class Area:
+    """The pixels of one level that are worked on, in a band of whole tiles for each thread, with equal shares."""
+
+    def __init__(self, inside: np.ndarray) -> None:
+        self.inside = inside
+        work = np.cumsum(np.count_nonzero(inside[::TILE], axis=1))
+        count = np.clip(TILE * work[-1] // _LEAST_SHARE, 1, thread_count())
+        tops = TILE * np.searchsorted(work, work[-1] * np.arange(count) / count)
+        self._bands = list(pairwise([*tops.tolist(), len(inside)]))
+
+    def fill(self, target: np.ndarray, kernel: Callable[..., None], *arguments: Any) -> None:
+        side_by_side(*(partial(kernel, *band, *arguments, self.inside, target) for band in self._bands))
 
 
 class Layer:
@@ -46,11 +65,10 @@ class Convolution(Layer):
         super().__init__((_G @ weights @ _G.T).reshape(outputs, inputs, PATCH**2).T, bias)
 
     def __call__(
-        self, source: np.ndarray, inside: np.ndarray, target: np.ndarray, rectify: bool = False, add: bool = False
+        self, source: np.ndarray, area: Area, target: np.ndarray, rectify: bool = False, add: bool = False
     ) -> None:
         """Write the result into the `target`, or `add` it."""
-        arguments = source, self._weights, self._bias, f32(0 if rectify else -np.inf), add, inside, target
-        in_bands(_kernels.convolve, source.shape[:2], *arguments, align=TILE, least=_LEAST_BAND)
+        area.fill(target, _kernels.convolve, source, self._weights, self._bias, f32(0 if rectify else -np.inf), add)
 
 
 class CellMixing(Layer):
@@ -59,19 +77,18 @@ class CellMixing(Layer):
     def __init__(self, weights: np.ndarray, bias: np.ndarray) -> None:
         _, self.inputs, self._side, _ = weights.shape
         super().__init__(weights.transpose(2, 3, 1, 0).reshape(1, -1, len(weights)), bias)
+        places = np.indices((self._side, self._side, self.inputs)).reshape(3, -1)
+        self._places = np.pad(places, ((0, 0), (0, -places.shape[1] % LANES)))  # of a cell's values, as they are mixed
 
-    def __call__(self, source: np.ndarray, inside: np.ndarray) -> np.ndarray:
+    def __call__(self, source: np.ndarray, area: Area) -> np.ndarray:
         """The source may also be a view of contiguous planes."""
-        side = self._side
-        down, across, deep = (stride // source.itemsize for stride in source.strides)
-        row, column, channel = np.indices((side, side, self.inputs)).reshape(3, -1)
-        offsets = np.pad(channel * deep + row * down + column * across, (0, -len(channel) % LANES))
-        target = empty_map((*inside.shape, self.channels))
-        arguments = source.ravel("K"), (side * down, side * across), offsets, self._weights, self._bias, inside, target
-        in_bands(_kernels.mix, target.shape[:2], *arguments, least=4 * _LEAST_BAND)
+        strides = np.array(source.strides) // source.itemsize
+        steps, offsets = self._side * strides[:2], strides @ self._places
+        target = empty_map((*area.inside.shape, self.channels))
+        area.fill(target, _kernels.mix, source.ravel("K"), tuple(steps), offsets, self._weights, self._bias)
         return target
 
 
-def add_enlarged(coarse: np.ndarray, inside: np.ndarray, fine: np.ndarray) -> None:
+def add_enlarged(coarse: np.ndarray, area: Area, fine: np.ndarray) -> None:
     """Add features of half the size, interpolated bilinearly."""
-    in_bands(_kernels.add_enlarged, fine.shape[:2], coarse, inside, fine, least=4 * _LEAST_BAND)
+    area.fill(fine, _kernels.add_enlarged, coarse)

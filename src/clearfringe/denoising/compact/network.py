@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy import float32 as f32
 
-from clearfringe.denoising.compact.layers import CellMixing, Convolution, add_enlarged
+from clearfringe.denoising.compact.layers import Area, CellMixing, Convolution, add_enlarged
 from clearfringe.denoising.planes import is_missing
 from clearfringe.denoising.tiles import occupied_cells
 from clearfringe.networks.kinds import Kind
@@ -15,7 +15,7 @@ from clearfringe.numerics.kernels import in_bands
 from clearfringe.numerics.memory import empty_map
 
 _IMAGE_GAIN, _GATE_BIAS, _LOG_ERROR_BIAS = 0.3, -3, -2  # those of `Network.forward`
-_STRIP = 16  # rows of the head at a time, so that the work stays in the cache
+_STRIP = 32  # rows of the head at a time, so that the work stays in the cache
 _SHUT = 80  # the exponent at which a gate passes nothing, short of overflow
 
 
@@ -37,7 +37,7 @@ class CompactRunner:
 
     def __call__(self, planes: np.ndarray) -> np.ndarray:
         planes, is_image = planes[: self._down[0].inputs], self._kind is Kind.IMAGE
-        head = self._body(f32(_IMAGE_GAIN) * planes if is_image else planes, self._insides(planes))
+        head = self._body(f32(_IMAGE_GAIN) * planes if is_image else planes, self._areas(planes))
         clean = empty_map((1 if is_image else 3, *planes.shape[1:]))
 
         def band(top: int, bottom: int) -> None:
@@ -46,10 +46,10 @@ class CompactRunner:
                 rows = np.s_[:, 2 * start : 2 * stop]
                 (_image if is_image else _gated)(planes[rows], _shuffled(head[start:stop]), clean[rows])
 
-        in_bands(band, head.shape[:2])
+        in_bands(band, head.shape[:2], least=10_000)
         return clean
 
-    def _insides(self, planes: np.ndarray) -> list[np.ndarray]:
+    def _areas(self, planes: np.ndarray) -> list[Area]:
         """The pixels of each level that are worth computing: those within a coarsest pixel of a phasor's values."""
         levels, (_, height, width) = len(self._down), planes.shape
         side = 2**levels
@@ -57,34 +57,34 @@ class CompactRunner:
         if self._kind is Kind.PHASOR:
             occupied = occupied_cells(~is_missing(planes), side)
             coarsest = cv2.dilate(occupied.view(np.uint8), np.ones((3, 3), np.uint8)).view(bool)
-        return [coarsest.repeat(2**n, axis=1).repeat(2**n, axis=0) for n in reversed(range(levels))]
+        return [Area(coarsest.repeat(2**n, axis=1).repeat(2**n, axis=0)) for n in reversed(range(levels))]
 
-    def _body(self, planes: np.ndarray, insides: list[np.ndarray]) -> np.ndarray:
+    def _body(self, planes: np.ndarray, areas: list[Area]) -> np.ndarray:
         """The head's features, at half size. Each level's are updated in place."""
         # Fresh memory is slow to touch, so all that lives for only one step shares this.
-        sizes = [inside.size * down.channels for inside, down in zip(insides, self._down, strict=True)]
-        room = empty_map((max(*sizes, insides[0].size * self._head.channels),))
+        sizes = [area.inside.size * down.channels for area, down in zip(areas, self._down, strict=True)]
+        room = empty_map((max(*sizes, areas[0].inside.size * self._head.channels),))
 
         def scratch(*shape: int) -> np.ndarray:
             return room[: prod(shape)].reshape(shape)
 
-        def add_residual(x: np.ndarray, inside: np.ndarray, first: Convolution, second: Convolution) -> None:
+        def add_residual(x: np.ndarray, area: Area, first: Convolution, second: Convolution) -> None:
             hidden = scratch(*x.shape)
-            first(x, inside, hidden, rectify=True)
-            second(hidden, inside, x, add=True)
+            first(x, area, hidden, rectify=True)
+            second(hidden, area, x, add=True)
 
         x, skips = planes.transpose(1, 2, 0), []
-        for inside, down, encode in zip(insides, self._down, self._encode, strict=True):
-            x = down(x, inside)
-            add_residual(x, inside, *encode)
+        for area, down, encode in zip(areas, self._down, self._encode, strict=True):
+            x = down(x, area)
+            add_residual(x, area, *encode)
             skips.append(x)
-        add_residual(x, insides[-1], *self._decode[-1])
+        add_residual(x, areas[-1], *self._decode[-1])
         for level in reversed(range(len(self._up))):
-            add_enlarged(self._up[level](x, insides[level + 1]), insides[level], skips[level])
+            add_enlarged(self._up[level](x, areas[level + 1]), areas[level], skips[level])
             x = skips[level]
-            add_residual(x, insides[level], *self._decode[level])
+            add_residual(x, areas[level], *self._decode[level])
         head = scratch(*x.shape[:2], self._head.channels)
-        self._head(x, insides[0], head)
+        self._head(x, areas[0], head)
         return head
 
 
