@@ -15,6 +15,9 @@ ONCE_WRONG = {
     2320: "two Gray patterns swapped",
     2480: "a mask's edge in one of two cameras",
     2942: "one frame of a rib, and of slow fringes at the rim",
+    5012: "an edge that one frame loses at the border",
+    5405: "a plain part under two cameras",
+    5525: "a fringe that a region cuts off",
 }
 
 

@@ -16,6 +16,9 @@ Network = Callable[[np.ndarray], np.ndarray]  # from planes to a departure, real
 # Weights in the side band's sigma, with which 95 % or more of a typical simulated frame lies within two.
 _UNSTEADY, _UNEXPLAINED = 1.0, 0.3
 _RELIEF_WIDTH, _EDGE_WIDTH = 1.0, 0.5  # periods
+_CUT_OFF = f32(
+    0.15
+)  # radians. Half counts on the edge itself, whose error reaches 0.2 at the worst phase
 _FAINTEST_PILOT = 0.55  # of the swing: a window that lies half on fringes gives about half
 
 # The network answers with almost no length where it sees no fringes, and with a large sigma where it guesses.
@@ -53,15 +56,17 @@ def _fine_relief(frame: np.ndarray, phasor: np.ndarray, band: SideBand) -> np.nd
     return np.maximum(-4 * blur(locked, _RELIEF_WIDTH * band.carrier.period), 0)
 
 
-def lag_at_the_edge(lit: np.ndarray, band: SideBand) -> np.ndarray:
-    """The error in radians, on the pixels, of either estimate where slow fringes end.
+def error_at_the_edge(lit: np.ndarray, band: SideBand) -> np.ndarray:
+    """The error in radians, on the pixels, of either estimate where the fringes end.
 
     A window that lies on one side carries them on at the carrier's slope, though they may slow further or turn back.
-    In half a period, fringes at the share s of that slope fall behind by π (1 - s).
+    In half a period, fringes at the share s of that slope fall behind by π (1 - s). And whatever their slope, the
+    last fringe is cut off, and partly passes for background.
     """
     seen = binned(lit.astype(f32), band.cell) * band.known
     support = cv2.GaussianBlur(seen, (0, 0), _EDGE_WIDTH * band.carrier.period, borderType=cv2.BORDER_CONSTANT)
-    return band.on_pixels(f32(np.pi) * np.clip(1 - band.slope_along_carrier, 0, 1) * (1 - support))
+    lag = f32(np.pi) * np.clip(1 - band.slope_along_carrier, 0, 1)
+    return band.on_pixels(np.hypot(lag, _CUT_OFF) * (1 - support))
 
 
 def refined(frame: np.ndarray, band: SideBand, network: Network) -> Estimate:

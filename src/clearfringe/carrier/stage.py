@@ -57,7 +57,7 @@ class CarrierFrame:
         validity.require_open(band, regular)
         found = estimates.refined(self._small, band, network) if network else estimates.classical(self._small, band)
         lit = validity.lit_area(found.lit, band, regular)
-        sigma = np.hypot(found.sigma, estimates.lag_at_the_edge(lit, band))
+        sigma = np.hypot(found.sigma, estimates.error_at_the_edge(lit, band))
         return replace(self._as_phasor(Estimate(found.phasor, sigma, lit), Source.ONE_FRAME), rim=pupil)
 
     def is_speckle(self) -> bool:

@@ -16,6 +16,7 @@ from clearfringe.results.flags import flagged
 
 _ASIDE_PX = 2.0  # across the epipolar line: more than a good calibration misses by
 _CLEAR_LIKENESS = 0.1  # a correlation that chance does not reach among thousands of points
+_CHANCE = 2.0  # standard errors of a correlation
 _SAME_PX, _SAME_SHARE = 0.05, 0.99  # beyond three sigma, and of the pixels: compression spoils the rest
 _SOME = np.s_[::4, ::4]
 _BILINEAR_AREA_PX = 2 * np.pi / 3  # 4π times its variance of 1/6 along an axis
@@ -61,7 +62,10 @@ class TwoCameras(Stereo, frozen=True, tag="two-cameras"):
         here, there = _texture(ours), _texture(theirs)
         aside = _ASIDE_PX * np.eye(2)[int(abs(self.partner_mm[0]) > abs(self.partner_mm[1]))]
         matched, *beside = (_likeness(here, there, second_px, side * aside) for side in (0, 1, -1))
-        if max(beside) < max(matched, _CLEAR_LIKENESS):
+        # A smooth shading is as alike beside the matches as on them, and only chance then decides.
+        points = int(np.isfinite(second_px[_SOME][..., 0]).sum())
+        chance = _CHANCE / max(points, 1) ** 0.5
+        if max(beside) < max(matched + chance, _CLEAR_LIKENESS):
             return
         if _likeness(there, here, self._matched(theirs, ours).second_px, 0 * aside) > max(beside) + _CLEAR_LIKENESS:
             raise CaptureError(

@@ -7,6 +7,7 @@ often the patterns repeat. So the turns are settled in the coarsest, and the gap
 
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import scipy
 
@@ -37,6 +38,7 @@ from clearfringe.unwrapping.spatial import unwrap
 from clearfringe.unwrapping.turns import settle_turns
 
 _NOISE = (Source.NOISE, Source.SLOW_NOISE)
+_RIM = np.ones((9, 9), np.uint8)  # four pixels to each side
 
 
 def count_from(datum: Datum, result: Measurement, masked: bool) -> PhaseMap:
@@ -57,7 +59,7 @@ def count_from(datum: Datum, result: Measurement, masked: bool) -> PhaseMap:
             # Only noise hides an edge. The other errors grow at an edge, and must not excuse it.
             noise = Budget.of(*(term for term in budget if term.source in _NOISE)).sigma(flags, UNKNOWN_SIGMA)
             if (edges := rounded_edges(part.budget, ANY_EDGE)) is not None:
-                gap = np.where(edges, np.float32(np.nan), gap)
+                gap = np.where(_carried_to_the_rim(edges, np.isfinite(gap)), NAN, gap)
             gap = settle_turns(gap, noise, clues)
             flags = flagged(flags, np.isnan(gap), Flag.TURNS_UNKNOWN)
     if limits:
@@ -99,6 +101,12 @@ def from_rest(phase: np.ndarray, regions: np.ndarray) -> np.ndarray:
     turns = np.rint(phase[known] / TURN).astype(int)
     votes = scipy.sparse.csr_array((np.ones(len(turns)), (regions[known], turns - turns.min())))
     return phase - TURN * (np.ravel(votes.argmax(axis=1)) + turns.min()).astype(np.float32)[regions]
+
+
+def _carried_to_the_rim(edges: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """One frame's sigma rises at the rim of what is known too, and hides the last pixels of an edge."""
+    rim = cv2.erode(known.view(np.uint8), _RIM, borderValue=(0,)) == 0
+    return edges | (rim & (cv2.dilate(edges.view(np.uint8), _RIM) > 0))
 
 
 def _through_frequencies(
