@@ -16,9 +16,7 @@ Network = Callable[[np.ndarray], np.ndarray]  # from planes to a departure, real
 # Weights in the side band's sigma, with which 95 % or more of a typical simulated frame lies within two.
 _UNSTEADY, _UNEXPLAINED = 1.0, 0.3
 _RELIEF_WIDTH, _EDGE_WIDTH = 1.0, 0.5  # periods
-_CUT_OFF = f32(
-    0.15
-)  # radians. Half counts on the edge itself, whose error reaches 0.2 at the worst phase
+_CUT_OFF = f32(0.15)  # radians. Half counts on the edge itself, whose error reaches 0.2 at worst
 _FAINTEST_PILOT = 0.55  # of the swing: a window that lies half on fringes gives about half
 
 # The network answers with almost no length where it sees no fringes, and with a large sigma where it guesses.

@@ -69,7 +69,8 @@ def read_capture(source: Source, *, sequence: Sequence | None = None, **choices:
                 )
             sequence = None
     if capture.view != View.whole(capture.view.sensor[::-1]):
-        capture = replace(capture, read_uncut=partial(_read, source, files, passed_over, **choices | {"region": None}))
+        others = {name: choice for name, choice in choices.items() if name != "region"}
+        capture = replace(capture, read_uncut=partial(_read, source, files, passed_over, **others))
     return replace(capture, sequence=sequence)
 
 
