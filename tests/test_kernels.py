@@ -161,8 +161,8 @@ def test_each_terms_column_is_the_derivative_of_the_levels(rng):
 
 def test_small_matrices_at_many_points(rng):
     tall, vectors = rng.normal(size=(5, 3, 20)), rng.normal(size=(2, 3, 20))
-    np.testing.assert_allclose(times(tall, vectors, False), np.einsum("ijm,pjm->pim", tall, vectors))
-    matrices = times(tall, tall.swapaxes(0, 1).copy(), True)
+    np.testing.assert_allclose(times(tall, vectors), np.einsum("ijm,pjm->pim", tall, vectors))
+    matrices = times(tall, tall.swapaxes(0, 1).copy(), transposed=True)
     roots = np.moveaxis(inverse_roots(matrices, (0.0, 1.0, 2.0)), -1, 0)
     expected = np.linalg.inv(np.einsum("nim,njm->mij", tall, tall) + np.diag([0, 1, 2]))
     np.testing.assert_allclose(roots @ roots.swapaxes(1, 2), expected, rtol=1e-5)

@@ -42,12 +42,12 @@ def ripples(
     All are taken at the centre of two by two pixels. There the noise of φ is independent of that of the slopes, which
     otherwise fakes a ripple wherever the noise changes within a fringe.
     """
-    columns, lines = np.zeros((len(sums), sums.shape[2] * cell), f32), np.empty((6, normal.shape[2]), f32)
+    columns, lines = np.zeros((len(sums), sums.shape[2] * cell), f32), np.empty((9, normal.shape[2]), f32)
     rows = np.ones((2, 2, normal.shape[2]), f32)
     _thinned_row(maps, stride, top, spans, rows[top % 2])
     count, energy, turns, fades = columns[0], columns[1], columns[2], columns[3]
     down, across, smooth, angle, turned, faded = lines[0], lines[1], lines[2], lines[3], lines[4], lines[5]
-    p_or_0, c_or_0, angle_or_0 = down, across, smooth  # once those have served
+    p_or_0, c_or_0, angle_or_0 = lines[6], lines[7], lines[8]
     for start in range(top, bottom, cell):
         for y in range(start, min(start + cell, len(spans) - 1)):
             (first, last), upper, lower = with_a_next(spans, y), rows[y % 2], rows[(y + 1) % 2]

@@ -10,6 +10,7 @@ from numpy import float32 as f32
 from clearfringe.artefacts import _grid
 from clearfringe.artefacts.fields import TINY, blur, precision, square, usual
 from clearfringe.numerics.kernels import in_bands
+from clearfringe.numerics.memory import empty_map
 from clearfringe.numerics.ranks import median
 from clearfringe.numerics.trig import wrap
 
@@ -43,7 +44,8 @@ class Grid:
     def widened(self, planes: np.ndarray) -> np.ndarray:
         """Planes of cells, interpolated to every column of pixels. Kernels interpolate the rows as they go."""
         rows = np.ascontiguousarray(planes, f32).reshape(-1, planes.shape[-1])
-        return cv2.resize(rows, None, fx=self.cell, fy=1).reshape(*planes.shape[:-1], -1)
+        wide = empty_map((len(rows), rows.shape[1] * self.cell))
+        return cv2.resize(rows, wide.shape[::-1], wide).reshape(*planes.shape[:-1], -1)
 
 
 def fringe_grid(wrapped: np.ndarray) -> Grid:

@@ -65,8 +65,10 @@ def remove_ripple(phasor: Phasor, grid: Grid) -> Ripple | None:
     removed: dict[int, np.ndarray] = {}
     doubts: dict[int, np.ndarray] = {}
     for _ in range(_ROUNDS):
-        found, variances, share = _amplitudes(phasor, orders, grid)
-        doubts = variances | doubts  # a later round sees a contrast that has lost its ripple
+        fits, share = _look(phasor, orders, grid)
+        found = {order: fit.amplitudes for order, fit in fits.items()}
+        # A later round sees a contrast that has lost its ripple.
+        doubts = {order: fit.variance for order, fit in fits.items()} | doubts
         if not found:
             break
         planes = grid.widened(np.array(list(found.values())).reshape(len(found), 4, *share.shape))
@@ -114,14 +116,15 @@ def _aliased_orders(steps: np.ndarray) -> list[int]:
     return orders[abs(np.exp(1j * np.outer(orders, steps)).mean(axis=1)) > _ALIASED][:6].tolist()
 
 
-class _Seen(NamedTuple):
-    amplitudes: dict[int, np.ndarray]  # of each order that shows: in phase and in log contrast (2, 2, *cells)
-    variances: dict[int, np.ndarray]  # of those in the phase
-    share: np.ndarray  # of the view's evidence, in each cell
+class _Fit(NamedTuple):
+    """Of one order."""
+
+    amplitudes: np.ndarray  # in phase and in log contrast: (2, 2, *cells)
+    variance: np.ndarray  # of that in the phase
 
 
-def _amplitudes(phasor: Phasor, expected: dict[int, float], grid: Grid) -> _Seen:
-    """One look at the ripple.
+def _look(phasor: Phasor, expected: dict[int, float], grid: Grid) -> tuple[dict[int, _Fit], np.ndarray]:
+    """One look at the ripple: the orders that show, and each cell's share of the view's evidence.
 
     `expected` names the orders to look for, with the amplitude that each may have without a witness.
     """
@@ -149,10 +152,7 @@ def _amplitudes(phasor: Phasor, expected: dict[int, float], grid: Grid) -> _Seen
     evidence = _Evidence(grid, normal, count > 0, weight, share, trust, least)
     each_order = zip(orders, means[3:].reshape(len(orders), 2, 2, *count.shape), strict=True)
     fits = side_by_side(*(partial(evidence.fit, order, parts, expected[order]) for order, parts in each_order))
-    shown = {order: fit for order, fit in zip(orders, fits, strict=True) if fit}
-    return _Seen(
-        {order: fit[0] for order, fit in shown.items()}, {order: fit[1] for order, fit in shown.items()}, share
-    )
+    return {order: fit for order, fit in zip(orders, fits, strict=True) if fit}, share
 
 
 class _Evidence(NamedTuple):
@@ -166,8 +166,8 @@ class _Evidence(NamedTuple):
     trust: dict[Window, np.ndarray]
     least: float  # RMS of a ripple that is worth removing
 
-    def fit(self, order: int, parts: np.ndarray, expected: float) -> tuple[np.ndarray, np.ndarray] | None:
-        """One order's amplitudes and their variance in the phase, from its slopes' means. None if it does not show."""
+    def fit(self, order: int, parts: np.ndarray, expected: float) -> _Fit | None:
+        """From the order's means in each cell, or None if it does not show."""
         grid = self.grid
         counts = _roomy(self.measured, order, grid) & (order * grid.steepness < _FINEST)
         if not counts.any():
@@ -191,7 +191,7 @@ class _Evidence(NamedTuple):
             more, doubt = through(window, seen - amplitude)
             amplitude += more
             variance += self.trust[window] * doubt
-        return (amplitude, variance) if self._shows(amplitude) else None
+        return _Fit(amplitude, variance) if self._shows(amplitude) else None
 
     def _shows(self, amplitude: np.ndarray) -> bool:
         return _rms(square(amplitude), self.share) > self.least

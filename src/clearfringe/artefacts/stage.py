@@ -111,7 +111,9 @@ def _with_witnessed_noise(phasor: Phasor, share: float, correlation: float) -> P
     found = phasor.diagnosis
     assert found
     noise = witness.stated_noise(phasor)
-    term = ErrorTerm(Source.NOISE, noise if share == 1 else noise * f32(share**0.5), correlation_length(correlation))
+    if share != 1:
+        noise = np.multiply(noise, f32(share**0.5), out=empty_map(noise.shape))
+    term = ErrorTerm(Source.NOISE, noise, correlation_length(correlation))
     # If the noise was overstated, it was by its smooth and its streaked part.
     persistent, streaked = (
         max(1 - (1 - part) / min(share, 1), 0) for part in (found.persistent_share, found.streaked_share)

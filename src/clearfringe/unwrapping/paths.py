@@ -19,7 +19,7 @@ from clearfringe.numerics.memory import empty_map
 from clearfringe.numerics.ranks import quantile
 from clearfringe.results import Unwrapped
 from clearfringe.unwrapping._kernels import basins
-from clearfringe.unwrapping._kernels.basins import Forest, Nodes
+from clearfringe.unwrapping._kernels.basins import OUTCOME, Forest, Nodes
 from clearfringe.unwrapping._kernels.forest import labels_by_size, roots_of
 from clearfringe.unwrapping._kernels.pieces import large_or_seeded
 from clearfringe.unwrapping._kernels.ranks import CALM, mark_trouble, rank_pixels
@@ -98,8 +98,8 @@ def _best_first(rank: np.ndarray, among: np.ndarray) -> np.ndarray:
 
 def _merge_untorn(contacts: np.ndarray, lifts: np.ndarray) -> np.ndarray:
     """Each basin's group: basins merge in the order in which they met, unless that would close over a tear."""
-    met = contacts.compress(contacts[:, 4] != basins.APART, axis=0)
-    groups = roots_of(met[met[:, 4] == basins.SPECKS_MET], len(lifts))
+    met = contacts.compress(contacts[:, OUTCOME] != basins.NO_MEETING, axis=0)
+    groups = roots_of(met[met[:, OUTCOME] == basins.SPECKS_MET], len(lifts))
     tears = basins.tears_between(contacts, lifts, groups)
     pairs, each = np.unique(tears[:, 0] * len(lifts) + tears[:, 1], return_inverse=True)
     torn: defaultdict[int, dict[int, float]] = defaultdict(dict)  # lengths, by the groups on either side
@@ -107,9 +107,13 @@ def _merge_untorn(contacts: np.ndarray, lifts: np.ndarray) -> np.ndarray:
         a, b = divmod(pair, len(lifts))
         torn[a][b] = torn[b][a] = torn[a].get(b, 0) + length
 
-    meetings = groups[met[met[:, 4] == basins.AREAS_MET, :2]]
+    return _close_meetings(groups[met[met[:, OUTCOME] == basins.AREAS_MET, :2]], torn, len(groups))[groups]
+
+
+def _close_meetings(meetings: np.ndarray, torn: defaultdict[int, dict[int, float]], count: int) -> np.ndarray:
+    """For each of `count` groups, the first with which it merges. A merged group inherits the tears of both."""
     merged_into: dict[int, int] = {}
-    sizes = [1] * len(groups)
+    sizes = [1] * count
 
     def root(group: int) -> int:
         while group in merged_into:
@@ -126,4 +130,4 @@ def _merge_untorn(contacts: np.ndarray, lifts: np.ndarray) -> np.ndarray:
                 del torn[other][gone]
                 if other != kept:
                     torn[kept][other] = torn[other][kept] = torn[kept].get(other, 0) + length
-    return roots_of(meetings[closed], len(groups))[groups]
+    return roots_of(meetings[closed], count)

@@ -88,9 +88,13 @@ def inverse_roots(matrices: np.ndarray, diagonal: tuple[float, float, float]) ->
     return roots
 
 
-@kernel
-def times(matrices: np.ndarray, vectors: np.ndarray, transposed: bool) -> np.ndarray:
+def times(matrices: np.ndarray, vectors: np.ndarray, transposed: bool = False) -> np.ndarray:
     """Each point's matrix (I, J, M), or its transpose, times its vectors (P, J, M): (P, I, M)."""
+    return _times(matrices, vectors, transposed)
+
+
+@kernel
+def _times(matrices: np.ndarray, vectors: np.ndarray, transposed: bool) -> np.ndarray:
     count, inner, size = vectors.shape
     products = np.zeros((count, matrices.shape[int(transposed)], size))
     for p in range(count):
@@ -103,8 +107,8 @@ def times(matrices: np.ndarray, vectors: np.ndarray, transposed: bool) -> np.nda
 
 
 @kernel
-def orthonormalise(local: np.ndarray, roots: np.ndarray, residual: np.ndarray) -> np.ndarray:
-    """Turn J into Q = J U in place. Returns the energy of each pixel's residual (N, M) outside Q."""
+def orthonormalised(local: np.ndarray, roots: np.ndarray, residual: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Q = J U, in the memory of J, and the energy of each pixel's residual (N, M) outside Q."""
     _, count, size = local.shape
     energy = np.zeros(size)
     for m in range(size):
@@ -117,7 +121,7 @@ def orthonormalise(local: np.ndarray, roots: np.ndarray, residual: np.ndarray) -
             u, v, w = u + a * residual[n, m], v + b * residual[n, m], w + c * residual[n, m]
         for n in range(count):
             energy[m] += (residual[n, m] - u * local[0, n, m] - v * local[1, n, m] - w * local[2, n, m]) ** 2
-    return energy
+    return local, energy
 
 
 @kernel

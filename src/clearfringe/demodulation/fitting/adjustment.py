@@ -79,20 +79,21 @@ class Adjustment:
     def linearise(self, faults: Sequence[Fault]) -> Equations:
         """The normal equations for these faults. The noise and the links' scatter are learnt on the way."""
         layout = layout_of(tuple(faults), len(self.bench.steps))
-        basis, columns = self.derivatives(layout.codes, self.bench, self.sample)
-        basis *= self._weights
-        roots = inverse_roots(times(basis, basis, False), NO_DIAGONAL)
-        weight = self._weigh_pixels(_adjustment.orthonormalise(basis, roots, self._weights * columns[-1]))
+        local, columns = self.derivatives(layout.codes, self.bench, self.sample)
+        local *= self._weights
+        roots = inverse_roots(times(local, local), NO_DIAGONAL)
+        basis, energy = _adjustment.orthonormalised(local, roots, self._weights * columns[-1])
+        weight = self._weigh_pixels(energy)
         loads = _adjustment.project(basis, columns, self._weights * weight, layout.starts)
         roots /= weight
 
         reach, links = _adjustment.links(self._pixels, roots, _LEAST_BRIGHTNESS)
         by_triplet = loads.reshape(len(loads), 9, -1)
-        left = links + times(reach, by_triplet[-1:], False)
-        whitening = self._weigh_links(left[0], times(reach, reach, False))
-        reach = times(reach, whitening, True)
-        strains = times(reach, by_triplet, False)
-        strains[-1] = times(whitening, left, False)
+        left = links + times(reach, by_triplet[-1:])
+        whitening = self._weigh_links(left[0], times(reach, reach))
+        reach = times(reach, whitening, transposed=True)
+        strains = times(reach, by_triplet)
+        strains[-1] = times(whitening, left)
 
         absorbed, normal = side_by_side(
             partial(_gram, loads), partial(_with_columns, strains, columns, layout), worth=loads.size > _WORTH_A_THREAD
@@ -106,8 +107,8 @@ class Adjustment:
         self.numbers[equations.layout.places] += change
         mix = np.append(-change, 1)
         absorbed, strain = (mix @ part.reshape(len(mix), -1) for part in (equations.loads, equations.strains))
-        relief = times(equations.reach, strain.reshape(1, 3, -1), True)
-        moves = times(equations.roots, (absorbed - relief.ravel()).reshape(1, 3, -1), False)
+        relief = times(equations.reach, strain.reshape(1, 3, -1), transposed=True)
+        moves = times(equations.roots, (absorbed - relief.ravel()).reshape(1, 3, -1))
         _adjustment.move_pixels(self._pixels, moves[0])
         self.rounds += 1
 

@@ -56,4 +56,4 @@ class Layout:
         return chosen
 
 
-layout_of = lru_cache(64)(Layout)
+layout_of = lru_cache(32)(Layout)

@@ -63,20 +63,20 @@ def measure_noise(sampler: Sampler, bench: Bench, rails: Rails, nulled: bool = F
         used = np.isfinite(levels) & ~sampler.clipped(moved, rails)
         return _Draw(levels, used, solve_pixels(levels, used, position(moved, sampler.shape), bench, law))
 
-    near_size = count // 2 if len(bench.steps) > 3 else None  # three frames have only their neighbours to go by
-    here, (beside, distant) = side_by_side(lambda: draw(0), lambda: (draw(_NEAR, near_size), draw(_FAR, count // 2)))
+    here, distant = side_by_side(lambda: draw(0), lambda: draw(_FAR, count // 2))
     maps = here.solution.maps
     spare = here.used.sum(axis=0) - 3
     if np.mean(spare[:count] > 0) > 0.1:
         # A sample shows in the residual by 1 - leverage, so under harmonics that is mostly the noise of the flat parts.
         shares = here.used * np.clip(1 - here.solution.leverage, 1e-3, 1)
         energy, level = maps.misfit, np.sum(shares * here.solution.expected, axis=0) / (shares.sum(axis=0) + 1e-9)
-        centre, near, far = (_residual(pixels, count // 2) for pixels in (here, beside, distant))
+        centre, near, far = (_residual(pixels, count // 2) for pixels in (here, draw(_NEAR, count // 2), distant))
         persistent, along_one = sorted(_likeness(centre[:, axis::2], far[:, axis::2]) for axis in (0, 1))
         streaked = along_one - persistent
         correlation = max(0.0, (_likeness(centre, near) - persistent - streaked / 2) / (1 - along_one))
     else:
-        energy, level, correlation = _between_neighbours(here, draw(1) if near_size else beside, draw(2), count, bench)
+        beside, further = side_by_side(lambda: draw(1), lambda: draw(2))
+        energy, level, correlation = _between_neighbours(here, beside, further, count, bench)
         spare, persistent, streaked = np.isfinite(energy).astype(int), 0.0, 0.0
 
     swings = np.sqrt(2 * np.mean(centred(here.levels[:, :count].astype(float)) ** 2, axis=0))

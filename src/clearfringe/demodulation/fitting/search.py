@@ -65,11 +65,11 @@ class Search:
             candidates = self._candidates()
             self._posterior = self._linearise(candidates)
             self._switch_faults(candidates, self._posterior)
-            gain = self._posterior.solve(self._posterior.layout.among(self.faults))[1]
-            if (self.faults or before) and not self._advance(self._posterior):
-                self.converge()
-            elif set(self.faults) == before:
+            if not (self.faults or before):
                 break
+            gain = self._posterior.solve(self._posterior.layout.among(self.faults))[1]
+            if not self._advance(self._posterior):
+                self.converge()
             elif gain < _SLIGHT * self._posterior.equations.freedom and self._candidates() == candidates:
                 break  # another look would meet the same equations, which have been heard out
 

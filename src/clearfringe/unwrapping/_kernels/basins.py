@@ -11,7 +11,9 @@ from clearfringe.numerics.trig import NAN, TURN, turns
 from clearfringe.unwrapping._kernels.forest import find
 
 NO_SLIPS = np.zeros((2, 0), f32)
-APART, SPECKS_MET, AREAS_MET = range(3)  # what a contact did: nothing, or join two sets of which one was small, or none
+# A contact's columns: two basins, the turns by which the second lies lower, the contact's length, and its outcome.
+_ONE, _OTHER, _GAP, _LENGTH, OUTCOME = range(5)
+NO_MEETING, SPECKS_MET, AREAS_MET = range(3)  # it joined nothing, or two sets of which one was small, or two large ones
 
 
 class Nodes(NamedTuple):
@@ -30,7 +32,7 @@ class Forest(NamedTuple):
     above: np.ndarray  # turns by which a basin's phase must rise to fit its parent's
     sizes: np.ndarray  # pixels of the basin
     members: np.ndarray  # and of a root's whole set
-    contacts: np.ndarray  # (K, 5): two basins, the turns by which the second lies lower, the length, and what it did
+    contacts: np.ndarray  # (K, 5), in their order
     used: np.ndarray  # how many basins, 0 included, and how many contacts
 
     @classmethod
@@ -74,8 +76,8 @@ def grow(nodes: Nodes, slips: np.ndarray, side: int, order: np.ndarray, speck: i
             other = around[way]
             if 0 <= other < size and basin[other] and basin[other] != own:
                 gap, contact = int(turns(level - phase[other]) - hidden[way]), contacts[used[1]]
-                contact[0], contact[1], contact[2], contact[3] = own, basin[other], gap, side
-                contact[4] = _join(parent, above, members, own, basin[other], gap, speck)
+                contact[_ONE], contact[_OTHER], contact[_GAP], contact[_LENGTH] = own, basin[other], gap, side
+                contact[OUTCOME] = _join(parent, above, members, own, basin[other], gap, speck)
                 used[1] += 1
 
 
@@ -90,7 +92,7 @@ def _join(
 ) -> int:
     (a, a_turns), (b, b_turns) = find(parent, above, one), find(parent, above, other)
     if a == b:
-        return APART
+        return NO_MEETING
     gap += a_turns - b_turns
     if members[a] < members[b]:
         a, b, gap = b, a, -gap
@@ -152,9 +154,9 @@ def tears_between(contacts: np.ndarray, lifts: np.ndarray, groups: np.ndarray) -
     """The contacts across which the lifted phase jumps from one group to another: both groups and the length (K, 3)."""
     tears, count = np.empty((len(contacts), 3), np.int64), 0
     for k in range(len(contacts)):
-        one, other = contacts[k, 0], contacts[k, 1]
-        if lifts[other] - lifts[one] != contacts[k, 2] and groups[one] != groups[other]:
-            tears[count, 0], tears[count, 1], tears[count, 2] = groups[one], groups[other], contacts[k, 3]
+        one, other = contacts[k, _ONE], contacts[k, _OTHER]
+        if lifts[other] - lifts[one] != contacts[k, _GAP] and groups[one] != groups[other]:
+            tears[count, 0], tears[count, 1], tears[count, 2] = groups[one], groups[other], contacts[k, _LENGTH]
             count += 1
     return tears[:count]
 
