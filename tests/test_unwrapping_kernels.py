@@ -115,7 +115,7 @@ def test_a_small_piece_is_kept_for_its_seed(rng):
     pixels, seeds = rng.random(X.shape) < 0.25, rng.random(X.shape) < 0.1
     pieces, _ = ndimage.label(pixels, np.ones((3, 3)))
     expected = pixels & ((np.bincount(pieces.ravel())[pieces] >= 8) | np.isin(pieces, pieces[seeds]))
-    np.testing.assert_array_equal(large_or_seeded(pixels, 8, seeds), expected)
+    np.testing.assert_array_equal(large_or_seeded(pixels, 8, seeds & pixels), expected)
 
 
 def test_residues_are_where_a_loop_of_steps_does_not_close(rng):

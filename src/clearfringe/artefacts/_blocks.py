@@ -36,7 +36,7 @@ def sampled_fades(
                 runs[count, n] = _fade(length[at], level[at], length[at + along], level[at + along])
                 at += along
                 total += runs[count, n] + angle[at]
-            count += abs(total) < np.inf
+            count += int(abs(total) < np.inf)
     return runs[:count]
 
 

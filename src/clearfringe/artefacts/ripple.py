@@ -45,7 +45,7 @@ _NOTABLE_AREA = 0.01  # of the view
 _ALIASED = 0.25  # of a harmonic that comes through the steps as ripple: 1 or 0 for equal ones
 _UNREST = 3.0  # times the usual power of slow changes, which chance gives one cell in twenty
 _LEAKED = 0.02  # of ripple's power, that the cells' edges put among those slow changes
-_TIMES_MINUS_I = f32([1, -1])[:, None, None]  # for a field whose parts have been swapped
+_TIMES_MINUS_I = np.array([1, -1], f32)[:, None, None]  # for a field whose parts have been swapped
 
 
 class Ripple(NamedTuple):

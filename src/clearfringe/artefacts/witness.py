@@ -164,10 +164,12 @@ def _noise_gain(side: int, correlation: float) -> float:
 def _local_means(planes: list[np.ndarray], known: np.ndarray) -> np.ndarray:
     """Around each cell. Far from any known one, they are what is usual in the view."""
     sums = np.zeros((len(planes) + 1, *known.shape), f32)
-    for plane, total in zip([*planes, f32(1)], sums, strict=True):
+    for plane, total in zip(planes, sums, strict=False):
         np.copyto(total, plane, where=known)
+    sums[-1] = known
+    usual = np.array([*(_usual(plane, known) for plane in planes), 1], f32)
     sums = blur(sums, 1.5)
-    sums += f32(_FAR_OFF) * f32([*(_usual(plane, known) for plane in planes), 1])[:, None, None]
+    sums += _FAR_OFF * usual[:, None, None]
     return sums[:-1] / sums[-1]
 
 

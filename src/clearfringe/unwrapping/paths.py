@@ -14,7 +14,7 @@ import numpy as np
 from numpy import float32 as f32
 
 from clearfringe.numerics.cells import CELL, cell_grid
-from clearfringe.numerics.kernels import in_bands
+from clearfringe.numerics.kernels import in_bands, side_by_side
 from clearfringe.numerics.memory import empty_map
 from clearfringe.numerics.ranks import quantile
 from clearfringe.results import Unwrapped
@@ -40,13 +40,19 @@ def unwrap_around_cliffs(guide: np.ndarray, coherence: np.ndarray, wrapped: np.n
     corners = guide[::CELL, ::CELL].copy()
     cells = Nodes(corners, cell_rank, np.zeros(corners.shape, np.int32), np.zeros_like(corners))
     pixels = Nodes(guide, rank, empty_map(guide.shape, np.int32), coherence)
-    in_a_cell = cv2.resize(cell_rank, None, fx=CELL, fy=CELL, interpolation=cv2.INTER_NEAREST)
     cell_order = _best_first(cell_rank, cell_rank > 0)
-    pixel_order = _best_first(rank, (rank > 0) & (in_a_cell[: len(guide), : guide.shape[1]] == 0))
+    forest = Forest.with_room_for(int(np.count_nonzero(rank)) - (CELL**2 - 1) * len(cell_order))
 
-    forest, slips = Forest.with_room_for(len(cell_order) + len(pixel_order)), cell_grid(2, guide.shape)
-    in_bands(basins.cell_slips, guide.shape, guide, slips, align=CELL)
-    basins.grow(cells, slips.reshape(2, -1), CELL, cell_order, _SPECK, forest)
+    def grow_cells() -> None:
+        slips = cell_grid(2, guide.shape)
+        in_bands(basins.cell_slips, guide.shape, guide, slips, align=CELL)
+        basins.grow(cells, slips.reshape(2, -1), CELL, cell_order, _SPECK, forest)
+
+    def order_the_rest() -> np.ndarray:
+        outside = (cell_rank == 0).repeat(CELL, axis=1).repeat(CELL, axis=0)[: len(guide), : guide.shape[1]]
+        return _best_first(rank, outside & (rank > 0))
+
+    pixel_order, _ = side_by_side(order_the_rest, grow_cells)
     in_bands(basins.fill_cells, guide.shape, cells, pixels, align=CELL)
     basins.grow(pixels, basins.NO_SLIPS, 1, pixel_order, _SPECK, forest)
 

@@ -60,7 +60,7 @@ def bin_means(
             for k in range(len(offsets) * inside[m]):
                 level = np.float64(plane[np.uint64(corner + offsets[k])])
                 total += level
-                hits += (level <= floor) | (level >= ceiling)
+                hits += int((level <= floor) | (level >= ceiling))
             means[n, m] = total / (tall * wide) if inside[m] and abs(total) < np.inf else np.nan
             clipped[n, m] = hits / (tall * wide)
     return means, clipped

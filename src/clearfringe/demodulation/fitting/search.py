@@ -139,7 +139,7 @@ class Search:
         for fault in candidates:
             members = posterior.layout.members[fault]
             gain = posterior.solve(free ^ members)[1] - now
-            cost = self.adjustment.copies * price(np.count_nonzero(members), posterior.equations.freedom)
+            cost = self.adjustment.copies * price(int(np.count_nonzero(members)), posterior.equations.freedom)
             worth[fault] = gain + _LOYALTY * cost if fault in self.faults else gain - cost
         return worth
 

@@ -37,9 +37,9 @@ class Forest(NamedTuple):
 
     @classmethod
     def with_room_for(cls, nodes: int) -> "Forest":
-        forest = cls(*np.empty((4, nodes + 1), np.int32), np.empty((2 * nodes, 5), np.int32), np.array([1, 0]))
-        forest.parent[0] = forest.above[0] = forest.sizes[0] = 0
-        return forest
+        parent, above, sizes, members = np.empty((4, nodes + 1), np.int32)
+        parent[0] = above[0] = sizes[0] = 0
+        return cls(parent, above, sizes, members, np.empty((2 * nodes, 5), np.int32), np.array([1, 0]))
 
 
 @kernel

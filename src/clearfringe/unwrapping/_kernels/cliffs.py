@@ -42,22 +42,27 @@ def _jumps(top: int, bottom: int, phase: np.ndarray, found: np.ndarray) -> None:
             out[x] = max(out[x], _jump(a[x], b[x], c[x], d[x]))
 
 
-@kernel
 def extend_labels(phase: np.ndarray, labels: np.ndarray, points: np.ndarray, tolerance: float) -> np.ndarray:
     """Give each point the label of a neighbour from which it goes straight on, a pixel's depth at a time.
 
     Points are flat indices. Returns those that are left with no label.
     """
+    left = points[labels.take(points) == 0]
+    _extend(phase, labels, left.copy(), float(tolerance))
+    left = left[labels.take(left) == _WAITING]
+    labels.put(left, 0)
+    return left
+
+
+@kernel
+def _extend(phase: np.ndarray, labels: np.ndarray, due: np.ndarray, tolerance: float) -> None:
     height, width = phase.shape
-    angles, named = phase.ravel(), labels.ravel()
-    left = points[named[points] == 0]
-    due, later, found = left.copy(), np.empty_like(left), np.empty(len(left), labels.dtype)
-    count = len(due)
+    angles, named, count = phase.ravel(), labels.ravel(), len(due)
+    later, found = np.empty_like(due), np.empty(count, labels.dtype)
     while count:
         for m in range(count):
-            found[m], best = _WAITING, tolerance
-            for step, room in _ways(due[m], height, width):
-                at = due[m]
+            at, found[m], best = due[m], _WAITING, tolerance
+            for step, room in _ways(at, height, width):
                 if room > 0 and named[at + step] > 0:
                     bend, near = np.pi, named[at + step]
                     if room > 1 and named[at + 2 * step] == near:
@@ -78,9 +83,6 @@ def extend_labels(phase: np.ndarray, labels: np.ndarray, points: np.ndarray, tol
                         named[at], later[count] = 0, at
                         count += 1
         due, later = later, due
-    left = left[named[left] == _WAITING]
-    named[left] = 0
-    return left
 
 
 @kernel

@@ -40,10 +40,10 @@ def pieces_between(walls: np.ndarray, regions: np.ndarray, least: int) -> tuple[
 
 
 def large_or_seeded(pixels: np.ndarray, least: int, seeds: np.ndarray) -> np.ndarray:
-    """The pieces, joined diagonally too, that have at least this many pixels or one of the `seeds` among them."""
+    """The pieces, joined diagonally too, with at least this many pixels or a seed. `seeds` are among the pixels."""
     starts, stops, roots = _pieces(pixels, diagonal=True)
     chosen = np.bincount(roots, stops - starts) >= least
-    chosen[roots[np.searchsorted(stops, np.flatnonzero(seeds & pixels), "right")]] = True
+    chosen[roots[np.searchsorted(stops, np.flatnonzero(seeds), "right")]] = True
     found = np.zeros(pixels.shape, bool)
     _paint(starts, stops, chosen[roots], found.ravel())
     return found
