@@ -69,10 +69,11 @@ def scanner(rng: Generator) -> Practice:
     captures |= {f"parts/{n}": capture(*_plate(block_mm)) for n, block_mm in enumerate(_BLOCKS_MM, 1)}
     white, columns = np.ones(_SCANNER.shape), Sequence(_SEQUENCE.blocks[:1], _SEQUENCE.projector_px)
     captures |= {f"planes/{mm}mm": capture((_SCANNER.distance_mm - mm) * white, white, columns) for mm in _PLANES_MM}
-    rule = {"filter_mm": 2.5, "outliers_percent": 0.1}
-    ball = {"name": "ball", "kind": "flatness", "region_px": [110, 140, 80, 80], "fit": "sphere"}
-    block = {"name": "block", "kind": "step", "region_px": [300, 150, 60, 60], "base_px": [240, 40, 180, 70]}
-    checks = [ball | rule | {"limit_mm": 0.15}, block | {"nominal_mm": 5, "fit": "plane"} | rule | {"limit_mm": 0.2}]
+    rule: dict[str, Any] = {"filter_mm": 2.5, "outliers_percent": 0.1}
+    ball: dict[str, Any] = {"name": "ball", "kind": "flatness", "region_px": [110, 140, 80, 80], "fit": "sphere"}
+    block: dict[str, Any] = {"name": "block", "kind": "step", "region_px": [300, 150, 60, 60]}
+    block |= {"base_px": [240, 40, 180, 70], "nominal_mm": 5, "fit": "plane"}
+    checks = [ball | rule | {"limit_mm": 0.15}, block | rule | {"limit_mm": 0.2}]
     truth = f"The ball's radius is {_BALL_MM} mm. The blocks are {', '.join(map(str, _BLOCKS_MM))} mm high."
     return Practice(captures, _SCANNER.keys(), checks, truth, _SEQUENCE)
 
@@ -93,12 +94,12 @@ def interferometer(rng: Generator) -> Practice:
 
 
 def one_frame(rng: Generator) -> Practice:
-    """Single pictures of the mirror under about twenty tilt fringes, and one before and after a finger presses it."""
+    """Single pictures of the mirror under tilt fringes, and one before and after a finger presses it."""
 
     def picture(surface_nm: np.ndarray, fringes: np.ndarray) -> np.ndarray:
         return _interferograms(surface_nm, fringes, np.zeros(1), rng)[0]
 
-    tilt = np.array([20, 6])
+    tilt = np.array([27, 6])
     captures = {
         f"pictures/{n}.png": picture(_figure_nm(_ASTIGMATISM_NM, rng), tilt + rng.normal(0, 1.5, 2))
         for n in range(1, 5)
