@@ -30,7 +30,7 @@ with TemporaryDirectory() as folder, sync_playwright() as driver:
     clearfringe(folder, "demo", "scanner", "-o", ".")
     clearfringe(folder, "measure", "parts/3", *SCANNER, "-o", "failed-part")
     browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
-    for name, height in (("report", 1510), ("failed-part", 1245)):
+    for name, height in (("report", 1500), ("failed-part", 1245)):
         page = browser.new_page(viewport={"width": 1200, "height": height})
         page.goto(Path(folder, name, "report.html").as_uri())
         page.wait_for_timeout(3000)  # for the maps to be unpacked
