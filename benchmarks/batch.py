@@ -50,7 +50,20 @@ def batch(root, *options):
 
 
 def megabytes(folder):
-    return f"{sum(file.stat().st_size for file in folder.iterdir()) / 1e6:.1f}"
+    return sum(file.stat().st_size for file in folder.iterdir()) / 1e6
+
+
+def print_million(with_reports, without):
+    """What a million captures a day need, from the core seconds and the megabytes of one."""
+    rate = 1e6 / 86_400
+    print_header("Frames", "Reports", "Core seconds a capture", "Cores", "Disk a day", "Writing", words=(0, 1))
+    for frames, reports, (seconds, size) in (
+        ("640 × 480", "Yes", with_reports),
+        ("640 × 480", "No", without),
+        ("1292 × 964, with four times the pixels", "No", 4 * np.array(without)),
+    ):
+        cores = f"{np.ceil(rate * seconds):.0f}"
+        print_row(frames, reports, f"{seconds:.2f}", cores, f"{size:.0f} TB", f"{rate * size:.0f} MB/s")
 
 
 def main(count):
@@ -61,12 +74,15 @@ def main(count):
     with tempfile.TemporaryDirectory() as name:
         make_captures((root := Path(name)) / "in", count)
         single = warm_measure(root)
-        print_row("One capture at a time, in a running Python", ms(single), megabytes(root / "single"), "")
+        print_row("One capture at a time, in a running Python", ms(single), f"{megabytes(root / 'single'):.1f}", "")
         runs = {"`batch`": (), "`batch` again, with nothing to redo": (), "`batch --no-report`": ("--no-report",)}
+        costs = []
         for label, options in runs.items():
             seconds, memory = batch(root, "-o", root / "out", *options)
             peaks = ", ".join(f"{part.max():.0f}" for part in np.array_split(memory, 4) if part.size)
-            print_row(label, ms(seconds / count), megabytes(root / "out/0"), peaks)
+            print_row(label, ms(seconds / count), f"{megabytes(root / 'out/0'):.1f}", peaks)
+            costs.append((thread_count() * seconds / count, megabytes(root / "out/0")))
+    print_million(costs[0], costs[-1])
 
 
 if __name__ == "__main__":
