@@ -90,7 +90,7 @@ def test_the_strongest_line_is_found_through_each_pixel(rng):
     values, variances = np.float32(rng.standard_normal(SHAPE)), np.float32(rng.uniform(1, 2, 6))
     offsets, (rows, columns) = rng.integers(-3, 4, (6, 7, 2)), rng.integers(0, 24, (2, 50))
     line, power = np.zeros(50, np.int64), np.zeros(50, np.float32)
-    _guard.strongest_lines(0, 50, values, rows, columns, offsets, variances, line, power)
+    _guard.strongest_lines(0, 50, values, rows, columns, offsets, 3, variances, line, power)
     along = np.pad(values, 3)[np.add.outer(rows + 3, offsets[..., 0]), np.add.outer(columns + 3, offsets[..., 1])]
     expected = along.sum(axis=2) ** 2 / variances
     assert_allclose(power, expected.max(axis=1), rtol=1e-4)

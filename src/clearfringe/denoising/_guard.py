@@ -24,22 +24,29 @@ def strongest_lines(
     rows: np.ndarray,
     columns: np.ndarray,
     offsets: np.ndarray,
+    reach: int,
     variances: np.ndarray,
     best_line: np.ndarray,
     best_power: np.ndarray,
 ) -> None:
-    """For each pixel, the line of `offsets` with the largest squared sum of `values` over its variance, and that."""
+    """For each pixel, the line of `offsets` with the largest squared sum of `values` over its variance, and that.
+
+    No offset is larger than the `reach`.
+    """
     height, width = values.shape
-    flat, steps, reach = values.ravel(), offsets[:, :, 0] * width + offsets[:, :, 1], np.abs(offsets).max()
+    flat, steps = values.ravel(), np.empty(offsets.shape[:2], np.int64)
+    for line in range(len(offsets)):
+        for step in range(offsets.shape[1]):
+            steps[line, step] = offsets[line, step, 0] * width + offsets[line, step, 1]
     for n in range(start, stop):
         inside = reach <= rows[n] < height - reach and reach <= columns[n] < width - reach
         for line in range(len(offsets)):
             total, centre = f32(0), rows[n] * width + columns[n]
             if inside:
-                for step in range(steps.shape[1]):
+                for step in range(offsets.shape[1]):
                     total += flat[np.uint64(centre + steps[line, step])]
             else:
-                for step in range(steps.shape[1]):
+                for step in range(offsets.shape[1]):
                     y, x = rows[n] + offsets[line, step, 0], columns[n] + offsets[line, step, 1]
                     if 0 <= y < height and 0 <= x < width:
                         total += values[y, x]

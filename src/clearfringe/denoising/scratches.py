@@ -29,9 +29,8 @@ def find_scratches(
     variances = (correlation ** _squared_distances() + streaked_share).sum(axis=(1, 2)).astype(f32)
 
     line, squared_sigmas = np.zeros(len(rows), np.int64), np.zeros(len(rows), f32)
-    in_bands(
-        strongest_lines, (len(rows), offsets.size), sigmas, rows, columns, offsets, variances, line, squared_sigmas
-    )
+    arguments = sigmas, rows, columns, offsets, _REACH, variances, line, squared_sigmas
+    in_bands(strongest_lines, (len(rows), offsets.size), *arguments)
     real = probability(squared_sigmas, _SCRATCH)
     found = real > _UNLIKELY
     on_lines = (np.column_stack([rows, columns])[found, None] + offsets[line[found]]).reshape(-1, 2)

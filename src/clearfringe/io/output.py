@@ -88,5 +88,5 @@ def _packing(name: str) -> dict[str, Any]:
 
 
 def _write_map(values: np.ndarray, packing: dict[str, Any], stream: BinaryIO) -> None:
-    quick = {"compressionargs": {"level": 1}, "maxworkers": thread_count()}
+    quick: dict[str, Any] = {"compressionargs": {"level": 1}, "maxworkers": thread_count()}
     tifffile.imwrite(stream, values, photometric="minisblack", description=SIGNATURE, metadata=None, **packing, **quick)
