@@ -29,7 +29,6 @@ _MOST_ROUNDS = 25
 _LONGEST_STRIDE = 0.4  # of any term in a round: about where a sine stops being its angle
 _LINEAR = 0.04  # of any term: such a change leaves an error of about half its square, under a milliradian
 _SETTLED = 0.2  # of a fault's price: a round that gains less can change no choice
-_SLIGHT = 0.1  # of the whole chi-square: a change that gains less leaves the noise and the weights as they were
 _LOYALTY = 0.7  # of its price, for which a fault stays once it is on, so that a marginal one does not come and go
 _FRAMES_FOR_EVERY_FAULT = 5  # with fewer, a frame's own contrast or tilt passes for other faults
 _LATTICE = 0.8  # length of the mean of exp(ikφ), past which the phases sit on k points of the cycle
@@ -65,13 +64,8 @@ class Search:
             candidates = self._candidates()
             self._posterior = self._linearise(candidates)
             self._switch_faults(candidates, self._posterior)
-            if not (self.faults or before):
-                break
-            gain = self._posterior.solve(self._posterior.layout.among(self.faults))[1]
-            if not self._advance(self._posterior):
+            if (self.faults or before) and not self._advance(self._posterior):
                 self.converge()
-            elif gain < _SLIGHT * self._posterior.equations.freedom and self._candidates() == candidates:
-                break  # another look would meet the same equations, which have been heard out
 
     def heed_cusp(self) -> None:
         """Refit a profile that is too sharp for its harmonics, with the residual given less say than the links.
