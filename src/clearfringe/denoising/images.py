@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike
 
 from clearfringe.denoising.guard import detail_share
 from clearfringe.denoising.model import ModelFile, load_ensemble
-from clearfringe.denoising.normalise import finest_detail, normalise
+from clearfringe.denoising.grain import finest_detail
+from clearfringe.denoising.normalise import normalise
 from clearfringe.denoising.periodic import periodic_relief
 from clearfringe.denoising.tiles import run_tiled
 from clearfringe.networks.kinds import Kind

@@ -41,7 +41,12 @@ PHASOR = Recipe(
     steps=48_000,
 )
 IMAGE = Recipe(
-    {"name": "compact", "widths": [32, 48, 64]}, "dual-domain-sharp", ((8, 96),), "muon", 0.006, steps=20_000
+    {"name": "compact", "widths": [32, 48, 64, 64], "inputs": 4},
+    "image-truth",
+    ((16, 64), (6, 96)),
+    "muon",
+    0.006,
+    steps=24_000,
 )
 CARRIER = Recipe(
     {"name": "compact", "widths": [16, 32, 48, 48]},

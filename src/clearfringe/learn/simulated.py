@@ -9,30 +9,46 @@ from clearfringe.denoising.planes import PILOT, PILOT_SCALE
 from clearfringe.learn.looks import Look
 from clearfringe.learn.material import example
 from clearfringe.simulation import Camera, random_camera, random_scene
-from clearfringe.simulation.shapes import field, log_uniform, outline
+from clearfringe.simulation.clutter import random_clutter
+from clearfringe.simulation.shapes import log_uniform, outline
 
 SIZE = 256
 
 
-def simulate_light(rng: Generator) -> np.ndarray:
-    """One noise-free frame (1, SIZE, SIZE). Some show a cluttered scene and no fringes."""
-    light = random_scene(rng, (SIZE, SIZE)).light(np.zeros(1))
-    if rng.random() < 0.2:
-        for _ in range(25):
-            inside, texture = outline(rng, (SIZE, SIZE), log_uniform(rng, 8, 160)), log_uniform(rng, 0.003, 0.12)
-            grain = field(
-                rng, (SIZE // 2, SIZE), log_uniform(rng, 0.5, 20), log_uniform(rng, 1, 5), rng.uniform(1, 2.5)
-            )
-            light[0, inside] = rng.uniform(0.1, 0.85) + texture * np.concatenate([grain, grain[::-1]])[inside]
-        light = ndimage.gaussian_filter(light, rng.uniform(0.3, 1), axes=(1, 2))
-    return light.clip(0, 1) ** (log_uniform(rng, 0.5, 2.2) if rng.random() < 0.15 else 1)
-
-
 def simulate_frame(rng: Generator) -> np.ndarray:
-    """A noisy frame with no target. Its noise is independent between pixels, as the dual-domain method needs."""
-    sensor = Camera(log_uniform(rng, 0.001, 0.02), rng.uniform(0.001, 0.01), impulses=5e-4)
-    camera = sensor if rng.random() < 0.3 else Camera(read_noise=log_uniform(rng, 0.015, 0.24))
-    return example(Look(camera.record(simulate_light(rng), rng)[0].astype(np.float32)))
+    """A noisy image of fringes or of clutter, with its truth as the target. All speckle in it counts as noise."""
+    if rng.random() < 0.5:
+        light = random_scene(rng, (SIZE, SIZE), speckled_share=0).light(np.zeros(1))
+    else:
+        light = random_clutter(rng, (SIZE, SIZE))[None]
+    light = light.clip(0, 1) ** (log_uniform(rng, 0.5, 2.2) if rng.random() < 0.15 else 1)
+    if rng.random() < 0.12:  # a part or a pupil in a dark surround
+        part = ndimage.gaussian_filter(np.float32(outline(rng, (SIZE, SIZE), 130)), log_uniform(rng, 0.5, 3))
+        light = light * part + log_uniform(rng, 0.005, 0.1) * (1 - part)
+    camera = _frame_camera(rng)
+    return example(Look(camera.record(light, rng)[0].astype(np.float32)), camera.full_scale * light[0])
+
+
+def _frame_camera(rng: Generator) -> Camera:
+    """Half have white noise, a quarter have a grain, and a quarter compress their frames."""
+    kind, level = rng.random(), log_uniform(rng, 0.01, 0.24)
+    if kind < 0.24:
+        return Camera(log_uniform(rng, 0.001, 0.03), rng.uniform(0.001, 0.01), impulses=5e-4)
+    if kind < 0.48:
+        return Camera(read_noise=level if rng.random() < 0.9 else log_uniform(rng, 0.001, 0.01))
+    if kind < 0.52:
+        return Camera(shot_gain=log_uniform(rng, 0.02, 0.2))
+    width, white = rng.uniform(0.4, 1.3), log_uniform(rng, 0.01, 0.5)
+    if kind < 0.64:
+        return Camera(read_noise=0.6 * white * level, correlated_noise=0.6 * level, correlation_px=width)
+    if kind < 0.77:
+        contrast = log_uniform(rng, 0.03, 0.6)
+        return Camera(read_noise=0.2 * white * contrast, speckle=contrast, speckle_px=width * (rng.random() < 0.85))
+    level, quality = log_uniform(rng, 0.004, 0.07), int(rng.integers(55, 98))
+    if kind < 0.93:
+        shot_share = rng.choice([0, rng.random()])
+        return Camera(2 * shot_share * level**2, level * np.sqrt(1 - shot_share), jpeg_quality=quality)
+    return Camera(read_noise=white * level, correlated_noise=level, correlation_px=width, jpeg_quality=quality)
 
 
 def simulate_phasor(rng: Generator) -> np.ndarray:

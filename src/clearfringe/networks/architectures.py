@@ -12,23 +12,27 @@ from clearfringe.networks.kinds import Kind
 
 
 class Network(nn.Module):
-    """A body, whose raw output this class turns into an estimate. H and W must be multiples of `stride`."""
+    """A body, whose raw output this class turns into an estimate. H and W must be multiples of `stride`.
+
+    It reads only the first `inputs` planes.
+    """
 
     stride = 1
     head: nn.Conv2d
 
-    def __init__(self, kind: Kind) -> None:
+    def __init__(self, kind: Kind, inputs: int) -> None:
         super().__init__()
-        self.kind, self.outputs = kind, 1 if kind is Kind.IMAGE else 4
+        self.kind, self.inputs, self.outputs = kind, inputs, 1 if kind is Kind.IMAGE else 4
         self.architecture: dict[str, Any] = {}
 
     def body(self, planes: Tensor) -> Tensor:
         raise NotImplementedError
 
     def forward(self, planes: Tensor) -> Tensor:
+        planes = planes[:, : self.inputs]
         if self.kind is Kind.IMAGE:
             # The change scales with the noise, so an image that has none is left alone.
-            return planes[:, :1] + planes[:, 1:] * self.body(0.3 * planes).float()
+            return planes[:, :1] + planes[:, 1:].amax(dim=1, keepdim=True) * self.body(0.3 * planes).float()
         smooth, gate, log_error = self.body(planes).float().split([2, 1, 1], dim=1)
         # The gate passes a pixel's own value where that beats any estimate, so detail need not fit through the layers.
         return torch.cat([smooth + torch.sigmoid(gate - 3) * (planes[:, :2] - smooth), log_error - 2], dim=1)
@@ -58,10 +62,10 @@ class Residual(nn.Module):
 class CompactUNet(Network):
     """The shipped models' U-Net, which never works at full resolution. `widths` are the channels at 1/2, 1/4, ..."""
 
-    def __init__(self, kind: Kind, widths: Sequence[int]) -> None:
-        super().__init__(kind)
+    def __init__(self, kind: Kind, inputs: int, widths: Sequence[int]) -> None:
+        super().__init__(kind, inputs)
         self.stride = 2 ** len(widths)
-        self.down = nn.ModuleList(WaveletDown(*pair) for pair in pairwise((kind.inputs, *widths)))
+        self.down = nn.ModuleList(WaveletDown(*pair) for pair in pairwise((inputs, *widths)))
         self.encode = nn.ModuleList(Residual(width) for width in widths)
         self.decode = nn.ModuleList(Residual(width) for width in widths)
         self.up = nn.ModuleList(nn.Conv2d(coarse, fine, 1) for fine, coarse in pairwise(widths))
@@ -83,10 +87,10 @@ class CompactUNet(Network):
 class UNet(Network):
     """The dual-domain paper's U-Net, or with `wavelets` off its max-pooling baseline. `widths` start at full size."""
 
-    def __init__(self, kind: Kind, widths: Sequence[int], wavelets: bool = True) -> None:
-        super().__init__(kind)
+    def __init__(self, kind: Kind, inputs: int, widths: Sequence[int], wavelets: bool = True) -> None:
+        super().__init__(kind, inputs)
         self.stride = 2 ** (len(widths) - 1)
-        self.encode = nn.ModuleList(_two_convolutions(*pair) for pair in pairwise((kind.inputs, *widths)))
+        self.encode = nn.ModuleList(_two_convolutions(*pair) for pair in pairwise((inputs, *widths)))
         self.down = nn.ModuleList(WaveletDown(width, width) if wavelets else nn.MaxPool2d(2) for width in widths[:-1])
         self.up = nn.ModuleList(nn.ConvTranspose2d(coarse, fine, 2, stride=2) for fine, coarse in pairwise(widths))
         self.decode = nn.ModuleList(_two_convolutions(2 * width, width) for width in widths[:-1])
@@ -106,9 +110,9 @@ class UNet(Network):
 class DnCNN(Network):
     """Decay2Distill's network: plain convolutions with batch normalisation, which estimate the noise."""
 
-    def __init__(self, kind: Kind, depth: int = 17, width: int = 64) -> None:
-        super().__init__(kind)
-        self.layers = nn.Sequential(nn.Conv2d(kind.inputs, width, 3, padding=1), nn.ReLU())
+    def __init__(self, kind: Kind, inputs: int, depth: int = 17, width: int = 64) -> None:
+        super().__init__(kind, inputs)
+        self.layers = nn.Sequential(nn.Conv2d(inputs, width, 3, padding=1), nn.ReLU())
         for _ in range(depth - 2):
             self.layers.extend([nn.Conv2d(width, width, 3, padding=1, bias=False), nn.BatchNorm2d(width), nn.ReLU()])
         self.head = nn.Conv2d(width, self.outputs, 3, padding=1)
@@ -122,8 +126,11 @@ NETWORKS: dict[str, type[Network]] = {"compact": CompactUNet, "unet": UNet, "dnc
 
 
 def build(kind: Kind, architecture: dict[str, Any]) -> Network:
-    """A new network from its `name` and its class's arguments."""
-    arguments = dict(architecture)
+    """A new network from its `name` and its class's arguments.
+
+    Unless told of more `inputs`, an image network is one for white noise, which takes the image and a single level.
+    """
+    arguments = {"inputs": 2 if kind is Kind.IMAGE else kind.inputs} | architecture
     network = NETWORKS[arguments.pop("name")](kind, **arguments)
     network.architecture = architecture
     return network

@@ -22,7 +22,7 @@ def to_onnx(network: Network, training: dict[str, Any], sigma_scale: float = 1.0
     with warnings.catch_warnings(action="ignore", category=FutureWarning):
         program = torch.onnx.export(
             copy.deepcopy(network).to("cpu", memory_format=torch.contiguous_format).eval(),  # type: ignore[call-overload]
-            (torch.zeros(1, network.kind.inputs, 4 * stride, 6 * stride),),
+            (torch.zeros(1, network.inputs, 4 * stride, 6 * stride),),
             input_names=["planes"],
             output_names=["clean"],
             dynamic_shapes=(sides,),

@@ -2,7 +2,7 @@
 
 from enum import Enum
 
-FORMAT = 1  # of a model file
+FORMAT = 2  # of a model file. In format 1, every image network takes two planes
 METADATA_KEY = "clearfringe"
 
 
@@ -19,4 +19,4 @@ class Kind(Enum):
 
     @property
     def inputs(self) -> int:
-        return {Kind.IMAGE: 2, Kind.PHASOR: 5, Kind.CARRIER: 9}[self]
+        return {Kind.IMAGE: 4, Kind.PHASOR: 5, Kind.CARRIER: 9}[self]

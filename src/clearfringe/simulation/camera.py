@@ -20,6 +20,7 @@ class Camera:
     correlated_noise: float = 0.0  # standard deviation of noise that neighbours share, as after demosaicing
     correlation_px: float = 1.0
     speckle: float = 0.0  # contrast of speckle that changes from frame to frame
+    speckle_px: float = 0.0  # the width of the Gaussian spot that makes its grain
     banding: float = 0.0  # standard deviation of an offset for each row of each frame
     bits: int = 8
     jpeg_quality: int | None = None  # from 1 to 100, for a camera of 8 bits that compresses its frames
@@ -37,7 +38,7 @@ class Camera:
         """Integer frames from light (N, H, W) that runs from 0 to 1."""
         light = np.maximum(light, 0, dtype=np.float32)
         if self.speckle:
-            light *= rng.standard_gamma(self.speckle**-2, light.shape, np.float32) * self.speckle**2
+            light *= self._speckle(light.shape, rng)
         light += np.sqrt(self.shot_gain * light + self.read_noise**2) * rng.standard_normal(light.shape, np.float32)
         if self.correlated_noise:
             white = rng.standard_normal(light.shape, np.float32)
@@ -53,6 +54,13 @@ class Camera:
                 _, file = cv2.imencode(".jpg", frame, [cv2.IMWRITE_JPEG_QUALITY, self.jpeg_quality])
                 frame[:] = cv2.imdecode(file, cv2.IMREAD_GRAYSCALE)
         return frames
+
+    def _speckle(self, shape: tuple[int, ...], rng: Generator) -> np.ndarray:
+        """Factors on the light, with a mean of 1. A spot lowers their contrast, so they start with more."""
+        spot = cv2.getGaussianKernel(2 * round(4 * self.speckle_px) + 1, self.speckle_px)
+        variance = (self.speckle / float(np.sum(spot**2))) ** 2
+        factors = rng.standard_gamma(1 / variance, shape, np.float32) * variance
+        return ndimage.gaussian_filter(factors, self.speckle_px, axes=(1, 2))
 
 
 def random_camera(rng: Generator) -> Camera:

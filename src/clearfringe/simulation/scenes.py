@@ -36,10 +36,10 @@ class Scene:
         return Scene(self.phase + shift, blur(self.background), np.hypot(real, imag))
 
 
-def random_scene(rng: Generator, shape: Shape = (256, 256)) -> Scene:
+def random_scene(rng: Generator, shape: Shape = (256, 256), speckled_share: float = 0.05) -> Scene:
     """A random surface under straight, closed or dense fringes, perhaps with shadows, speckle and defocus."""
     relief, reflectance = random_surface(rng, shape)
-    if rng.random() < 0.05:  # a rough surface in laser light
+    if rng.random() < speckled_share:  # a rough surface in laser light
         looks = log_uniform(rng, 1, 8)
         reflectance *= rng.gamma(looks, 0.6 / looks, shape)
     background = rng.uniform(0.3, 0.52) * reflectance

@@ -10,6 +10,7 @@ from clearfringe.learn.objectives.interface import Objective, terms_of
 
 OBJECTIVES: dict[str, Objective] = {
     "phase-truth": targets.phase_truth,
+    "image-truth": targets.image_truth,
     "carrier-truth": carrier.carrier_truth,
     "clean": targets.match_target,
     "noise2noise": targets.match_target,
@@ -28,7 +29,7 @@ OBJECTIVES: dict[str, Objective] = {
     "push-pull-crossed": partial(push_pull.push_pull, crossed=True),
 }
 
-_NOT_OFFERED = "phase-truth", "carrier-truth", "clean", "push-pull-literal", "push-pull-aligned"
+_NOT_OFFERED = "phase-truth", "image-truth", "carrier-truth", "clean", "push-pull-literal", "push-pull-aligned"
 LABEL_FREE = [name for name in OBJECTIVES if name not in _NOT_OFFERED]
 
 __all__ = ["LABEL_FREE", "OBJECTIVES", "Objective", "terms_of"]

@@ -6,10 +6,20 @@ from clearfringe.denoising.planes import PILOT, PILOT_SCALE
 from clearfringe.learn.batches import Batch
 from clearfringe.learn.objectives.interface import Denoiser, estimate, mean_square
 
+_CLEAN_ENOUGH = 0.01  # of the noise's power: a patch with less left no longer counts more for being easy
+
 
 def match_target(network: Denoiser, batch: Batch, progress: float) -> Tensor:
     """|f(y) - t|², for a clean target t or, as Noise2Noise, one with any zero-mean noise of its own."""
     return mean_square(estimate(network, batch.planes, batch) - batch.target, batch.weight)
+
+
+def image_truth(network: Denoiser, batch: Batch, progress: float) -> Tensor:
+    """For images with a clean target: the logarithm of each one's error, so that a decibel counts alike on all."""
+    after, before = (
+        (batch.weight * (image - batch.target) ** 2).mean((1, 2, 3)) for image in (network(batch.planes), batch.noisy)
+    )
+    return (after / (before + 1e-8) + _CLEAN_ENOUGH).log().mean() / 2
 
 
 def phase_truth(network: Denoiser, batch: Batch, progress: float) -> Tensor:
