@@ -54,8 +54,9 @@ def train(
         progress("Loading PyTorch")
         with needing_extra("train"):
             from clearfringe.jobs.training import gather
-            from clearfringe.learn.adaptation import Request, adapt
+            from clearfringe.learn.adaptation import adapt
             from clearfringe.learn.objectives import LABEL_FREE
+            from clearfringe.learn.requests import Request
         if objective not in (None, *LABEL_FREE):
             raise typer.BadParameter(f"choose from {', '.join(LABEL_FREE)}", param_hint="--objective")
         progress("Reading")
@@ -88,13 +89,26 @@ def _recount(outcome: "Outcome", out: Path, preset: str | None) -> None:
         f"Trained the {outcome.kind.value} model by {recipe.objective} for {recipe.steps} steps, "
         f"{outcome.epochs:g} epochs{planned}, on patches of {sizes} pixels."
     )
-    say(f"{'On held-out data':18}{'noise power left':>18}{'defect depth kept':>20}")
-    for name, score in outcome.scores.items():
-        say(f"{name + ' model':18}{score.noise_left:>18.1%}{score.defects_kept:>20.0%}")
-    if outcome.kept == "new" and outcome.kind is Kind.PHASOR:
+    _tabulate(outcome)
+    trained = outcome.kept in ("trial", "new")
+    if trained and outcome.kind is Kind.PHASOR:
         say(f"Sigma was recalibrated, by a factor of {outcome.sigma_scale:.2f}.")
         if preset:
             say("A paper's objective teaches no error bar, so that sigma is right only on average.")
-    say(f"Wrote the {outcome.kept} model to {out}" + ("." if outcome.kept == "new" else ": the new one is no better."))
+    if not outcome.logs:
+        say("That trial found nothing to gain on these data, so training stopped. --steps trains regardless.")
+    say(f"Wrote the {outcome.kept} model to {out}" + ("." if trained else ": the new one is no better."))
     command = "denoise --model" if outcome.kind is Kind.IMAGE else "measure --model"
-    say(f"Use it with `clearfringe {command}`. Logs: {outcome.logs}")
+    say(f"Use it with `clearfringe {command}`." + (f" Logs: {outcome.logs}" if outcome.logs else ""))
+
+
+def _tabulate(outcome: "Outcome") -> None:
+    from clearfringe.cli.terminal import say
+    from clearfringe.networks.kinds import Kind
+
+    looks = "two looks" if outcome.pairing else "two copies with opposite fresh noise"
+    say(f"On held-out data, from {looks}, in {'levels' if outcome.kind is Kind.IMAGE else 'radians'}:")
+    say(f"{'Model':10}{'Disagreement':>14}{'From other raw':>16}{'Within 2 sigma':>16}{'Defects kept':>14}")
+    for name, (disagreement, distance, covered, kept) in outcome.scores.items():
+        within = "" if covered is None else f"{covered:.1%}"
+        say(f"{name:10}{disagreement:>#14.3g}{distance:>#16.4g}{within:>16}{kept:>14.0%}")

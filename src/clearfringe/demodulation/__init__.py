@@ -1,7 +1,6 @@
 """From frames to a phasor with its error budget and flags."""
 
 from clearfringe.demodulation.groups import demodulate_groups
-from clearfringe.demodulation.halves import interleaved_halves
 from clearfringe.demodulation.options import DemodulationOptions, Steps
 from clearfringe.demodulation.pixels.pca import PrincipalComponents, batch_pca
 from clearfringe.demodulation.stage import demodulate_steps
@@ -15,5 +14,4 @@ __all__ = [
     "batch_pca",
     "demodulate_groups",
     "demodulate_steps",
-    "interleaved_halves",
 ]

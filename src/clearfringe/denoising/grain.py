@@ -37,7 +37,7 @@ class Grain(NamedTuple):
         """Whether neighbouring pixels share their noise."""
         return self.middle**2 > _COLOURED * self.fine**2
 
-    def amplitudes(self, shape: tuple[int, int]) -> np.ndarray:
+    def amplitudes(self, shape: tuple[int, ...]) -> np.ndarray:
         """The filter that gives white noise of unit variance this grain, as `fft2` orders the frequencies."""
         if not self.is_coloured:  # the coarser scales then add nothing but the scene's own texture
             return np.full(shape, self.fine, np.float32)
@@ -95,5 +95,5 @@ def _quiet_spectra(image: np.ndarray) -> np.ndarray:
     return power[activity <= quantile(activity, _QUIET)]
 
 
-def _cycles(shape: tuple[int, int]) -> np.ndarray:
+def _cycles(shape: tuple[int, ...]) -> np.ndarray:
     return np.hypot.outer(*(fft.fftfreq(size) for size in shape))

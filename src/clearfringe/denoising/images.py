@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from clearfringe.denoising.guard import detail_share
-from clearfringe.denoising.model import ModelFile, load_ensemble
 from clearfringe.denoising.grain import finest_detail
+from clearfringe.denoising.guard import detail_share
+from clearfringe.denoising.model import Ensemble, ModelFile, load_ensemble
 from clearfringe.denoising.normalise import normalise
 from clearfringe.denoising.periodic import periodic_relief
 from clearfringe.denoising.tiles import run_tiled
@@ -38,14 +38,19 @@ def denoise(
         >>> print(np.std(cf.denoise(noisy) - clean) < 5)
         True
     """
-    network, levels = load_ensemble(Kind.IMAGE, model, 8 if ensemble else 2, device), as_image(image, "image")
+    network = load_ensemble(Kind.IMAGE, model, 8 if ensemble else 2, device)
+    return clean_image(as_image(image, "image"), network, guard)
+
+
+def clean_image(levels: np.ndarray, network: Ensemble, guard: bool = True) -> np.ndarray:
+    """The same for float32 levels, and a network that is loaded."""
     known = np.isfinite(levels)
     if not known.any():
         return levels.copy()
-    planes, mean, unit = normalise(fill_gaps(levels))
+    planes, mean, unit, grain = normalise(fill_gaps(levels))
     clean = run_tiled(network, planes, network.stride)[0]
     if guard:
-        clean = _guarded(clean, *planes)
+        clean = _guarded(clean, *planes[:2])
     return np.where(known, np.float32(mean) + np.float32(unit) * clean, levels)
 
 

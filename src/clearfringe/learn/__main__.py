@@ -11,7 +11,7 @@ from rich.progress import track
 
 from clearfringe.denoising import Kind
 from clearfringe.io.folder import write_whole
-from clearfringe.learn import assessment, carrier_examples, recipes
+from clearfringe.learn import carrier_examples, error_bars, recipes
 from clearfringe.learn.batches import from_simulator
 from clearfringe.learn.carrier_examples import simulate_carrier
 from clearfringe.learn.simulated import simulate_frame, simulate_phasor
@@ -44,9 +44,9 @@ def main(
     for _ in track(trainer.run(), "Training", total=recipe.steps, completed=trainer.step):
         pass
     scale = 1.0
-    run, fresh = assessment.runner(trainer.network), (np.random.default_rng([seed, 2, n]) for n in range(200))
+    run, fresh = error_bars.runner(trainer.network), (np.random.default_rng([seed, 2, n]) for n in range(200))
     if kind is Kind.PHASOR:
-        scale = assessment.sigma_scale(run, [simulate_phasor(rng) for rng in fresh])
+        scale = error_bars.sigma_scale(run, [simulate_phasor(rng) for rng in fresh])
     elif kind is Kind.CARRIER:
         scale = carrier_examples.sigma_scale(run, [simulate_carrier(rng) for rng in fresh])
     write_whole(model, to_onnx(trainer.network, asdict(recipe), scale))

@@ -1,67 +1,112 @@
-"""Judging a model on noisy data alone."""
+"""Judging a model on noisy data alone, by tests that no one trick can win.
+
+Two looks with independent noise are each denoised as in use. Blurring makes them agree, but moves each away from the
+other's raw values. Doing nothing keeps every defect, but leaves both figures high.
+"""
 
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
-import torch
 
-from clearfringe.denoising.planes import NOISE, PILOT, PILOT_SCALE
-from clearfringe.denoising.tiles import run_tiled
-from clearfringe.learn.simulated import SIZE, simulate_phasor
-from clearfringe.networks.architectures import Network
-from clearfringe.networks.kinds import Kind
+from clearfringe.denoising import Kind, Model, denoise_phasor
+from clearfringe.denoising.grain import grain_of
+from clearfringe.denoising.images import clean_image, fill_gaps
+from clearfringe.denoising.model import Ensemble
+from clearfringe.learn.looks import Look
+from clearfringe.learn.material import Pair
+from clearfringe.numerics.ranks import median
 
-Run = Callable[[np.ndarray], np.ndarray]  # a network on planes of any size
-
-_WITHIN_TWO_SIGMA = 0.9545
-
-
-def runner(network: Network) -> Run:
-    def run(planes: np.ndarray) -> np.ndarray:
-        with torch.no_grad():
-            return network.eval()(torch.from_numpy(planes[None]).to(network.head.weight.device))[0].cpu().numpy()
-
-    return lambda planes: run_tiled(run, planes, network.stride, tile=512)
+WORTHWHILE = 0.03  # of the error that is left: a smaller gain is not worth another model
+_ENOUGH_COVERED, _ENOUGH_KEPT = 0.93, 0.9  # from here up, a lower figure than a rival's is no worse
+_CHANCE_COVERED, _CHANCE_KEPT = 0.01, 0.03  # what other held-out pixels would change them by
+_PAIRS_WITH_DEFECTS = 4
 
 
-def noise_left(run: Run, examples: Sequence[np.ndarray], kind: Kind) -> float:
-    """An estimate of the squared error after denoising over that before, for the image or across the phasor.
+class Score(NamedTuple):
+    """The first two are RMS values in radians, or in an image's levels, with each pixel weighted by its precision."""
 
-    With a second look, that is how well the result predicts it. Without, it is Stein's estimate, which needs white
-    noise. Neither compares a pixel with its neighbours.
-    """
-    rng, last = np.random.default_rng(0), kind.signals - 1
-    after = before = 0.0
-    for example in examples:
-        planes, target, weight = example[: kind.inputs], example[kind.inputs + last], example[-1]
-        noisy, clean = planes[last], run(planes)[last]
-        if np.isnan(target).all():
-            variance, nudged = planes[kind.signals] ** 2, planes.copy()
-            fresh = planes[kind.signals] * rng.choice(np.array([-1, 1], np.float32), noisy.shape)
-            nudged[last] += 0.05 * fresh
-            squared = (clean - noisy) ** 2 + 2 * fresh * (run(nudged)[last] - clean) / 0.05
-        else:
-            variance, squared = (noisy - target) ** 2 / 2, (clean - target) ** 2
-        after += float(np.sum(weight * (squared - variance)))
-        before += float(np.sum(weight * variance))
-    return after / (before + 1e-30)
+    disagreement: float  # of the two denoised looks
+    distance: float  # of each from the other's raw values. Its square is the true error's plus a constant
+    within_two_sigma: float | None  # the share of the disagreements, for a phasor
+    defects_kept: float  # the share of their depth that added pits or scratches keep, whichever is less
+
+    def gain_over(self, rival: "Score") -> float:
+        """By what share its error is the smaller, and at most 0 unless it is no worse in either figure.
+
+        The rival's random error has the variance disagreement² / 2, and the true error changes as the distance² does.
+        """
+        steadier = 1 - self.disagreement / rival.disagreement if rival.disagreement else 0.0
+        nearer = (rival.distance**2 - self.distance**2) / rival.disagreement**2 if rival.disagreement else 0.0
+        return max(steadier, nearer) if min(steadier, nearer) >= 0 else min(steadier, nearer)
+
+    def beats(self, rival: "Score") -> bool:
+        covered, rivals_covered = (score.within_two_sigma or 0.0 for score in (self, rival))
+        return (
+            self.gain_over(rival) > WORTHWHILE
+            and covered >= min(_ENOUGH_COVERED, rivals_covered - _CHANCE_COVERED)
+            and self.defects_kept >= min(_ENOUGH_KEPT, rival.defects_kept - _CHANCE_KEPT)
+        )
 
 
-def defects_kept(run: Run, examples: Sequence[np.ndarray], kind: Kind) -> float:
-    """The share of their depth that injected pits, or injected scratches, keep: whichever is less."""
-    last, shares = kind.signals - 1, []
-    for shape in (_pits, _scratches):
-        seen = whole = 0.0
-        for example in examples[:6]:
-            planes, marked = example[: kind.inputs], example[: kind.inputs].copy()
-            depth = (
-                shape(*np.indices(planes.shape[1:])) * example[-1] * np.median(planes[kind.signals][example[-1] > 0])
-            )
-            marked[last] += depth
-            seen += float(np.sum((run(marked) - run(planes))[last] * depth))
-            whole += float(np.sum(depth**2))
-        shares.append(seen / whole if whole else 1.0)
-    return min(shares)
+class Denoised(NamedTuple):
+    values: np.ndarray  # levels, or a phasor of unit length
+    sigma: np.ndarray | None = None
+
+
+Denoiser = Callable[[Look], Denoised]
+
+
+def denoiser_of(model: Model) -> Denoiser:
+    """As `measure` and `denoise` use the model, guards and all."""
+
+    def denoised(look: Look) -> Denoised:
+        if model.kind is Kind.IMAGE:
+            return Denoised(clean_image(look.values, Ensemble([model], views=1)))
+        assert look.phasor
+        clean = denoise_phasor(look.phasor, model)
+        piston = np.angle(np.nansum(look.values * np.exp(-1j * look.phasor.wrapped)))
+        return Denoised(np.exp(1j * (clean.wrapped + piston)), clean.sigma)
+
+    return denoised
+
+
+def score(denoised: Denoiser, pairs: Sequence[Pair]) -> Score:
+    """Of the pixels that have a value in both looks of a pair."""
+    total, disagreement, distance, covered = 0.0, 0.0, 0.0, []
+    for raw in pairs:
+        known = np.isfinite(raw[0].values) & np.isfinite(raw[1].values)
+        weight = 1 / sum(_raw_sigma(look)[known].astype(float) ** 2 for look in raw)
+        first, second = map(denoised, raw)
+        apart = _gap(first.values, second.values)[known]
+        total += np.sum(weight)
+        disagreement += np.sum(weight * apart**2)
+        for clean, other in ((first, raw[1]), (second, raw[0])):
+            distance += np.sum(weight * _gap(clean.values, other.values)[known] ** 2) / 2
+        if first.sigma is not None and second.sigma is not None:
+            covered.append(abs(apart) < 2 * np.hypot(first.sigma, second.sigma)[known])
+    some = [pair[0] for pair in pairs[:: -(-len(pairs) // _PAIRS_WITH_DEFECTS)]]
+    return Score(
+        float(np.sqrt(disagreement / total)),
+        float(np.sqrt(distance / total)),
+        float(np.concatenate(covered).mean()) if covered else None,
+        defects_kept(denoised, some),
+    )
+
+
+def defects_kept(denoised: Denoiser, looks: Sequence[Look]) -> float:
+    """The share of their depth that added pits keep, or that added scratches do: whichever is less."""
+    seen, whole = np.zeros(2), np.zeros(2)
+    for look in looks:
+        known, plain = np.isfinite(look.values), denoised(look).values
+        # A quarter of a turn at most, since a phase cannot show whether a deeper one goes up or down.
+        unit = min(median(_raw_sigma(look)[known]), np.pi / 12 if look.noise else np.inf)
+        for number, shape in enumerate((_pits, _scratches)):
+            depth = np.float32(unit) * shape(*np.indices(known.shape, np.float32))
+            marked = look.with_values(look.values * np.exp(1j * depth) if look.noise else look.values + depth)
+            seen[number] += np.sum((_gap(denoised(marked).values, plain) * depth)[known]) / unit**2
+            whole[number] += np.sum(depth[known] ** 2) / unit**2
+    return float(np.min(seen[whole > 0] / whole[whole > 0], initial=1.0))
 
 
 def _pits(y: np.ndarray, x: np.ndarray) -> np.ndarray:
@@ -71,37 +116,17 @@ def _pits(y: np.ndarray, x: np.ndarray) -> np.ndarray:
 
 def _scratches(y: np.ndarray, x: np.ndarray) -> np.ndarray:
     """Two pixels across and 4 sigma deep."""
-    return -4.0 * ((y + x // 2) % 60 < 2)
+    return np.float32(-4) * ((y + x // 2) % 60 < 2)
 
 
-def sigma_scale(run: Run, examples: Sequence[np.ndarray]) -> float:
-    """The factor on a phasor network's own error that, in a typical example, puts 95.45 % of the truth within two."""
-    surprises = []
-    for example in examples:
-        real, imag, log_error = run(example[:5])
-        clean, truth = (re + PILOT_SCALE * example[PILOT] + 1j * im for re, im in ((real, imag), example[5:7]))
-        surprises.append((abs(np.angle(clean * truth.conj())) * abs(clean) / np.exp(log_error))[example[-1] > 0.9])
-    reach = [np.quantile(scene, _WITHIN_TWO_SIGMA) for scene in surprises if len(scene) > 100]
-    return round(float(np.median(reach)) / 2, 3) if reach else 1.0
+def _gap(values: np.ndarray, others: np.ndarray) -> np.ndarray:
+    return np.angle(values * others.conj()) if np.iscomplexobj(values) else values - others
 
 
-def under_real_noise(held_out: Sequence[np.ndarray], count: int = 40) -> list[np.ndarray]:
-    """Simulated surfaces, whose truth is known, under the noise of these phasors.
-
-    The difference of two looks is pure noise, whatever its kind. Single looks have been found to have white noise.
-    """
-    rng, examples = np.random.default_rng(0), []
-    for number in range(count):
-        source, scene = held_out[number % len(held_out)], simulate_phasor(rng)
-        top, left = rng.integers(np.maximum(np.array(source.shape[1:]) - SIZE, 0) + 1)
-        planes = source[:, top : top + SIZE, left : left + SIZE].copy()
-        scene = scene[:, : planes.shape[1], : planes.shape[2]]
-        relief = np.angle(scene[5] + PILOT_SCALE * scene[PILOT] + 1j * scene[6])
-        single = np.isnan(planes[5]).all()
-        noise = (
-            planes[NOISE] * rng.standard_normal(planes[:2].shape) if single else (planes[:2] - planes[5:7]) / np.sqrt(2)
-        )
-        planes[5:7] = PILOT_SCALE * planes[PILOT] * np.stack([np.cos(relief) - 1, np.sin(relief)])
-        planes[:2] = (planes[5:7] + noise) * planes[-1]
-        examples.append(planes)
-    return examples
+@np.errstate(divide="ignore", invalid="ignore")
+def _raw_sigma(look: Look) -> np.ndarray:
+    """In radians or levels. Rounding alone gives noise, so it is never 0."""
+    if look.noise:
+        return np.maximum(look.noise.size / abs(look.values), np.finfo(np.float32).eps)
+    levels = fill_gaps(look.values)
+    return np.full_like(levels, max(grain_of(levels).size, np.spacing(abs(levels).max() or np.float32(1))))

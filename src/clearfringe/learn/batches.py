@@ -13,12 +13,12 @@ import torch
 from numpy.random import Generator
 from torch import Tensor
 
-from clearfringe.denoising.planes import IMAG
+from clearfringe.denoising.grain import Grain
+from clearfringe.denoising.planes import CORRELATED, IMAG, NOISE, PILOT
+from clearfringe.learn.looks import gaussian_colour
 from clearfringe.networks.kinds import Kind
 
 Draw = Callable[[int, int, Generator], Sequence[np.ndarray]]  # from a step and a count to that many examples
-
-_POOL = 400
 
 
 class Batch(NamedTuple):
@@ -37,7 +37,24 @@ class Batch(NamedTuple):
 
     def with_signals(self, signals: Tensor, noisier: float = 1.0) -> Tensor:
         """The planes around other signals, whose noise is this many times as strong."""
-        return torch.cat([signals, noisier * self.noise, self.planes[:, self.target.shape[1] + 1 :]], dim=1)
+        louder = self.planes[:, signals.shape[1] :] * noisier
+        if signals.shape[1] == Kind.PHASOR.signals:  # the one plane that is not a level of the noise
+            louder[:, PILOT - NOISE] = self.planes[:, PILOT]
+        return torch.cat([signals, louder], dim=1)
+
+    def fresh_noise(self, coloured: bool = False) -> Tensor:
+        """Noise as strong as the batch's own: white, or with the spectrum that its planes state."""
+        white = torch.randn_like(self.noisy)
+        if not coloured:
+            return self.noise * white
+        shape, levels = white.shape[2:], self.planes.mean((2, 3)).tolist()
+        if white.shape[1] == Kind.PHASOR.signals:
+            size, colours = self.noise, [gaussian_colour(mean[CORRELATED] / mean[NOISE], shape) for mean in levels]
+        else:
+            size, colours = torch.ones_like(white), [Grain(*mean[1:]).amplitudes(shape) for mean in levels]
+        return (
+            size * torch.fft.ifft2(torch.fft.fft2(white) * torch.from_numpy(np.stack(colours)[:, None]).to(white)).real
+        )
 
 
 def as_batch(examples: Sequence[np.ndarray], kind: Kind, device: torch.device | str = "cpu") -> Batch:
@@ -63,7 +80,9 @@ def from_list(examples: Sequence[np.ndarray]) -> Draw:
     return lambda step, count, rng: [examples[n] for n in rng.choice(len(sizes), count, p=sizes / sizes.sum())]
 
 
-def from_simulator(simulate: Callable[[Generator], np.ndarray], seed: int, steps_per_scene: int = 2) -> Draw:
-    """Draws from the newest scenes of an endless series, so that each is simulated once and seen several times."""
-    scene = lru_cache(2 * _POOL)(lambda number: simulate(np.random.default_rng([seed, 0, number])))
-    return lambda step, count, rng: [scene(int(n)) for n in step // steps_per_scene + rng.integers(_POOL, size=count)]
+def from_simulator(
+    simulate: Callable[[Generator], np.ndarray], seed: int, steps_per_scene: int = 2, pool: int = 400
+) -> Draw:
+    """Draws from the newest `pool` scenes of an endless series, so that each is made once and seen several times."""
+    scene = lru_cache(2 * pool)(lambda number: simulate(np.random.default_rng([seed, 0, number])))
+    return lambda step, count, rng: [scene(int(n)) for n in step // steps_per_scene + rng.integers(pool, size=count)]

@@ -52,7 +52,8 @@ def train(
         >>> outcome = cf.train(captures, "my-camera.onnx", minutes=1)  # doctest: +SKIP
     """
     with needing_extra("train"):
-        from clearfringe.learn.adaptation import Request, adapt
+        from clearfringe.learn.adaptation import adapt
+        from clearfringe.learn.requests import Request
     request = Request(
         minutes, steps, seed, objective, preset, Path(start) if start else None, from_scratch, keep_new, device
     )

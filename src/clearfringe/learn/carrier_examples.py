@@ -7,7 +7,7 @@ from numpy.random import Generator
 
 from clearfringe.carrier.planes import GAIN, PILOT, show
 from clearfringe.carrier.sideband import Carrier, SideBand
-from clearfringe.learn.assessment import Run
+from clearfringe.learn.error_bars import Run
 from clearfringe.networks.kinds import Kind
 from clearfringe.simulation.carriers import random_carrier_frame
 from clearfringe.simulation.shapes import log_uniform, outline

@@ -1,5 +1,6 @@
 """The state of a training run on disk, as safetensors: nothing is pickled."""
 
+import json
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -27,6 +28,12 @@ def notes(folder: Path) -> dict[str, str]:
     if int(found["format"]) > FORMAT:
         raise CaptureError(f"{folder / _NAME} is from a newer clearfringe. Upgrade to resume it.", Cause.NEWER_FORMAT)
     return found
+
+
+def planned_steps(folder: Path) -> int | None:
+    """How many steps the folder's run has in all, if there is one."""
+    found = notes(folder)
+    return json.loads(found["recipe"])["steps"] if found else None
 
 
 def save_state(folder: Path, recipe: str, step: int, network: nn.Module, optimisers: Sequence[Optimizer]) -> None:

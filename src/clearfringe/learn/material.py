@@ -1,26 +1,33 @@
-"""A user's noisy data as examples, with a second look at the same thing as the target wherever there is one."""
+"""A user's noisy data as scenes to learn from, and pairs of looks that are held out to judge by."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
-from clearfringe.demodulation import interleaved_halves
-from clearfringe.denoising.flatten import flatten
+from clearfringe.artefacts import remove_artefacts
+from clearfringe.denoising.grain import grain_of
 from clearfringe.denoising.images import fill_gaps
-from clearfringe.denoising.noise import noise_of
-from clearfringe.denoising.normalise import normalise
-from clearfringe.denoising.planes import NOISE, PILOT, PILOT_SCALE
+from clearfringe.denoising.tiles import Window
 from clearfringe.denoising.wrapped_maps import as_wrapped, phase_noise
-from clearfringe.learn.looks import Look, aligned, noise_is_correlated, repeats_in
+from clearfringe.learn.examples import example
+from clearfringe.learn.looks import Look, aligned, interleaved_sets, recorrupted, repeats_in
 from clearfringe.networks.kinds import Kind
 from clearfringe.numerics.arrays import as_image
-from clearfringe.results import CaptureError, Cause, Phasor
+from clearfringe.results import Budget, CaptureError, Cause, ErrorTerm, Flag, Phasor, Sign, Source, View
+from clearfringe.results.budget import correlation_length
+from clearfringe.results.flags import flagged, flags_of_mask
 
 SMALLEST = 64  # pixels a side
+_FEWEST_VALUES = 500  # in a part of a scene that is worth keeping
 _CORRELATED = 0.15  # between neighbours: less than this is taken for white noise
 _STREAKED = 0.1  # of the noise's variance
+# Scoring measures each pair several times. These bound its time, and leave enough pixels to show a gain of 1 %.
+_MOST_PAIRS, _LARGEST_PAIR = 12, (256, 640)
 
 Pair = tuple[Look, Look]
 
@@ -32,107 +39,145 @@ class Inputs(NamedTuple):
     unpaired: list[str]  # left out, since the others have a second look and these have none
 
 
+class Scene(NamedTuple):
+    whole: Look  # the least noisy that there is
+    pairs: list[Pair]  # each of two looks with independent noise
+
+    def cut(self, window: Window, with_phasors: bool) -> "Scene":
+        def part(look: Look) -> Look:
+            return (look if with_phasors else look._replace(phasor=None)).cut(window)
+
+        return Scene(part(self.whole), [(part(first), part(second)) for first, second in self.pairs])
+
+    @property
+    def known(self) -> np.ndarray:
+        return np.isfinite(self.whole.values)
+
+
 @dataclass(frozen=True)
 class Material:
     kind: Kind
-    training: list[np.ndarray]
-    held_out: list[np.ndarray]
-    pairing: str | None  # where the targets come from, if there are any
+    training: list[Scene]
+    held_out: list[Pair]
+    pairing: str | None  # where the second looks come from, or None if they are only recorrupted copies
     inputs: Inputs
-    streaked: bool = False
+
+    @cached_property
+    def examples(self) -> list[np.ndarray]:
+        """Each scene's looks, with a true second look as the target wherever there is one."""
+        if not self.pairing:
+            return [example(scene.whole) for scene in self.training]
+        pairs = (scene.pairs[0][::order] for scene in self.training for order in (1, -1))
+        return [example(look, other.values) for look, other in pairs]
+
+    @property
+    def pixels(self) -> int:
+        """Of all the examples."""
+        return sum(scene.known.size for scene in self.training) * (2 if self.pairing else 1)
+
+    @property
+    def side(self) -> int:
+        """Of the largest square that fits in every scene."""
+        return min(min(scene.whole.values.shape) for scene in self.training)
+
+    @property
+    def is_coloured(self) -> bool:
+        """Whether neighbours share their noise. It is the camera's, so most scenes show it; in a few, texture may."""
+        looks = (scene.whole for scene in self.training)
+        coloured = [
+            look.noise.correlation > _CORRELATED if look.noise else grain_of(fill_gaps(look.values)).is_coloured
+            for look in looks
+        ]
+        return 2 * sum(coloured) > len(coloured)
+
+    @property
+    def teaches_streaks(self) -> bool:
+        """Banding can be told from scratches only by a second look."""
+        noises = (scene.whole.noise for scene in self.training)
+        return bool(self.pairing) and any(noise and noise.streaked_share > _STREAKED for noise in noises)
 
 
 def from_images(images: Sequence[np.ndarray], names: Sequence[str] = ()) -> Material:
-    looks = [Look(as_image(image, "image")) for image in images]
-    return _assemble(Kind.IMAGE, looks, {}, [noise_is_correlated(fill_gaps(look.values)) for look in looks], names)
+    return _assemble(Kind.IMAGE, [Look(as_image(image, "image")) for image in images], names)
 
 
 def from_wrapped_maps(maps: Sequence[np.ndarray], names: Sequence[str] = ()) -> Material:
-    noises = [(phase, phase_noise(phase)) for phase in map(as_wrapped, maps)]
-    looks = [Look(np.exp(1j * phase), noise.size, noise.correlation) for phase, noise in noises]
-    return _assemble(Kind.PHASOR, looks, {}, [look.correlation > _CORRELATED for look in looks], names)
+    return _assemble(Kind.PHASOR, [Look.of(_unit_phasor(as_wrapped(phase))) for phase in maps], names)
 
 
 def from_captures(captures: Iterable[tuple[str, np.ndarray, Phasor]]) -> Material:
-    """From each pattern's name, frames and raw phasor."""
-    names, looks, halves, streaked = [], [], {}, []
-    for number, (name, frames, phasor) in enumerate(captures):
+    """From each pattern's name, frames and raw phasor. The network gets a phasor without its artefacts, as in use."""
+    names, looks, sets = [], [], []
+    for name, frames, phasor in captures:
         names.append(name)
-        noise = noise_of(phasor)
-        looks.append(Look(phasor.modulation * np.exp(1j * phasor.wrapped), noise.size, noise.correlation))
-        streaked.append(noise.streaked_share > _STREAKED)
-        if split := interleaved_halves(frames, phasor):
-            first, second = (Look(values, louder * noise.size, noise.correlation) for values, louder in split)
-            halves[number] = first, second
-    correlated = [banded or look.correlation > _CORRELATED for look, banded in zip(looks, streaked, strict=True)]
-    return replace(_assemble(Kind.PHASOR, looks, halves, correlated, names), streaked=any(streaked))
+        looks.append(Look.of(remove_artefacts(phasor)))
+        sets.append([pair for split in interleaved_sets(frames, phasor) for pair in pairwise(split)])
+    return _assemble(Kind.PHASOR, looks, names, sets)
 
 
-def example(look: Look, target: np.ndarray | None = None) -> np.ndarray:
-    """The planes that the network gets for this look, the target in the same units, and the weights."""
-    counts = np.isfinite(look.values) & (True if target is None else np.isfinite(target))
-    wanted = np.full_like(look.values, np.nan) if target is None else np.where(counts, target, 0)
-    if look.noise is None:
-        planes, mean, unit, _ = normalise(fill_gaps(look.values))
-        return np.concatenate([planes, [(wanted - mean) / unit, counts]], dtype=np.float32)
-    flat = flatten(np.angle(look.values), abs(look.values), look.noise, look.correlation)
-    wanted = wanted * np.exp(-1j * flat.phase) / flat.unit - PILOT_SCALE * flat.planes[PILOT]
-    counts &= ~(abs(wanted - flat.planes[0] - 1j * flat.planes[1]) > 9 * flat.planes[NOISE])  # an impulse
-    return np.concatenate([flat.planes, [wanted.real, wanted.imag, counts]], dtype=np.float32)
+def _unit_phasor(phase: np.ndarray) -> Phasor:
+    noise, ones = phase_noise(phase), np.ones_like(phase)
+    flags = flagged(flags_of_mask(None, phase.shape), np.isnan(phase), Flag.MISSING)
+    budget = Budget.of(ErrorTerm(Source.NOISE, noise.size, correlation_length(noise.correlation)))
+    return Phasor(phase, ones, ones, flags, budget, Sign.DECLARED, View.whole(phase.shape))
 
 
-def _assemble(
-    kind: Kind, looks: list[Look], halves: dict[int, Pair], correlated: list[bool], names: Sequence[str]
-) -> Material:
-    """Pairs if at least half of the looks have a partner, and otherwise all the looks, each by itself."""
+def _assemble(kind: Kind, looks: list[Look], names: Sequence[str], sets: Sequence[list[Pair]] = ()) -> Material:
+    """True pairs if at least half of the looks have a partner, and otherwise all the looks, each by itself."""
     names = names or [f"input {number + 1}" for number in range(len(looks))]
     for name, look in zip(names, looks, strict=True):
         if min(look.values.shape) < SMALLEST:
             raise CaptureError(f"Training needs {SMALLEST} pixels a side, and {name} has fewer.", Cause.TOO_FEW_PIXELS)
 
     repeats = repeats_in(looks)
-    repeated = {*repeats, *(number + 1 for number in repeats)}
-    # Repeats are the better pairs: each is a whole capture, as noisy as the ones that the model will meet.
-    if len(repeated) >= len(halves):
-        pairing, paired = "repeats", repeated
-        pairs = [(looks[number], aligned(looks[number + 1], looks[number])) for number in repeats]
+    repeated, split = {*repeats, *(n + 1 for n in repeats)}, {n for n, pairs in enumerate(sets) if pairs}
+    pairing: str | None
+    if 2 * max(len(repeated), len(split)) < len(looks):
+        pairing, used, scenes = None, set(range(len(looks))), _single_looks(looks)
+    elif len(repeated) >= len(split):  # the better pairs: each is as noisy as the captures that the model will meet
+        pairing, used, scenes = "repeats", repeated, (_repeated(*looks[n : n + 2]) for n in repeats)
     else:
-        pairing, paired, pairs = "interleaved halves", set(halves), list(halves.values())
-
-    if 2 * len(paired) >= len(looks):
-        scenes = [[example(a, b.values), example(b, a.values)] for a, b in pairs]
-        unpaired = [name for number, name in enumerate(names) if number not in paired]
-        return Material(kind, *_hold_out(scenes), pairing, Inputs([names[n] for n in sorted(paired)], unpaired))
-    _require_white_noise([name for name, coloured in zip(names, correlated, strict=True) if coloured], len(looks))
-    return Material(kind, *_hold_out([[example(look)] for look in looks]), None, Inputs(list(names), []))
+        pairing, used, scenes = "interleaved sets of frames", split, (Scene(looks[n], sets[n]) for n in sorted(split))
+    inputs = Inputs([names[n] for n in sorted(used)], [name for n, name in enumerate(names) if n not in used])
+    return Material(kind, *_hold_out(scenes), pairing, inputs)
 
 
-def _require_white_noise(correlated: list[str], count: int) -> None:
-    """Noise is the camera's, so most inputs show it. In a few, fine texture can pass for it."""
-    if 2 * len(correlated) > count:
-        raise CaptureError(
-            f"In {len(correlated)} of {count} inputs, such as {correlated[0]}, neighbouring pixels share their noise, "
-            "as after compression, demosaicing or banding. A model that saw each scene once would learn to keep it. "
-            "Give repeats of a still scene one after the other, or captures of six or more frames.",
-            Cause.CORRELATED_NOISE,
-        )
+def _single_looks(looks: list[Look]) -> Iterator[Scene]:
+    rng = np.random.default_rng(0)
+    return (Scene(look, [recorrupted(look, rng)]) for look in looks)
 
 
-def _hold_out(scenes: list[list[np.ndarray]]) -> tuple[list[np.ndarray], list[np.ndarray]]:
-    """The last quarter of what counts in each scene. Scenes too small to cut are held out whole, one in four."""
-    training, held_out = [], []
+def _repeated(first: Look, second: Look) -> Scene:
+    second = aligned(second, first)
+    return Scene(first.with_values((first.values + second.values) / 2, louder=0.5**0.5), [(first, second)])
+
+
+def _hold_out(scenes: Iterable[Scene]) -> tuple[list[Scene], list[Pair]]:
+    """The last quarter of the values in each scene. Scenes too small to cut are held out whole, one in four."""
+    training, held_out, everything = [], [], slice(None)
     for number, scene in enumerate(scenes):
-        counted = np.cumsum(scene[0][-1].sum(axis=1))
+        counted = np.cumsum(scene.known.sum(axis=1))
         if len(counted) >= 2 * SMALLEST:
             cut = int(np.clip(np.searchsorted(counted, 0.75 * counted[-1]), SMALLEST, len(counted) - SMALLEST))
-            training += [planes[:, :cut] for planes in scene]
-            held_out += [planes[:, cut:] for planes in scene]
         else:
-            (held_out if number % 4 == 1 else training).extend(scene)
-    training, held_out = ([planes for planes in part if planes[-1].sum() > 500] for part in (training, held_out))
+            cut = 0 if number % 4 == 1 else len(counted)
+        if scene.known[:cut].sum() > _FEWEST_VALUES:
+            training.append(scene.cut((slice(cut), everything), with_phasors=False))
+        if scene.known[cut:].sum() > _FEWEST_VALUES:
+            held_out += scene.cut(_fullest_window(scene.known, cut), with_phasors=True).pairs
     if not (training and held_out):
         raise CaptureError(
             f"That is too little to train on and to test. Give more images, or ones of {2 * SMALLEST} rows or more.",
             Cause.TOO_FEW_PIXELS,
         )
-    return training, held_out
+    count = min(len(held_out), _MOST_PAIRS)
+    return training, [held_out[n * len(held_out) // count] for n in range(count)]
+
+
+def _fullest_window(known: np.ndarray, first_row: int) -> Window:
+    """The window of at most `_LARGEST_PAIR`, from this row down, that holds the most values."""
+    height, width = np.minimum(known[first_row:].shape, _LARGEST_PAIR)
+    sums = cv2.integral(known[first_row:].view(np.uint8))
+    counts = sums[height:, width:] - sums[:-height, width:] - sums[height:, :-width] + sums[:-height, :-width]
+    top, left = np.unravel_index(counts.argmax(), counts.shape)
+    return slice(first_row + top, first_row + top + height), slice(left, left + width)

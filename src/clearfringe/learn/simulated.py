@@ -6,8 +6,8 @@ from scipy import ndimage
 
 from clearfringe.denoising.flatten import flatten
 from clearfringe.denoising.planes import PILOT, PILOT_SCALE
+from clearfringe.learn.examples import example
 from clearfringe.learn.looks import Look
-from clearfringe.learn.material import example
 from clearfringe.simulation import Camera, random_camera, random_scene
 from clearfringe.simulation.clutter import random_clutter
 from clearfringe.simulation.shapes import log_uniform, outline

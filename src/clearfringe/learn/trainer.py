@@ -82,7 +82,7 @@ class Trainer:
                 self.step += 1
                 if self.folder and (self.step % STEPS_PER_CHECKPOINT == 0 or self.step == self.recipe.steps):
                     if log and self._validate:
-                        log.add_scalar("held out/noise left", self._validate(self.network), self.step - 1)
+                        log.add_scalar("held out/distance", self._validate(self.network), self.step - 1)
                     checkpoints.save_state(
                         self.folder, self._identity(), self.step, self.network, list(self._optimisers)
                     )

@@ -14,9 +14,38 @@ from clearfringe.networks.architectures import Network, build
 from clearfringe.networks.kinds import FORMAT, METADATA_KEY, Kind
 
 
-def to_onnx(network: Network, training: dict[str, Any], sigma_scale: float = 1.0, knows_streaks: bool = False) -> bytes:
-    """The weights stay unfolded and under their PyTorch names, so that training can go on from the file."""
+def to_onnx(
+    network: Network,
+    training: dict[str, Any],
+    sigma_scale: float = 1.0,
+    knows_streaks: bool = False,
+    like: bytes | None = None,
+) -> bytes:
+    """The weights stay unfolded and under their PyTorch names, so that training can go on from the file.
+
+    Args:
+        like: A model file of the same architecture. Its graph is used again, which saves seconds.
+    """
     stride = max(network.stride, 2)
+    model = onnx.load_from_string(like) if like else _exported(network, stride)
+    weights = network.state_dict()
+    for tensor in model.graph.initializer:
+        if tensor.name in weights:
+            tensor.CopyFrom(numpy_helper.from_array(weights[tensor.name].cpu().contiguous().numpy(), tensor.name))
+    description = {
+        "format": FORMAT,
+        "kind": network.kind.value,
+        "architecture": network.architecture,
+        "stride": stride,
+        "sigma_scale": sigma_scale,
+        "knows_streaks": knows_streaks,
+        "training": training,
+    }
+    onnx.helper.set_model_props(model, {METADATA_KEY: json.dumps(description)})
+    return model.SerializeToString()
+
+
+def _exported(network: Network, stride: int) -> onnx.ModelProto:
     sides = {axis: stride * torch.export.Dim(name, min=2) for axis, name in ((2, "rows"), (3, "columns"))}
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore", category=FutureWarning):
@@ -36,17 +65,7 @@ def to_onnx(network: Network, training: dict[str, Any], sigma_scale: float = 1.0
     graph = model.graph
     for part in (graph, *graph.node, *graph.input, *graph.output, *graph.value_info):
         part.ClearField("metadata_props")  # the exporter's stack traces hold the author's paths
-    description = {
-        "format": FORMAT,
-        "kind": network.kind.value,
-        "architecture": network.architecture,
-        "stride": stride,
-        "sigma_scale": sigma_scale,
-        "knows_streaks": knows_streaks,
-        "training": training,
-    }
-    onnx.helper.set_model_props(model, {METADATA_KEY: json.dumps(description)})
-    return model.SerializeToString()
+    return model
 
 
 def from_onnx(content: bytes) -> Network:

@@ -22,6 +22,11 @@ def random_surface(rng: Generator, shape: Shape) -> tuple[np.ndarray, np.ndarray
     return relief, np.minimum(reflectance / np.quantile(reflectance[::4, ::4], 0.98), 1.2)
 
 
+def random_defects(rng: Generator, shape: Shape) -> np.ndarray:
+    """The relief of pits or of scratches, up to about 1.3 deep."""
+    return (_pits if rng.random() < 0.5 else _scratches)(rng, shape)
+
+
 def _form(rng: Generator, shape: Shape) -> np.ndarray:
     if rng.random() < 0.2:  # sculpted
         width = log_uniform(rng, 5, 30)

@@ -10,6 +10,7 @@ from clearfringe.learn.objectives.interface import Objective, terms_of
 
 OBJECTIVES: dict[str, Objective] = {
     "phase-truth": targets.phase_truth,
+    "transplanted-noise": targets.phase_truth,  # on the examples of `transplants`
     "image-truth": targets.image_truth,
     "carrier-truth": carrier.carrier_truth,
     "clean": targets.match_target,
@@ -18,6 +19,7 @@ OBJECTIVES: dict[str, Objective] = {
     "noise2self": blind_spot.noise2self,
     "noisier2noise": recorrupted.noisier2noise,
     "recorrupted2recorrupted": recorrupted.recorrupted2recorrupted,
+    "recorrupted-coloured": partial(recorrupted.recorrupted2recorrupted, coloured=True),
     "sure": recorrupted.sure,
     "neighbor2neighbor": neighbours.neighbor2neighbor,
     "dual-domain": neighbours.dual_domain,
@@ -29,7 +31,8 @@ OBJECTIVES: dict[str, Objective] = {
     "push-pull-crossed": partial(push_pull.push_pull, crossed=True),
 }
 
-_NOT_OFFERED = "phase-truth", "image-truth", "carrier-truth", "clean", "push-pull-literal", "push-pull-aligned"
-LABEL_FREE = [name for name in OBJECTIVES if name not in _NOT_OFFERED]
+_WITH_TRUTH = "phase-truth", "transplanted-noise", "image-truth", "carrier-truth", "clean"
+_FAILED_READINGS = "push-pull-literal", "push-pull-aligned"
+LABEL_FREE = [name for name in OBJECTIVES if name not in _WITH_TRUTH + _FAILED_READINGS]
 
 __all__ = ["LABEL_FREE", "OBJECTIVES", "Objective", "terms_of"]
