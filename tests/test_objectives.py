@@ -22,6 +22,8 @@ def seeded():
 
 def noisy(clean, kind=Kind.IMAGE, target=None):
     side = torch.full_like(clean[:, :1], SIGMA).expand(-1, kind.inputs - kind.signals, -1, -1)
+    if kind is Kind.PHASOR:
+        side = side * torch.tensor([1, 1, 0.5])[:, None, None]  # the last plane is the noise times its correlation
     planes = torch.cat([clean + SIGMA * torch.randn_like(clean), side], dim=1)
     return Batch(planes, clean * torch.nan if target is None else target, torch.ones_like(clean[:, :1]))
 
@@ -61,6 +63,12 @@ def test_a_noisy_target_adds_only_its_own_variance():
     assert loss("noise2noise", scaling(K), noisy(ONES, target=noisy(ONES).noisy)) == pytest.approx(
         TRUE_ERROR + V, rel=0.02
     )
+
+
+def test_fresh_noise_can_have_the_correlation_that_the_batch_states():
+    fresh = noisy(ONES.repeat(1, 2, 1, 1), Kind.PHASOR).fresh_noise(coloured=True)
+    assert fresh.std().item() == pytest.approx(SIGMA, rel=0.02)
+    assert (fresh * fresh.roll(1, 2)).mean().item() / V == pytest.approx(0.5, abs=0.02)
 
 
 def test_the_sub_sampler_draws_the_eight_side_by_side_pairs_of_each_cell_alike():
@@ -143,7 +151,7 @@ def test_the_papers_u_net_starts_from_kaiming_weights():
     assert weight.std().item() == pytest.approx((2 / weight[0].numel()) ** 0.5, rel=0.03)
 
 
-@pytest.mark.parametrize("kind", Kind)
+@pytest.mark.parametrize("kind", [Kind.IMAGE, Kind.PHASOR])
 @pytest.mark.parametrize(
     "architecture",
     [

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 import pytest
 from optics import SHAPE, X, Y, equal, part, record, rms
+from scipy import ndimage
 from typer.testing import CliRunner
 
 import clearfringe as cf
@@ -18,9 +19,12 @@ torch = pytest.importorskip("torch")
 
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator  # noqa: E402
 
-from clearfringe.learn import assessment, material, recipes  # noqa: E402
+from clearfringe.learn import adaptation, assessment, error_bars, material, recipes  # noqa: E402
 from clearfringe.learn.batches import from_list  # noqa: E402
+from clearfringe.learn.examples import example  # noqa: E402
+from clearfringe.learn.looks import Look, recorrupted  # noqa: E402
 from clearfringe.learn.trainer import Trainer  # noqa: E402
+from clearfringe.learn.transplants import Transplants  # noqa: E402
 from clearfringe.networks.architectures import build  # noqa: E402
 from clearfringe.networks.files import from_onnx, to_onnx  # noqa: E402
 
@@ -29,12 +33,12 @@ IMAGES = [record(part(period=period).light([0.0]), 25, period)[0] for period in 
 TINY = recipes.Recipe({"name": "compact", "widths": [8, 8]}, "dual-domain", ((4, 32),), "muon", 0.02, steps=150)
 
 
-def trainer(recipe=TINY, folder=None, **options):
+def trainer(recipe=TINY, folder=None, images=IMAGES, **options):
     torch.manual_seed(recipe.seed)
     return Trainer(
         build(Kind.IMAGE, recipe.architecture),
         recipe,
-        from_list(material.from_images(IMAGES).training),
+        from_list(material.from_images(images).examples),
         folder,
         **options,
     )
@@ -64,8 +68,23 @@ def test_a_run_that_is_cut_short_resumes_to_the_same_weights(tmp_path):
 def test_noisy_images_alone_teach_a_network_to_denoise(device):
     run = trainer(device=device)
     finished(run)
-    known = material.example(material.Look(np.float32(record(CLEAN[None] / 255, 25)[0])), CLEAN)
-    assert rms(assessment.runner(run.network)(known[:2])[0] - known[2]) < 0.6 * rms(known[0] - known[2])
+    assert noise_left(run, record(CLEAN[None] / 255, 25)[0]) < 0.6
+
+
+def noise_left(run, noisy):
+    known = example(Look(np.float32(noisy)), CLEAN)
+    return rms(error_bars.runner(run.network)(known[:4])[0] - known[4]) / rms(known[0] - known[4])
+
+
+def test_single_looks_teach_the_removal_of_noise_that_neighbours_share(rng):
+    images = [CLUMPY.record(part(period=period).light([0.0]), rng)[0] for period in (21, 30, 45)]
+    fresh = CLUMPY.record(CLEAN[None] / 255, rng)[0]
+    left = {}
+    for objective in ("recorrupted-coloured", "dual-domain"):
+        recipe = replace(TINY, objective=objective, architecture=TINY.architecture | {"inputs": 4})
+        finished(run := trainer(recipe, images=images))
+        left[objective] = noise_left(run, fresh)
+    assert left["recorrupted-coloured"] < 0.85 and left["dual-domain"] > 0.9, left
 
 
 def test_a_preset_writes_its_own_network_and_says_what_it_ran(tmp_path, monkeypatch, rng):
@@ -77,18 +96,18 @@ def test_a_preset_writes_its_own_network_and_says_what_it_ran(tmp_path, monkeypa
     model = load_model(Kind.PHASOR, out)
     assert outcome.kept == "new" and model.description["architecture"] == small.architecture
     ran = model.description["training"]
-    assert ran["batches"] == [[1, 96]] and ran["epochs"] == pytest.approx(3 * 96**2 / (96 * 200), abs=0.01)
+    assert ran["batches"] == [[1, 128]] and ran["epochs"] == pytest.approx(3 * 128**2 / (0.75 * maps.size), abs=0.05)
 
     logs = EventAccumulator(str(outcome.logs)).Reload()
     terms = [f"dual-domain/{name}" for name in ("spatial", "regulariser", "frequency")]
-    assert set(logs.Tags()["scalars"]) == {"loss/dual-domain", "held out/noise left", *terms}  # and no simulated truth
+    assert set(logs.Tags()["scalars"]) == {"loss/dual-domain", "held out/distance", *terms}  # and no simulated truth
     assert sum(logs.Scalars(term)[0].value for term in terms) == pytest.approx(
         logs.Scalars("loss/dual-domain")[0].value
     )
 
     with pytest.raises(cf.CaptureError, match="another model"):
         run(steps=4)
-    monkeypatch.setattr("clearfringe.learn.adaptation.to_onnx", lambda *_: model.content)  # exporting is slow
+    monkeypatch.setattr("clearfringe.learn.course.to_onnx", lambda *_, **__: model.content)  # exporting is slow
     run(steps=3)
     assert any("saving a checkpoint" in line for line in told) and any("Resuming at step 3" in line for line in told)
 
@@ -107,7 +126,7 @@ def test_a_model_file_is_the_same_network_in_onnx_runtime_and_pytorch(source, tm
         model = load_model(Kind.IMAGE, tmp_path / "model.onnx")
     planes = torch.rand(model.kind.inputs, 48, 80).numpy()
     for twin in (network, from_onnx(model.content)):
-        np.testing.assert_allclose(model(planes), assessment.runner(twin)(planes), atol=2e-4)
+        np.testing.assert_allclose(model(planes), error_bars.runner(twin)(planes), atol=2e-4)
     assert b".py" not in model.content  # no trace of where it was made
 
 
@@ -123,7 +142,7 @@ WHITE, CLUMPY = Camera(read_noise=0.05), Camera(correlated_noise=0.05)
 @pytest.mark.parametrize(
     ("data", "pairing"),
     [
-        (captures(CLUMPY, 8, 20, 30), "interleaved halves"),
+        (captures(CLUMPY, 8, 20, 30), "interleaved sets of frames"),
         (captures(CLUMPY, 4, 20, 20), "repeats"),
         (captures(WHITE, 4, 20, 30), None),
     ],
@@ -131,7 +150,7 @@ WHITE, CLUMPY = Camera(read_noise=0.05), Camera(correlated_noise=0.05)
 def test_a_second_look_is_used_where_there_is_one_and_has_noise_of_its_own(data, pairing):
     found = material.from_captures(data)
     assert found.pairing == pairing
-    _, noisy, level, _, _, _, target, _ = found.training[0]
+    _, noisy, level, _, _, _, target, _ = found.examples[0]
     assert (
         np.isnan(target).all()
         if pairing is None
@@ -139,15 +158,30 @@ def test_a_second_look_is_used_where_there_is_one_and_has_noise_of_its_own(data,
     )
 
 
-def test_correlated_noise_without_a_second_look_is_refused(rng):
-    shifted = CLUMPY.record(part().light([0.0, 2.0]), rng)
-    for gather in (
-        partial(material.from_images, shifted),
-        partial(material.from_captures, captures(CLUMPY, 4, 20, 30)),
-    ):
-        with pytest.raises(cf.CaptureError, match=r"2 of 2 inputs, such as .* share their noise"):
-            gather()
+def test_noise_that_neighbours_share_is_known_from_a_single_look(rng):
+    assert material.from_images(CLUMPY.record(part().light([0.0, 2.0]), rng)).is_coloured
+    assert material.from_captures(captures(CLUMPY, 4, 20, 30)).is_coloured
     assert material.from_images(CLUMPY.record(part().light([0.0, 0.0]), rng)).pairing == "repeats"
+
+
+@pytest.mark.parametrize("camera", [WHITE, CLUMPY])
+def test_two_copies_with_opposite_fresh_noise_have_independent_errors(camera, rng):
+    scene = part()
+    frames = camera.record(scene.light(equal(8)), rng)
+    looks = Look(np.float32(frames[0])), Look.of(cf.demodulate(frames))
+    for look, truth in zip(looks, (CLEAN, 255 * scene.modulation * np.exp(1j * scene.phase)), strict=True):
+        first, second = (np.nan_to_num(copy.values - truth).real for copy in recorrupted(look, rng))
+        assert abs(np.corrcoef(first.ravel(), second.ravel())[0, 1]) < 0.2
+
+
+def test_transplanted_noise_is_the_cameras_own_over_a_known_truth():
+    banded = material.from_captures(captures(Camera(read_noise=0.02, banding=0.03), 8, 20))
+    transplants = Transplants(banded, load_model(Kind.PHASOR))
+    examples = [transplants.simulated(np.random.default_rng(n)) for n in range(6)]
+    errors = np.array([np.hypot(*(planes[:2] - planes[5:7])) / planes[2] for planes in examples])
+    assert rms(errors) == pytest.approx(2**0.5, rel=0.15) and banded.teaches_streaks
+    along, down = (abs(np.diff(errors, axis=axis)).mean() for axis in (2, 1))
+    assert along < 0.8 * down
 
 
 @pytest.mark.parametrize("period", [9, 32])
@@ -155,11 +189,12 @@ def test_correlated_noise_without_a_second_look_is_refused(rng):
 def test_white_noise_on_oblique_jumps_and_fringes_is_white(period, angle, rng):
     turns = (X * np.cos(angle) + Y * np.sin(angle)) / period
     for clean in (255 * (turns % 1), 128 + 80 * np.cos(2 * np.pi * turns)):
-        assert material.from_images([clean + rng.normal(0, 10, SHAPE)]).pairing is None
+        assert not material.from_images([clean + rng.normal(0, 10, SHAPE)]).is_coloured
 
 
-def test_one_odd_image_refuses_no_others(rng):
-    assert len(material.from_images([*IMAGES, CLUMPY.record(part(period=60).light([0.0]), rng)[0]]).inputs.used) == 4
+def test_one_odd_image_does_not_decide_for_the_others(rng):
+    found = material.from_images([*IMAGES, CLUMPY.record(part(period=60).light([0.0]), rng)[0]])
+    assert len(found.inputs.used) == 4 and not found.is_coloured
 
 
 def test_a_few_repeats_do_not_displace_the_other_inputs_and_what_is_left_out_is_named(rng):
@@ -175,31 +210,27 @@ def test_shifted_speckle_is_no_repeat(rng):
     assert material.from_images(speckle + rng.normal(0, 3, speckle.shape)).pairing is None
 
 
-@pytest.mark.parametrize("paired", [False, True])
-def test_the_score_without_truth_tracks_the_true_error(paired, rng):
+def blurring(width):
+    return lambda look: assessment.Denoised(ndimage.gaussian_filter(look.values, width))
+
+
+def test_the_scores_follow_the_true_error_and_no_blur_wins_them_all(rng):
     clean = np.tile(CLEAN, (3, 2))
-    noisy, again = np.float32(clean + rng.normal(0, 20, (2, *clean.shape)))
-    known = material.example(material.Look(noisy), clean)
-
-    def blur(planes):
-        return (planes[:1] + np.roll(planes[:1], 1, 1) + np.roll(planes[:1], -1, 1)) / 3
-
-    truth = (rms(blur(known) - known[2]) / rms(known[0] - known[2])) ** 2
-    estimate = assessment.noise_left(
-        blur, [material.example(material.Look(noisy), again if paired else None)], Kind.IMAGE
-    )
-    assert estimate == pytest.approx(truth, abs=0.03)
+    pair = [Look(noisy) for noisy in np.float32(clean + rng.normal(0, 20, (2, *clean.shape)))]
+    none, apt, heavy = (assessment.score(blurring(width), [pair]) for width in (0, 1, 4))
+    for found, width in ((none, 0), (apt, 1), (heavy, 4)):
+        error = rms(blurring(width)(pair[0]).values - clean)
+        assert found.distance == pytest.approx(np.hypot(error, 20), rel=0.01)
+    assert none.disagreement == pytest.approx(20 * 2**0.5, rel=0.01) and none.defects_kept == pytest.approx(1)
+    assert heavy.disagreement < apt.disagreement and heavy.gain_over(apt) < 0 < apt.gain_over(none)
+    assert apt.defects_kept < 0.7 and not apt.beats(none)
 
 
-def test_the_defect_check_tells_a_blur_from_no_blur():
-    examples = material.from_images(IMAGES).held_out
-    assert assessment.defects_kept(lambda planes: planes[:1], examples, Kind.IMAGE) == pytest.approx(1)
-    assert (
-        assessment.defects_kept(
-            lambda planes: sum(np.roll(planes[:1], k, 1) for k in range(-3, 4)) / 7, examples, Kind.IMAGE
-        )
-        < 0.35
-    )
+def test_where_a_trial_gains_nothing_training_stops_and_writes_the_starting_model(tmp_path, monkeypatch):
+    monkeypatch.setattr(adaptation, "_TRIAL_STEPS", 2)
+    outcome = cf.train(IMAGES, tmp_path / "mine.onnx", data="images", minutes=60)
+    assert outcome.kept == "starting" and list(outcome.scores) == ["starting", "trial"] and outcome.logs is None
+    assert [file.read_bytes() for file in tmp_path.iterdir()] == [load_model(Kind.IMAGE).content]
 
 
 def train(*words):
@@ -222,7 +253,7 @@ def test_a_model_trained_on_captures_measures_with_an_honest_sigma(tmp_path, rng
     status, told = train(
         tmp_path / "0.npy", tmp_path / "1.npy", "--steps", 6, "--keep-new", "-o", tmp_path / "mine.onnx"
     )
-    assert status == 0 and "interleaved halves" in told and "recalibrated" in told
+    assert status == 0 and "interleaved sets" in told and "recalibrated" in told
     scene = part(0.6 * (part().phase % 17 < 5))
     result = cf.measure(WHITE.record(scene.light(equal(6)), rng), denoise=tmp_path / "mine.onnx")
     error = np.angle(np.exp(1j * (result.wrapped - scene.phase)))

@@ -1,4 +1,4 @@
-"""Repeat the denoising papers' experiments: python benchmarks/papers DATA
+"""Repeat the denoising papers' experiments: python benchmarks/papers DATA [presets|small]
 
 DATA holds the folders `kodak` and `bsd68`. Finished parts are kept under runs/papers, so a rerun carries on.
 """
@@ -16,10 +16,17 @@ from clearfringe.numerics.kernels import thread_count
 
 if __name__ == "__main__":
     data = Path(sys.argv[1])
+    parts = sys.argv[2:] or ["presets", "small"]
+    runs = [
+        name for part in parts for name in {"presets": experiments.PRESET_RUNS, "small": experiments.SMALL_RUNS}[part]
+    ]
     workers = thread_count()
     os.environ.update(NUMBA_NUM_THREADS="1", OMP_NUM_THREADS="1")  # small networks train faster side by side
     with ProcessPoolExecutor(workers, get_context("spawn")) as pool:
-        for name in pool.map(experiments.train, experiments.RUNS, [data] * len(experiments.RUNS)):
+        for name in pool.map(experiments.train, runs, [data] * len(runs)):
             print(f"trained {name}", file=sys.stderr, flush=True)
-    presentation.print_tables(data)
-    presentation.draw(experiments.FOLDER / "papers.png")
+    if "presets" in parts:
+        presentation.print_presets(data)
+    if "small" in parts:
+        presentation.print_small_runs(data)
+        presentation.draw(experiments.FOLDER / "papers.png")

@@ -1,9 +1,10 @@
 """The tables and the figure."""
 
 import json
+from functools import partial
 
 import numpy as np
-from experiments import COMPARED, FOLDER, RUNS, SEEDS, VARIANTS, model_file
+from experiments import COMPARED, FOLDER, PRESET_STEPS, RUNS, SEEDS, VARIANTS, model_file
 from material import NOISES, as_levels, as_phase, image_errors, kodak, phase_errors, wrapped_maps
 from matplotlib.figure import Figure
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
@@ -57,18 +58,38 @@ def on_maps(denoise, noise="Sensor", period=32):
     )
 
 
-def print_tables(data):
-    def line(*cells):
-        print("| " + " | ".join(cells) + " |", flush=True)
+def line(*cells):
+    print("| " + " | ".join(cells) + " |", flush=True)
 
-    def header(*cells):
-        print()
-        line(*cells)
-        line("---", *["--:"] * (len(cells) - 1))
 
-    def phase_cells(figures):
-        return [f"{value:.{decimals}f}" for value, decimals in zip(figures, DECIMALS, strict=True)]
+def header(*cells):
+    print()
+    line(*cells)
+    line("---", *["--:"] * (len(cells) - 1))
 
+
+def phase_cells(figures):
+    return [f"{value:.{decimals}f}" for value, decimals in zip(figures, DECIMALS, strict=True)]
+
+
+def kodak_cells(denoise, data):
+    return ["{:.2f} / {:.4f}".format(*on_kodak(denoise, data, noise)) for noise in NOISES]
+
+
+def print_presets(data):
+    """The presets' bare output, with no guard."""
+    presets = {name: partial(cf.denoise, model=model_file(f"preset {name}"), guard=False) for name in PRESET_STEPS}
+    header("Wrapped maps", *PHASE_COLUMNS)
+    for name in ("dual-domain-baseline", "dual-domain"):
+        line(f"`{name}`", *phase_cells(on_maps(presets[name])))
+    header("Kodak: PSNR / SSIM", *NOISES)
+    for name, denoise in presets.items():
+        line(f"`{name}`", *kodak_cells(denoise, data))
+    line("Shipped image model", *kodak_cells(cf.denoise, data))
+    line("BM3D", *("{:.2f} / {:.4f}".format(*bm3d_on_kodak(data, noise)) for noise in NOISES))
+
+
+def print_small_runs(data):
     header("Variant", *PHASE_COLUMNS)
     line("Noisy map", *phase_cells(on_maps(lambda noisy: noisy)))
     for name in VARIANTS:
@@ -82,10 +103,8 @@ def print_tables(data):
 
     header("Kodak: PSNR / SSIM", *NOISES)
     methods = {"Noisy": lambda noisy: noisy} | {f"`{name}`": trained(name) for name in COMPARED}
-    methods |= {"Dual-domain, trained on wrapped maps": FULL_METHOD, "Shipped image model": cf.denoise}
     for name, denoise in methods.items():
-        line(name, *("{:.2f} / {:.4f}".format(*on_kodak(denoise, data, noise)) for noise in NOISES))
-    line("BM3D", *("{:.2f} / {:.4f}".format(*bm3d_on_kodak(data, noise)) for noise in NOISES))
+        line(name, *kodak_cells(denoise, data))
 
     header("Condition", "Method", *PHASE_COLUMNS)
     for name, condition in CONDITIONS.items():

@@ -52,9 +52,8 @@ class Batch(NamedTuple):
             size, colours = self.noise, [gaussian_colour(mean[CORRELATED] / mean[NOISE], shape) for mean in levels]
         else:
             size, colours = torch.ones_like(white), [Grain(*mean[1:]).amplitudes(shape) for mean in levels]
-        return (
-            size * torch.fft.ifft2(torch.fft.fft2(white) * torch.from_numpy(np.stack(colours)[:, None]).to(white)).real
-        )
+        amplitudes = torch.from_numpy(np.stack(colours)[:, None]).to(white)
+        return size * torch.fft.ifft2(torch.fft.fft2(white) * amplitudes).real
 
 
 def as_batch(examples: Sequence[np.ndarray], kind: Kind, device: torch.device | str = "cpu") -> Batch:

@@ -27,7 +27,7 @@ _FEWEST_VALUES = 500  # in a part of a scene that is worth keeping
 _CORRELATED = 0.15  # between neighbours: less than this is taken for white noise
 _STREAKED = 0.1  # of the noise's variance
 # Scoring measures each pair several times. These bound its time, and leave enough pixels to show a gain of 1 %.
-_MOST_PAIRS, _LARGEST_PAIR = 12, (256, 640)
+_MOST_PAIRS, _LARGEST_PAIR = 12, 400  # the second in pixels a side
 
 Pair = tuple[Look, Look]
 
@@ -43,7 +43,7 @@ class Scene(NamedTuple):
     whole: Look  # the least noisy that there is
     pairs: list[Pair]  # each of two looks with independent noise
 
-    def cut(self, window: Window, with_phasors: bool) -> "Scene":
+    def cut(self, window: Window, with_phasors: bool = True) -> "Scene":
         def part(look: Look) -> Look:
             return (look if with_phasors else look._replace(phasor=None)).cut(window)
 
@@ -153,31 +153,34 @@ def _repeated(first: Look, second: Look) -> Scene:
 
 
 def _hold_out(scenes: Iterable[Scene]) -> tuple[list[Scene], list[Pair]]:
-    """The last quarter of the values in each scene. Scenes too small to cut are held out whole, one in four."""
-    training, held_out, everything = [], [], slice(None)
+    """The last quarter of the values along each scene's longer side. Of scenes too small to cut, one in four."""
+    training, held_out = [], []
     for number, scene in enumerate(scenes):
-        counted = np.cumsum(scene.known.sum(axis=1))
+        known = scene.known
+        axis = int(np.argmax(known.shape))
+        counted = np.cumsum(known.sum(axis=1 - axis))
         if len(counted) >= 2 * SMALLEST:
             cut = int(np.clip(np.searchsorted(counted, 0.75 * counted[-1]), SMALLEST, len(counted) - SMALLEST))
         else:
             cut = 0 if number % 4 == 1 else len(counted)
-        if scene.known[:cut].sum() > _FEWEST_VALUES:
-            training.append(scene.cut((slice(cut), everything), with_phasors=False))
-        if scene.known[cut:].sum() > _FEWEST_VALUES:
-            held_out += scene.cut(_fullest_window(scene.known, cut), with_phasors=True).pairs
+        before, after = (np.s_[:, :cut], np.s_[:, cut:]) if axis else (np.s_[:cut, :], np.s_[cut:, :])
+        if known[before].sum() > _FEWEST_VALUES:
+            training.append(scene.cut(before, with_phasors=False))
+        if known[after].sum() > _FEWEST_VALUES:
+            held_out += scene.cut(after).cut(_fullest_window(known[after])).pairs
     if not (training and held_out):
         raise CaptureError(
-            f"That is too little to train on and to test. Give more images, or ones of {2 * SMALLEST} rows or more.",
+            f"That is too little to train on and to test. Give more images, or ones of {2 * SMALLEST} pixels or more.",
             Cause.TOO_FEW_PIXELS,
         )
     count = min(len(held_out), _MOST_PAIRS)
     return training, [held_out[n * len(held_out) // count] for n in range(count)]
 
 
-def _fullest_window(known: np.ndarray, first_row: int) -> Window:
-    """The window of at most `_LARGEST_PAIR`, from this row down, that holds the most values."""
-    height, width = np.minimum(known[first_row:].shape, _LARGEST_PAIR)
-    sums = cv2.integral(known[first_row:].view(np.uint8))
+def _fullest_window(known: np.ndarray) -> Window:
+    """The window of at most `_LARGEST_PAIR` that holds the most values."""
+    height, width = np.minimum(known.shape, _LARGEST_PAIR)
+    sums = cv2.integral(known.astype(np.uint8))
     counts = sums[height:, width:] - sums[:-height, width:] - sums[height:, :-width] + sums[:-height, :-width]
     top, left = np.unravel_index(counts.argmax(), counts.shape)
-    return slice(first_row + top, first_row + top + height), slice(left, left + width)
+    return slice(top, top + height), slice(left, left + width)
