@@ -17,9 +17,8 @@ from clearfringe.numerics.kernels import thread_count
 if __name__ == "__main__":
     data = Path(sys.argv[1])
     parts = sys.argv[2:] or ["presets", "small"]
-    runs = [
-        name for part in parts for name in {"presets": experiments.PRESET_RUNS, "small": experiments.SMALL_RUNS}[part]
-    ]
+    offered = {"presets": experiments.PRESET_RUNS, "small": experiments.SMALL_RUNS}
+    runs = [name for part in parts for name in offered[part]]
     workers = thread_count()
     os.environ.update(NUMBA_NUM_THREADS="1", OMP_NUM_THREADS="1")  # small networks train faster side by side
     with ProcessPoolExecutor(workers, get_context("spawn")) as pool:

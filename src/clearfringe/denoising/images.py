@@ -47,14 +47,15 @@ def clean_image(levels: np.ndarray, network: Ensemble, guard: bool = True) -> np
     known = np.isfinite(levels)
     if not known.any():
         return levels.copy()
-    planes, mean, unit, grain = normalise(fill_gaps(levels))
+    planes, mean, unit = normalise(fill_gaps(levels))
     clean = run_tiled(network, planes, network.stride)[0]
     if guard:
-        clean = _guarded(clean, *planes[:2])
+        clean = _guarded(clean, planes[0], planes[1 : network.inputs].max(axis=0))
     return np.where(known, np.float32(mean) + np.float32(unit) * clean, levels)
 
 
 def _guarded(clean: np.ndarray, noisy: np.ndarray, typical_noise: np.ndarray) -> np.ndarray:
+    """`typical_noise` is the strongest level that the network was told of."""
     # Faint ripples that the network took for noise come back. It has kept the edges, so few peaks here are false.
     clean = clean + periodic_relief(noisy - clean, typical_noise, isolation=1.5)
 

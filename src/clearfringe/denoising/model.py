@@ -41,6 +41,7 @@ class Model:
             raise CaptureError(message, Cause.DAMAGED_FILE) from error
         self.content, self.kind = content, Kind(self.description["kind"])
         self.stride: int = self.description["stride"]
+        self.inputs = self.kind.inputs_of(self.description["architecture"])
         self.sigma_scale: float = self.description["sigma_scale"]
         self.knows_streaks: bool = self.description["knows_streaks"]
         self.version = f"{path.name} sha256:{hashlib.sha256(content).hexdigest()[:12]}"
@@ -78,6 +79,7 @@ class Ensemble:
     def __init__(self, models: Sequence[Model], views: int) -> None:
         self._models, self._views = models, _VIEWS[:views]
         self.stride = max(model.stride for model in models)
+        self.inputs = max(model.inputs for model in models)
         self.knows_streaks = all(model.knows_streaks for model in models)
         self.sigma_scale = float(np.mean([model.sigma_scale for model in models]))
 

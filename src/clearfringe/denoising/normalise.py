@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clearfringe.denoising.grain import Grain, grain_of
+from clearfringe.denoising.grain import grain_of
 
 
 class Normalised(NamedTuple):
@@ -13,7 +13,6 @@ class Normalised(NamedTuple):
     planes: np.ndarray  # (4, H, W): the image, and then each level of the grain
     mean: float
     unit: float
-    grain: Grain  # in that unit
 
 
 def normalise(image: np.ndarray) -> Normalised:
@@ -21,5 +20,4 @@ def normalise(image: np.ndarray) -> Normalised:
     mean = float(image.mean(dtype=float))
     unit = float(np.sqrt(sum(np.mean(np.diff(image, axis=axis) ** 2, dtype=float) for axis in (0, 1)) / 4)) or 1.0
     values = (image - np.float32(mean)) / np.float32(unit)
-    grain = grain_of(values)
-    return Normalised(np.stack([values, *(np.full_like(values, level) for level in grain)]), mean, unit, grain)
+    return Normalised(np.stack([values, *(np.full_like(values, level) for level in grain_of(values))]), mean, unit)

@@ -18,7 +18,8 @@ from clearfringe.learn.material import Pair
 from clearfringe.numerics.ranks import median
 
 WORTHWHILE = 0.03  # of the error that is left: a smaller gain is not worth another model
-_ENOUGH_COVERED, _ENOUGH_KEPT = 0.93, 0.9  # from here up, a lower figure than a rival's is no worse
+# From here up, a figure may be lower than a rival's. The shipped model itself promises four fifths of a defect.
+_ENOUGH_COVERED, _ENOUGH_KEPT = 0.93, 0.8
 _CHANCE_COVERED, _CHANCE_KEPT = 0.01, 0.03  # what other held-out pixels would change them by
 _PAIRS_WITH_DEFECTS = 4
 

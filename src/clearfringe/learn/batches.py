@@ -60,14 +60,14 @@ def as_batch(examples: Sequence[np.ndarray], kind: Kind, device: torch.device | 
     return Batch(*torch.from_numpy(np.stack(examples)).to(device).split([kind.inputs, kind.signals, 1], dim=1))
 
 
-def random_patch(example: np.ndarray, kind: Kind, size: int, rng: Generator) -> np.ndarray:
-    """A square of the example, perhaps mirrored, transposed, or with its phase negated."""
+def random_patch(example: np.ndarray, kind: Kind, size: int, rng: Generator, upright: bool = False) -> np.ndarray:
+    """A square of the example, perhaps mirrored, with its phase negated, or transposed unless `upright`."""
     top, left = rng.integers(np.array(example.shape[1:]) - size + 1)
     flip_down, flip_across, transpose, negate = rng.random(4) < 0.5
     if kind is Kind.CARRIER:  # its phase always rises to the right
         flip_across = transpose = False
     patch = example[:, top : top + size, left : left + size][:, :: -1 if flip_down else 1, :: -1 if flip_across else 1]
-    patch = (patch.swapaxes(1, 2) if transpose else patch).copy()
+    patch = (patch.swapaxes(1, 2) if transpose and not upright else patch).copy()
     if negate and kind is Kind.PHASOR:
         patch[[IMAG, kind.inputs + IMAG]] *= -1
     return patch

@@ -39,8 +39,9 @@ class Course:
         network = (
             from_onnx(self._start.content) if self._start else build(self.material.kind, self._recipe.architecture)
         )
-        recipe = replace(self._recipe, steps=steps)
-        return Trainer(network, recipe, self._draw, folder, self._rehearsal, self.request.device, self._validate)
+        recipe, device = replace(self._recipe, steps=steps), self.request.device
+        upright = recipe.objective == TRANSPLANTED
+        return Trainer(network, recipe, self._draw, folder, self._rehearsal, device, self._validate, upright)
 
     def steps_until(self, deadline: float) -> int:
         """How many steps fit in the time, by the pace of a few. A preset stops at its paper's epochs."""

@@ -16,7 +16,7 @@ def example(look: Look, target: np.ndarray | None = None) -> np.ndarray:
     counts = np.isfinite(look.values) & (True if target is None else np.isfinite(target))
     wanted = np.full_like(look.values, np.nan) if target is None else np.where(counts, target, 0)
     if look.noise is None:
-        planes, mean, unit, _ = normalise(fill_gaps(look.values))
+        planes, mean, unit = normalise(fill_gaps(look.values))
         return np.concatenate([planes, [(wanted - mean) / unit, counts]], dtype=np.float32)
     flat = flatten(np.angle(look.values), abs(look.values), look.noise.size, look.noise.correlation)
     wanted = wanted * np.exp(-1j * flat.phase) / flat.unit - PILOT_SCALE * flat.planes[PILOT]

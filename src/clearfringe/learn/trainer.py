@@ -31,6 +31,7 @@ class Trainer:
         rehearsal: A second lesson, given on every third step, so that the network does not forget it.
         device: Any but the CPU computes in bfloat16, if it can.
         validate: Scores the network for the logs, at each checkpoint.
+        upright: Never exchange rows and columns, since a real bench's noise runs along one of them.
     """
 
     def __init__(
@@ -42,10 +43,12 @@ class Trainer:
         rehearsal: Lesson | None = None,
         device: str = "cpu",
         validate: Callable[[Network], float] | None = None,
+        upright: bool = False,
     ) -> None:
         self.device = find_device(device)
         self.network = network.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.recipe, self.folder, self.step, self._validate = recipe, folder, 0, validate
+        self._upright = upright
         lesson = recipe.objective, draw
         self._lessons: Sequence[Lesson] = [lesson, lesson, rehearsal] if rehearsal else [lesson]
         # Unlike float16, it needs no scaling of the loss, whose state a checkpoint would have to carry.
@@ -102,9 +105,8 @@ class Trainer:
         rng, kind = np.random.default_rng([self.recipe.seed, 1, self.step]), self.network.kind
         torch.manual_seed(self.recipe.seed * 10**9 + self.step)
         count, size = self._patches(self.step)
-        batch = as_batch(
-            [random_patch(example, kind, size, rng) for example in draw(self.step, count, rng)], kind, self.device
-        )
+        patches = [random_patch(example, kind, size, rng, self._upright) for example in draw(self.step, count, rng)]
+        batch = as_batch(patches, kind, self.device)
         self.network.train()
         loss = OBJECTIVES[objective](
             partial(forward, self.network, half=self._half), batch, self.step / self.recipe.steps

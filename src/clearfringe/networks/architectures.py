@@ -126,11 +126,8 @@ NETWORKS: dict[str, type[Network]] = {"compact": CompactUNet, "unet": UNet, "dnc
 
 
 def build(kind: Kind, architecture: dict[str, Any]) -> Network:
-    """A new network from its `name` and its class's arguments.
-
-    Unless told of more `inputs`, an image network is one for white noise, which takes the image and a single level.
-    """
-    arguments = {"inputs": 2 if kind is Kind.IMAGE else kind.inputs} | architecture
+    """A new network from its `name` and its class's arguments."""
+    arguments = architecture | {"inputs": kind.inputs_of(architecture)}
     network = NETWORKS[arguments.pop("name")](kind, **arguments)
     network.architecture = architecture
     return network
