@@ -96,7 +96,7 @@ def test_a_preset_writes_its_own_network_and_says_what_it_ran(tmp_path, monkeypa
     model = load_model(Kind.PHASOR, out)
     assert outcome.kept == "new" and model.description["architecture"] == small.architecture
     ran = model.description["training"]
-    assert ran["batches"] == [[1, 128]] and ran["epochs"] == pytest.approx(3 * 128**2 / (0.75 * maps.size), abs=0.05)
+    assert ran["batches"] == [[1, 128]] and ran["epochs"] == pytest.approx(3 * 128**2 / (160 * (200 - 64)), abs=0.01)
 
     logs = EventAccumulator(str(outcome.logs)).Reload()
     terms = [f"dual-domain/{name}" for name in ("spatial", "regulariser", "frequency")]
@@ -178,8 +178,10 @@ def test_transplanted_noise_is_the_cameras_own_over_a_known_truth():
     banded = material.from_captures(captures(Camera(read_noise=0.02, banding=0.03), 8, 20))
     transplants = Transplants(banded, load_model(Kind.PHASOR))
     examples = [transplants.simulated(np.random.default_rng(n)) for n in range(6)]
-    errors = np.array([np.hypot(*(planes[:2] - planes[5:7])) / planes[2] for planes in examples])
-    assert rms(errors) == pytest.approx(2**0.5, rel=0.15) and banded.teaches_streaks
+    errors = np.array([(planes[1] - planes[6]) / planes[2] for planes in examples])
+    ((first, second),) = banded.training[0].pairs
+    in_pair = rms(abs(first.values - second.values) / first.noise.size) / 2  # two looks, and two parts of each
+    assert rms(errors) == pytest.approx(in_pair, rel=0.15) and banded.teaches_streaks
     along, down = (abs(np.diff(errors, axis=axis)).mean() for axis in (2, 1))
     assert along < 0.8 * down
 

@@ -46,6 +46,8 @@ def train(
 
     Returns:
         The `scores` of each model, which one was `kept`, the `inputs` that were used, and the folder of the `logs`.
+        A score has the `disagreement` of two denoised looks and the `distance` of each from the other's raw values,
+        both in radians or levels, and the shares `within_two_sigma` and `defects_kept`.
 
     Examples:
         >>> captures = [cf.read_frames(f"shots/{n}") for n in (1, 2, 3, 4)]

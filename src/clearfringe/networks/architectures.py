@@ -127,7 +127,7 @@ NETWORKS: dict[str, type[Network]] = {"compact": CompactUNet, "unet": UNet, "dnc
 
 def build(kind: Kind, architecture: dict[str, Any]) -> Network:
     """A new network from its `name` and its class's arguments."""
-    arguments = architecture | {"inputs": kind.inputs_of(architecture)}
+    arguments: dict[str, Any] = architecture | {"inputs": kind.inputs_of(architecture)}
     network = NETWORKS[arguments.pop("name")](kind, **arguments)
     network.architecture = architecture
     return network

@@ -14,7 +14,7 @@ def random_clutter(rng: Generator, shape: Shape) -> np.ndarray:
 
     def face() -> np.ndarray:
         texture, shade = (
-            np.flip(plane, rng.choice(2, rng.integers(3), replace=False))
+            np.flip(plane, tuple(rng.choice(2, rng.integers(3), replace=False)))
             for plane in (textures[rng.integers(len(textures))], shading)
         )
         roughness = log_uniform(rng, 0.002, 0.03) if rng.random() < 0.45 else log_uniform(rng, 0.03, 0.18)
