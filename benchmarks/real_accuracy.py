@@ -37,9 +37,9 @@ def sets_of(count, steps):
     return np.arange(0, 12, 12 // count), np.arange(1, 12, 12 // count)
 
 
-def compare(frames, whole, count):
+def compare(frames, whole, count, denoise=True):
     sets = sets_of(count, whole.steps)
-    first, second = (cf.measure(frames[chosen]) for chosen in sets)
+    first, second = (cf.measure(frames[chosen], denoise=denoise) for chosen in sets)
     strong = whole.valid & (whole.modulation > 0.3 * np.median(whole.modulation[whole.valid]))
     lit = ndimage.binary_erosion(strong, iterations=4) & first.valid & second.valid
     one, other = (textbook(frames[chosen], whole.steps[chosen]) for chosen in sets)

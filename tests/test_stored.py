@@ -56,6 +56,7 @@ def test_a_model_gives_the_picture_that_it_gave():
 
 def test_a_checkpoint_resumes_with_the_weights_of_its_model(here):
     torch = pytest.importorskip("torch")
+    from clearfringe.learn.checkpoints import network_in
     from clearfringe.learn.recipes import Recipe
     from clearfringe.learn.trainer import Trainer
     from clearfringe.networks.architectures import build
@@ -68,3 +69,6 @@ def test_a_checkpoint_resumes_with_the_weights_of_its_model(here):
     assert resumed.step == 100
     saved = from_onnx((FIRST / "model.onnx").read_bytes()).state_dict()
     assert all(torch.equal(weight, saved[name]) for name, weight in resumed.network.state_dict().items())
+    assert all(torch.equal(weight, saved[name]) for name, weight in network_in(here, Kind.IMAGE).state_dict().items())
+    with pytest.raises(cf.CaptureError, match="kind phasor"):
+        network_in(here, Kind.PHASOR)

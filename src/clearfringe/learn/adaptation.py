@@ -24,6 +24,7 @@ from clearfringe.learn.recipes import Recipe
 from clearfringe.learn.requests import Request
 from clearfringe.learn.trainer import STEPS_PER_CHECKPOINT, Trainer
 from clearfringe.networks.devices import find_device
+from clearfringe.networks.files import to_onnx
 from clearfringe.numerics.kernels import thread_count
 from clearfringe.results import CaptureError, Cause
 
@@ -63,7 +64,7 @@ def adapt(material: Material, out: Path, request: Request, progress: Tell = _sil
     deadline = time.monotonic() + 60 * request.minutes
     torch.set_num_threads(thread_count())
     find_device(request.device)
-    origin = load_model(material.kind, request.start, request.device)
+    origin = _origin(material.kind, request)
     course = Course(material, request, origin, out)
     entries: dict[str, _Entry] = {}
 
@@ -95,6 +96,13 @@ def adapt(material: Material, out: Path, request: Request, progress: Tell = _sil
     run = _train(course, deadline, progress, tell)
     enter("new", course.model_of(run))
     return conclude(run, "new" if insists else _best(entries))
+
+
+def _origin(kind: Kind, request: Request) -> Model:
+    """The model that was named, or the one in the checkpoint of the run that was named, or else the shipped one."""
+    if request.start and request.start.is_dir():
+        return Model(request.start, to_onnx(checkpoints.network_in(request.start, kind), {}), request.device)
+    return load_model(kind, request.start, request.device)
 
 
 def _existing(out: Path, course: Course) -> Model | None:

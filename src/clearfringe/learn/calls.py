@@ -40,7 +40,7 @@ def train(
         minutes: The time to train for, unless `steps` is given.
         objective: What to minimise. By default, the best that the data allow.
         preset: A paper's network and settings: "dual-domain", "dual-domain-baseline" or "decay2distill".
-        start: The model to start from, in place of the shipped one. `from_scratch` starts from random weights.
+        start: The model, or an earlier run's folder, to start from. `from_scratch` starts from random weights.
         keep_new: Write the new model even if it scores worse on the held-out data.
         progress: Called with a line of text as each stage starts.
 

@@ -10,6 +10,8 @@ from torch import nn
 from torch.optim import Optimizer
 
 from clearfringe.io.folder import write_whole
+from clearfringe.networks.architectures import Network, build
+from clearfringe.networks.kinds import Kind
 from clearfringe.results import CaptureError, Cause
 
 FORMAT = 1
@@ -36,6 +38,18 @@ def planned_steps(folder: Path) -> int | None:
     return json.loads(found["recipe"])["steps"] if found else None
 
 
+def network_in(folder: Path, kind: Kind) -> Network:
+    """The network as far as the folder's run got."""
+    if not (found := notes(folder)):
+        raise CaptureError(f"{folder} holds no {_NAME}. Name a model, or the folder of one run.", Cause.NOT_FOUND)
+    network = build(kind, json.loads(found["recipe"])["architecture"])
+    try:
+        load_state(folder, found["recipe"], network, [])
+    except RuntimeError as error:  # the weights have other shapes
+        raise CaptureError(f"The run in {folder} did not train a model of the kind {kind.value}.") from error
+    return network
+
+
 def save_state(folder: Path, recipe: str, step: int, network: nn.Module, optimisers: Sequence[Optimizer]) -> None:
     tensors = {f"network/{name}": weight for name, weight in network.state_dict().items()}
     for index, optimiser in enumerate(optimisers):
@@ -56,7 +70,7 @@ def load_state(folder: Path, recipe: str, network: nn.Module, optimisers: Sequen
     network.load_state_dict({name: tensors[f"network/{name}"] for name in network.state_dict()})
     states = [optimiser.state_dict() for optimiser in optimisers]
     for path, value in tensors.items():
-        if path.startswith("optimiser/"):
+        if optimisers and path.startswith("optimiser/"):
             _, index, number, name = path.split("/")
             states[int(index)]["state"].setdefault(int(number), {})[name] = value
     for optimiser, state in zip(optimisers, states, strict=True):

@@ -67,6 +67,7 @@ class Transplants:
         first, second = scene.pairs[rng.integers(len(scene.pairs))]
         here, *elsewhere = (self._window(number, rng) for _ in range(3))
         one, other = (_noise_in((first.cut(window), second.cut(window))) for window in elsewhere)
+        other = np.flip(other)  # so that it is independent even where the two windows coincide
         # This mixture has the same spectrum, and cannot be learnt by heart.
         angle = rng.uniform(0, 2 * np.pi)
         white = rng.standard_normal((*one.shape, 2), np.float32).view(np.complex64)[..., 0]

@@ -50,7 +50,6 @@ class Cause(StrEnum):
     POOR_CALIBRATION = auto()
 
     # Refusals: of training
-    CORRELATED_NOISE = auto()
     NO_SECOND_LOOK = auto()
 
     # Findings: of the frames and their steps
