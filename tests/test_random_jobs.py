@@ -18,6 +18,7 @@ ONCE_WRONG = {
     5012: "an edge that one frame loses at the border",
     5405: "a plain part under two cameras",
     5525: "a fringe that a region cuts off",
+    6528: "a frame of fringes within a Gray code",
 }
 
 

@@ -33,9 +33,7 @@ def train(
         int | None, Option(min=1, help="Train for this many steps instead, which repeats a run exactly.")
     ] = None,
     seed: Annotated[int, Option(min=0, max=10**9)] = 0,
-    start: Annotated[
-        Path | None, Option(metavar="MODEL", help="Start from this model, or a run's folder.")
-    ] = None,
+    start: Annotated[Path | None, Option(metavar="MODEL", help="Start from this model, or a run's folder.")] = None,
     from_scratch: Annotated[bool, Option("--from-scratch", help="Start from random weights.")] = False,
     preset: Annotated[
         Literal["dual-domain", "dual-domain-baseline", "decay2distill"] | None,

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 from numpy import float32 as f32
 
-from clearfringe.numerics.ranks import median
+from clearfringe.numerics.ranks import MEDIAN_SQUARE, median
 from clearfringe.numerics.trig import NAN, TURN, snap
 from clearfringe.results import CaptureError, Cause, Coding, Phasor
 from clearfringe.results.sequence import Code
@@ -20,6 +20,8 @@ from clearfringe.unwrapping.gray_edges import misalignment
 _FINEST_CELL = 0.3  # fringes: finer patterns add nothing, and the lens may have blurred them away
 _FAINT = f32(0.08)  # of the code's own modulation: a bit this near the threshold may lie on an edge
 _LEAST_FITTING = 0.6  # of the pixels, whose phase must lie in their window
+_COARSE = 1.5  # fringes to a pattern's period: a finer one may be blurred into the likeness of fringes
+_LIKE_FRINGES = 0.25  # of the modulation, RMS. Even stripes of the fringes' own period miss a cosine by 0.48
 _STRAIGHT = 0.15  # radians, beyond the noise
 
 
@@ -40,6 +42,8 @@ def count_fringes(
     code = coding.code
     assert code
     patterns = code.frames[:: 1 + code.inverse]
+    periods = 4 * code.cell * fringes * 2 ** np.arange(len(patterns))[::-1]  # of each pattern, in fringes
+    _require_stripes(frames, [n for n, period in zip(patterns, periods, strict=True) if period >= _COARSE], lit)
     unused = int(np.clip(np.log2(_FINEST_CELL / (code.cell * fringes)), 0, len(patterns) - 1))
     width, origin = f32(TURN * fringes * code.cell * 2**unused), f32(TURN * fringes * coding.start)
     bits = len(patterns) - unused
@@ -61,6 +65,26 @@ def count_fringes(
         _bridge(placed, phase, sigma, open_question)
         _bridge(placed.T, phase.T, sigma.T, (open_question & np.isnan(placed)).T)
     return placed, Window(np.where(np.isnan(placed), NAN, window.centre), window.reach)
+
+
+def _require_stripes(frames: np.ndarray, coarse: list[int], lit: Phasor) -> None:
+    """A frame that was dropped from the fringes may have changed places with one of the code's `coarse` patterns."""
+    assert lit.steps is not None
+    if np.isfinite(lit.steps).all():
+        return
+    sample = np.flatnonzero(lit.valid)
+    sample = sample[:: 1 + len(sample) // 5000]
+    background, modulation, phase = (plane.flat[sample] for plane in (lit.background, lit.modulation, lit.wrapped))
+    if abs(np.exp(1j * phase).mean()) > 0.5:  # with under a fringe in view, any pattern fits some step
+        return
+    for n in coarse:
+        swing = (frames[n].flat[sample] - background) / modulation
+        step = np.angle(np.nansum(swing * np.exp(-1j * phase)))
+        if np.nanmedian(abs(swing - np.cos(phase + step))) < _LIKE_FRINGES * MEDIAN_SQUARE**0.5:
+            raise CaptureError(
+                f"Frame {n + 1} shows fringes where the Gray code belongs. Put the frames in the sequence's order.",
+                Cause.SEQUENCE_CONTRADICTED,
+            )
 
 
 def _levels(frames: np.ndarray, code: Code, lit: Phasor) -> tuple[np.ndarray, np.ndarray]:
