@@ -124,8 +124,15 @@ def test_a_frame_loses_noise_on_its_own_scale(ensemble):
     assert rms((found - 1000) / 16 - 255 * clean[0]) < 0.25 * 20
 
 
+@pytest.mark.parametrize("camera", [Camera(read_noise=0.03, jpeg_quality=80), Camera(speckle=0.15, speckle_px=0.7)])
+def test_a_frame_loses_noise_that_neighbours_share(camera, rng):
+    clean = part(BLOCK).light([0.0])
+    noisy = camera.record(clean, rng)[0]
+    assert rms(cf.denoise(noisy) - 255 * clean[0]) < 0.5 * rms(noisy - 255 * clean[0])
+
+
 def test_the_ensemble_turns_exactly_with_the_image():
-    image = record(part(BLOCK).light([0.0]), 20)[0]
+    image = record(part(BLOCK).light([0.0]), 20)[0, :, :192]  # whole cells of the network's coarsest level
     np.testing.assert_allclose(
         cf.denoise(np.rot90(image), ensemble=True), np.rot90(cf.denoise(image, ensemble=True)), atol=0.05
     )
@@ -203,8 +210,10 @@ def test_without_the_guard_the_network_is_bare(rng):
     noisy = wrap(clean + rng.normal(0, 0.05, SHAPE))
     guarded, bare = (cf.denoise_phase(noisy, guard=guard) for guard in (True, False))
     assert rms(wrap(bare - clean)[X < 80]) < 0.01 and largest_gap(guarded, bare) > 0.05
-    image = 100 + 60 * np.cos(noisy)
-    assert rms(cf.denoise(image, guard=False) - image) > rms(cf.denoise(image) - image)
+    ripple = np.cos(X + Y / 3)
+    image = 100 + 2 * ripple + rng.normal(0, 10, SHAPE)
+    guarded, bare = (np.mean((cf.denoise(image, guard=guard) - 100) * ripple) for guard in (True, False))
+    assert guarded - bare > 0.25  # of the whole ripple, which would give 1
 
 
 def test_the_papers_measures_read_their_noise_back(rng):

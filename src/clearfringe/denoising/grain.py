@@ -81,8 +81,7 @@ def _quiet_spectra(image: np.ndarray) -> np.ndarray:
     """
     if min(image.shape) < _BLOCK:
         return np.empty((0, _BLOCK, _BLOCK))
-    down, across = (max(_BLOCK // 2, size // _MOST_BLOCKS) for size in image.shape)
-    blocks = sliding_window_view(image, (_BLOCK, _BLOCK))[::down, ::across]
+    blocks = sliding_window_view(image, (_BLOCK, _BLOCK))[np.ix_(*map(_block_starts, image.shape))]
     blocks = blocks[np.ptp(blocks, axis=(2, 3)) > 0]
     if not len(blocks):
         return blocks
@@ -93,6 +92,13 @@ def _quiet_spectra(image: np.ndarray) -> np.ndarray:
     power = abs(fft.fft2((blocks - brightness)[lit] * window)) ** 2
     activity = np.log(power[:, _cycles((_BLOCK, _BLOCK)) > _RINGS[-1][0]] + np.finfo(np.float32).tiny).mean(axis=1)
     return power[activity <= quantile(activity, _QUIET)]
+
+
+def _block_starts(size: int) -> np.ndarray:
+    """Alike from both ends, so that a mirrored image has the same grain."""
+    last = size - _BLOCK
+    half = np.arange(0, last // 2 + 1, max(_BLOCK // 2, size // _MOST_BLOCKS))
+    return np.union1d(half, last - half)
 
 
 def _cycles(shape: tuple[int, ...]) -> np.ndarray:

@@ -54,7 +54,8 @@ def _outline(phasor: Phasor | Surface) -> Pupil | None:
     """The circle that the fringes' outline follows, except where it runs along a mask or the frame, or into a bay."""
     contours = cv2.findContours(phasor.valid.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]
     outline = max(contours, key=cv2.contourArea)[:, 0].astype(int)
-    outline = outline[_on_the_hull(outline, phasor.valid.shape)]
+    if isinstance(phasor, Phasor):  # a stored map's ragged outline was drawn on purpose, and all of it counts
+        outline = outline[_on_the_hull(outline, phasor.valid.shape)]
     cut_off = cv2.dilate((phasor.flags == Flag.MASKED).view(np.uint8), np.ones((3, 3)), borderValue=(1,))
     points = outline[cut_off[outline[:, 1], outline[:, 0]] == 0].astype(float)
     if len(points) < max(_LEAST_POINTS, _LEAST_RIM * len(outline)):
