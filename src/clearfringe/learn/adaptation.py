@@ -83,17 +83,18 @@ def adapt(material: Material, out: Path, request: Request, progress: Tell = _sil
     if existing and existing.content != origin.content:
         enter("existing", existing)
 
-    insists = request.keep_new or request.preset is not None
+    pace, insists = None, request.keep_new or request.preset is not None
     timed = request.steps is None and request.minutes > _SHORTEST_FOR_A_TRIAL
     if timed and not (insists or request.afresh or checkpoints.notes(course.folder)):
-        trial = course.trainer(_TRIAL_STEPS)
+        trial, started = course.trainer(_TRIAL_STEPS), time.monotonic()
         for _ in trial.run():
             progress(f"Trying whether there is anything to gain, step {trial.step} of {_TRIAL_STEPS}")
+        pace = (time.monotonic() - started) / _TRIAL_STEPS
         enter("trial", course.model_of(trial))
         if entries["trial"].score.gain_over(entries[first].score) < WORTHWHILE:
             return conclude(trial, _best(entries))
 
-    run = _train(course, deadline, progress, tell)
+    run = _train(course, deadline, pace, progress, tell)
     enter("new", course.model_of(run))
     return conclude(run, "new" if insists else _best(entries))
 
@@ -123,10 +124,10 @@ def _best(entries: dict[str, _Entry]) -> str:
     return max(better, key=lambda name: entries[name].score.gain_over(entries[held].score), default=held)
 
 
-def _train(course: Course, deadline: float, progress: Tell, tell: Tell) -> Trainer:
+def _train(course: Course, deadline: float, pace: float | None, progress: Tell, tell: Tell) -> Trainer:
     """The run at its end, with as many steps as were asked for, or as fit in the time."""
-    progress("Timing a few steps")
-    steps = checkpoints.planned_steps(course.folder) or course.request.steps or course.steps_until(deadline)
+    progress("Planning the run")
+    steps = checkpoints.planned_steps(course.folder) or course.request.steps or course.steps_until(deadline, pace)
     run = course.trainer(steps, course.folder)
     if run.step:
         tell(f"Resuming at step {run.step} of {steps}, from the checkpoint in {run.folder}.")

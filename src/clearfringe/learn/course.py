@@ -43,16 +43,19 @@ class Course:
         upright = recipe.objective == TRANSPLANTED
         return Trainer(network, recipe, self._draw, folder, self._rehearsal, device, self._validate, upright)
 
-    def steps_until(self, deadline: float) -> int:
-        """How many steps fit in the time, by the pace of a few. A preset stops at its paper's epochs."""
-        timed = self.trainer(1000).run()
-        times = [time.monotonic()]
+    def steps_until(self, deadline: float, pace: float | None) -> int:
+        """How many steps fit in the time, at this many seconds each or as timed. A preset stops at its epochs."""
+        pace = pace or self._pace(min(_TIMING_SHARE * (deadline - time.monotonic()), _LONGEST_TIMING_S))
+        return min(max(1, int((deadline - time.monotonic()) / pace)), self._recipe.steps or 10**9)
+
+    def _pace(self, seconds: float) -> float:
+        """Of the later half of the steps in this time, since the first ones are slow."""
+        timed, times = self.trainer(1000).run(), [time.monotonic()]
         for _ in timed:
             times.append(time.monotonic())
-            if times[-1] - times[0] > min(_TIMING_SHARE * (deadline - times[0]), _LONGEST_TIMING_S):
+            if times[-1] - times[0] > seconds:
                 break
-        pace = np.diff(times)[len(times) // 2 - 1 :].mean()
-        return min(max(1, int((deadline - times[-1]) / pace)), self._recipe.steps or 10**9)
+        return float(np.diff(times)[len(times) // 2 - 1 :].mean())
 
     def epochs(self, run: Trainer) -> float:
         return round(run.own_pixels / self.material.pixels, 3)
