@@ -26,7 +26,7 @@ from clearfringe.artefacts import _ripple
 from clearfringe.artefacts.fields import TINY, Window, blur, precision, square, usual, vouched_fields
 from clearfringe.artefacts.grid import RIPPLE_FREE, Grid
 from clearfringe.artefacts.witness import typical_noise
-from clearfringe.numerics.kernels import in_bands, side_by_side
+from clearfringe.numerics.kernels import WORTH_A_THREAD, in_bands, side_by_side
 from clearfringe.numerics.memory import empty_map
 from clearfringe.results import Phasor
 
@@ -151,7 +151,8 @@ def _look(phasor: Phasor, expected: dict[int, float], grid: Grid) -> tuple[dict[
     trust = {window: _trust(window, grid) for window in (_WIDE, _ROWS, _PATCH, _SPOT)}
     evidence = _Evidence(grid, normal, count > 0, weight, share, trust, least)
     each_order = zip(orders, means[3:].reshape(len(orders), 2, 2, *count.shape), strict=True)
-    fits = side_by_side(*(partial(evidence.fit, order, parts, expected[order]) for order, parts in each_order))
+    calls = (partial(evidence.fit, order, parts, expected[order]) for order, parts in each_order)
+    fits = side_by_side(*calls, worth=count.size > 2 * WORTH_A_THREAD)
     return {order: fit for order, fit in zip(orders, fits, strict=True) if fit}, share
 
 

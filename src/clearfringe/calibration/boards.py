@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from scipy import ndimage
+import scipy
 
 from clearfringe.results import CaptureError
 
@@ -206,7 +206,9 @@ def _centres_of_symmetry(
     down, across = np.gradient(smooth)
     for _ in range(8):
         x, y = np.moveaxis(px[:, None] + reaches, -1, 0)
-        level, *slopes = (ndimage.map_coordinates(one, [y, x], order=1, cval=np.nan) for one in (smooth, across, down))
+        level, *slopes = (
+            scipy.ndimage.map_coordinates(one, [y, x], order=1, cval=np.nan) for one in (smooth, across, down)
+        )
         design = np.dstack([*(ahead - behind for ahead, behind in slopes), level.sum(axis=0)[..., None] * arms])
         imbalance = np.nan_to_num(level[0] - level[1])  # an arm that leaves the picture has no say
         move = (np.linalg.pinv(np.nan_to_num(design)) @ imbalance[..., None])[:, :2, 0]

@@ -7,7 +7,6 @@ their own, and fill such bins about evenly. Noise fills a whole ring alike. Frin
 import numpy as np
 import scipy
 from numpy import float32 as f32
-from scipy import fft
 
 from clearfringe.carrier.sideband import Carrier
 
@@ -45,9 +44,9 @@ def _spectrum(frame: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The power in half the plane, and its frequencies down and across, in radians a pixel."""
     varying = np.nan_to_num(frame - np.nanmean(frame))
     varying *= np.outer(*(_taper(n) for n in frame.shape))
-    size = [fft.next_fast_len(n, real=True) for n in frame.shape]
-    down, across = 2 * np.pi * fft.fftfreq(size[0])[:, None], 2 * np.pi * fft.rfftfreq(size[1])
-    return abs(fft.rfft2(varying, size, norm="ortho")) ** 2, down.astype(f32), across.astype(f32)
+    size = [scipy.fft.next_fast_len(n, real=True) for n in frame.shape]
+    down, across = 2 * np.pi * scipy.fft.fftfreq(size[0])[:, None], 2 * np.pi * scipy.fft.rfftfreq(size[1])
+    return abs(scipy.fft.rfft2(varying, size, norm="ortho")) ** 2, down.astype(f32), across.astype(f32)
 
 
 def _taper(size: int) -> np.ndarray:

@@ -17,8 +17,8 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+import scipy
 from numpy import float32 as f32
-from scipy import fft
 
 from clearfringe.numerics.cells import blur, lag_products
 
@@ -129,12 +129,14 @@ def normalised(frame: np.ndarray, width: float) -> tuple[np.ndarray, np.ndarray,
 
 def wide_band(fringes: np.ndarray, carrier: Carrier) -> np.ndarray:
     """The half of the spectrum that lies on the carrier's side, within an octave or so of it."""
-    size = [fft.next_fast_len(n + int(2 * carrier.period)) for n in fringes.shape]  # or opposite borders would meet
-    down, across = (2 * np.pi * fft.fftfreq(n).astype(f32) for n in size)
+    size = [
+        scipy.fft.next_fast_len(n + int(2 * carrier.period)) for n in fringes.shape
+    ]  # or opposite borders would meet
+    down, across = (2 * np.pi * scipy.fft.fftfreq(n).astype(f32) for n in size)
     radius, length = np.hypot(down[:, None], across) + f32(1e-9), 2 * np.pi / carrier.period
     cosine = (down[:, None] * carrier.down + across * carrier.across) / (radius * length)
     window = np.exp(-0.5 * (np.log2(radius / length) / _OCTAVES) ** 2) * np.clip(0.5 + 2 * cosine, 0, 1)
-    return fft.ifft2(fft.fft2(fringes, size) * window)[: fringes.shape[0], : fringes.shape[1]]
+    return scipy.fft.ifft2(scipy.fft.fft2(fringes, size) * window)[: fringes.shape[0], : fringes.shape[1]]
 
 
 def smooth_along(values: np.ndarray, slopes: tuple[np.ndarray, ...], width: float) -> np.ndarray:

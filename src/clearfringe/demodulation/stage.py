@@ -10,7 +10,6 @@ phase-shifted interferograms".
 
 from collections import Counter
 from dataclasses import replace
-from functools import partial
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -28,7 +27,7 @@ from clearfringe.demodulation.pixels.rails import Rails, find_rails
 from clearfringe.demodulation.pixels.repair import outlier_misfit, repair
 from clearfringe.demodulation.pixels.solver import PixelSolver
 from clearfringe.numerics.arrays import as_levels, as_real, as_view
-from clearfringe.numerics.kernels import quiet_blas, side_by_side
+from clearfringe.numerics.kernels import quiet_blas
 from clearfringe.results import Bench, CaptureError, Cause, Diagnosis, Phasor
 from clearfringe.results.flags import flags_of_mask
 
@@ -116,10 +115,8 @@ def _examine(
     profile = np.zeros((0, 2)) if harmonics is None else harmonics
     while True:
         expected = None if declared is None else declared[used]
-        _, rails = side_by_side(
-            partial(screening.check_fringes, sampler, expected is not None),
-            partial(find_rails, sampler.frames, sampler.probed, saturation),
-        )
+        screening.check_fringes(sampler, expected is not None)
+        rails = find_rails(sampler.frames, sampler.probed, saturation)
         may_drop = np.count_nonzero(~used) <= len(used) // _MOST_DROPPED
         if harmonics is not None and expected is not None and not screening.shows_a_whole_fringe(sampler, expected):
             fit = Fit(replace(Bench.ideal(expected), harmonics=profile), doubt=0, disorder=0)

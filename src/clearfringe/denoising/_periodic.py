@@ -1,4 +1,4 @@
-"""The search of `periodic` for peaks in half spectra."""
+"""The loops of `periodic`. Block (row, column) starts at the pixel HOP · (row - 1, column - 1)."""
 
 import numpy as np
 
@@ -8,6 +8,46 @@ BLOCK, HOP = 64, 32  # pixels
 _SIGNIFICANT = 12.0  # times the noise's power, which chance gives one frequency in 160,000
 _RING = 3  # frequencies from a peak to the ring that it must stand above
 _SHRINK = 1.5  # times the noise's power comes off a peak, since picking peaks picks lucky noise
+
+
+@kernel
+def _within(block: int, size: int) -> tuple[int, int, int]:
+    """Along one axis: where a block starts, and the part of it that lies on the map."""
+    start = HOP * (block - 1)
+    return start, max(-start, 0), min(size - start, BLOCK)
+
+
+@kernel
+def cut_blocks(values: np.ndarray, row: int, columns: int, window: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Which blocks of a row hold more than zeros, and those times the window."""
+    occupied, blocks, count = np.empty(columns, np.int64), np.empty((columns, BLOCK, BLOCK), np.float32), 0
+    top, first_row, last_row = _within(row, len(values))
+    for column in range(columns):
+        (left, first, last), any_value = _within(column, values.shape[1]), False
+        occupied[count], blocks[count] = column, 0
+        for y in range(first_row, last_row):
+            source, taper, target = (
+                values[top + y, left + first : left + last],
+                window[y, first:],
+                blocks[count, y, first:],
+            )
+            for x in range(len(source)):
+                target[x] = taper[x] * source[x]
+                any_value |= source[x] != 0
+        count += any_value
+    return occupied[:count], blocks[:count]
+
+
+@kernel
+def add_blocks(blocks: np.ndarray, row: int, columns: np.ndarray, window: np.ndarray, total: np.ndarray) -> None:
+    """Add each block, times the window, at its place."""
+    top, first_row, last_row = _within(row, len(total))
+    for n in range(len(blocks)):
+        left, first, last = _within(columns[n], total.shape[1])
+        for y in range(first_row, last_row):
+            source, taper, target = blocks[n, y, first:last], window[y, first:], total[top + y, left + first :]
+            for x in range(len(source)):
+                target[x] += taper[x] * source[x]
 
 
 @kernel

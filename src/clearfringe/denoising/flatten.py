@@ -16,6 +16,7 @@ from clearfringe.denoising.planes import (
     Flattened,
 )
 from clearfringe.numerics.kernels import in_bands
+from clearfringe.numerics.memory import empty_map
 from clearfringe.numerics.ranks import median, quantile
 
 _LEAST_UNIT = 0.1  # of the modulation, so that a cliff under a quiet camera stays within the range of the training
@@ -32,7 +33,7 @@ def flatten(
     """Flatten a phasor whose noise has this standard deviation, and this correlation between neighbours."""
     pilot = find_pilot(wrapped, modulation, noise, caution)
     unit = pilot.noise + f32(_LEAST_UNIT) * pilot.modulation
-    planes = np.empty((5, *wrapped.shape), f32)
+    planes = empty_map((5, *wrapped.shape))
     in_bands(_planes.flatten, wrapped.shape, wrapped, modulation, noise, pilot.phase, pilot.modulation, unit, planes)
     np.multiply(planes[NOISE], f32(correlation), out=planes[CORRELATED])
     return Flattened(planes, pilot.phase, unit)
@@ -61,8 +62,8 @@ def compare(flat: Flattened, clean: np.ndarray, sigma_scale: float) -> Compariso
 
     By Stein's lemma, the more error it admits to, the more noise it kept, and the less it can have removed.
     """
-    error = np.empty_like(clean[LOG_ERROR])
-    found = Comparison(*(np.empty_like(error) for _ in Comparison._fields))
+    error = empty_map(clean.shape[1:])
+    found = Comparison(*(empty_map(error.shape) for _ in Comparison._fields))
 
     def band(top: int, bottom: int) -> None:
         rows = np.minimum(clean[LOG_ERROR, top:bottom], _LARGEST_LOG_ERROR, out=error[top:bottom])
@@ -81,6 +82,6 @@ def unflatten(
 
     What is not raw is raised by `height`, in radians.
     """
-    wrapped, modulation = np.empty_like(share), np.empty_like(share)
+    wrapped, modulation = empty_map(share.shape), empty_map(share.shape)
     in_bands(_planes.unflatten, share.shape, flat, clean, share, periodic, height, wrapped, modulation)
     return wrapped, modulation

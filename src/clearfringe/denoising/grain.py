@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+import scipy
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy import fft
 
 from clearfringe.numerics.ranks import quantile
 
@@ -89,7 +89,7 @@ def _quiet_spectra(image: np.ndarray) -> np.ndarray:
     lit = (brightness >= min(brightness.mean(), brightness.max())).ravel()
     taper = np.sin(np.pi * (np.arange(_BLOCK, dtype=np.float32) + 0.5) / _BLOCK) ** 2
     window = np.outer(taper, taper) / np.sum(taper**2)
-    power = abs(fft.fft2((blocks - brightness)[lit] * window)) ** 2
+    power = abs(scipy.fft.fft2((blocks - brightness)[lit] * window)) ** 2
     activity = np.log(power[:, _cycles((_BLOCK, _BLOCK)) > _RINGS[-1][0]] + np.finfo(np.float32).tiny).mean(axis=1)
     return power[activity <= quantile(activity, _QUIET)]
 
@@ -102,4 +102,4 @@ def _block_starts(size: int) -> np.ndarray:
 
 
 def _cycles(shape: tuple[int, ...]) -> np.ndarray:
-    return np.hypot.outer(*(fft.fftfreq(size) for size in shape))
+    return np.hypot.outer(*(scipy.fft.fftfreq(size) for size in shape))

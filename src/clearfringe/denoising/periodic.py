@@ -1,14 +1,12 @@
 """Finding periodic relief, such as tool marks, which a local spectrum sees much better than the network does."""
 
-from itertools import chain, repeat
+from itertools import chain
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy import fft
 
-from clearfringe.denoising._periodic import BLOCK, HOP, keep_peaks
+from clearfringe.denoising._periodic import BLOCK, HOP, add_blocks, cut_blocks, keep_peaks
 from clearfringe.denoising.noise import noise_spectrum
-from clearfringe.denoising.tiles import occupied_cells
 from clearfringe.numerics.kernels import in_bands
 
 # Noise that is more correlated than was measured would make false peaks at low frequencies, so err that way.
@@ -23,30 +21,27 @@ def periodic_relief(
     A peak has `isolation` times the power of every frequency on the ring around it.
     """
     padding = [(HOP, HOP + -size % HOP) for size in values.shape]
-    padded = np.pad(values, padding)
-    blocks = sliding_window_view(padded, (BLOCK, BLOCK))[::HOP, ::HOP]
-    occupied = sliding_window_view(occupied_cells(padded != 0, HOP), (2, 2)).max(axis=(2, 3))
+    rows, columns = (1 + -(-size // HOP) for size in values.shape)
     level = np.pad(noise[::8, ::8], [(before // 8, after // 8 + 1) for before, after in padding], "symmetric")
     level = np.median(sliding_window_view(level, (8, 8))[::4, ::4, ::2, ::2], axis=(2, 3))
     taper = np.sin(np.pi * (np.arange(BLOCK, dtype=np.float32) + 0.5) / BLOCK)
     window = np.outer(taper, taper)  # its squares add up to 1 where blocks overlap
     # Streaks crowd their power into one line of the spectrum, and the fringes may carry that line anywhere.
     coloured = noise_spectrum(min(_SAFETY * correlation, _MOST_CORRELATION), BLOCK)[:, : HOP + 1]
-    spectrum = np.sum(window**2) * (coloured + np.float32(HOP * streaked_share))
+    spectrum = np.mean(window**2) * (coloured + np.float32(HOP * streaked_share))
 
-    def search(top: int, bottom: int) -> list[tuple[int, int, np.ndarray]]:
-        found: list[tuple[int, int, np.ndarray]] = []
+    def search(top: int, bottom: int) -> list[tuple[int, np.ndarray, np.ndarray]]:
+        found = []
         for row in range(top, bottom):
-            columns = np.flatnonzero(occupied[row])
-            windowed = blocks[row, columns]
-            windowed *= window
-            chosen, peaks = keep_peaks(fft.rfft2(windowed), spectrum, level[row, columns] ** 2, isolation)
-            found += zip(repeat(row), columns[chosen], fft.irfft2(peaks) * window)
+            occupied, blocks = cut_blocks(values, row, columns, window)
+            # Only with this norm does NumPy stay in single precision, which is eight times quicker.
+            chosen, peaks = keep_peaks(
+                np.fft.rfft2(blocks, norm="ortho"), spectrum, level[row, occupied] ** 2, isolation
+            )
+            found.append((row, occupied[chosen], np.fft.irfft2(peaks, norm="ortho")))
         return found
 
     relief = np.zeros(values.shape, np.float32)
-    for row, column, block in chain(*in_bands(search, (len(blocks), HOP * padded.shape[1]))):
-        top, left = (row - 1) * HOP, (column - 1) * HOP  # the first blocks start in the padding
-        place = relief[max(top, 0) : top + BLOCK, max(left, 0) : left + BLOCK]
-        place += block[max(-top, 0) :, max(-left, 0) :][: place.shape[0], : place.shape[1]]
+    for row, chosen, blocks in chain(*in_bands(search, (rows, HOP**2 * columns))):
+        add_blocks(blocks, row, chosen, window, relief)
     return relief

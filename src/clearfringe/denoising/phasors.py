@@ -77,17 +77,14 @@ def _clean_tile(
 ) -> tuple[np.ndarray, np.ndarray, Evidence]:
     flat = flatten_for_noise(raw, modulation, noise.size, noise.correlation)
     periodic = periodic_relief(flat.planes[IMAG], flat.planes[NOISE], noise.correlation, noise.streaked_share)
-    np.subtract(flat.planes[IMAG], periodic, out=flat.planes[IMAG], where=~np.isnan(raw))
+    flat.planes[IMAG] -= periodic * ~np.isnan(raw)
     clean = estimate(flat, network, noise.correlation)
     found = compare(flat, clean, network.sigma_scale)
 
     # `share` is how much of its raw value each pixel gets back. Each test can only raise it.
     share = detail_share(found.removed, found.explained, noise.correlation, noise.streaked_share)
     smoothed = share < _MOSTLY_RAW
-    tips, pins = side_by_side(
-        partial(find_tips, flat, clean, found, smoothed),
-        partial(find_pins, flat, clean, found.removed, smoothed, witness),
-    )
+    tips, pins = find_tips(flat, clean, found, smoothed), find_pins(flat, clean, found.removed, smoothed, witness)
     share[tips] = 1
     share[pins.at] = np.maximum(share[pins.at], pins.share)
     found.removed[pins.at] = pins.rest  # or each wider mean would spread them

@@ -1,14 +1,16 @@
 """The pilot: a smooth likeness of the phasor that follows fringes of any period, direction and brightness."""
 
+from functools import partial
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 from numpy import float32 as f32
-from scipy import fft
 
 from clearfringe.denoising import _pilot
 from clearfringe.numerics.cells import CELL, blur, lag_products, local_slope, sum_cells
-from clearfringe.numerics.kernels import in_bands, side_by_side, thread_count
+from clearfringe.numerics.kernels import WORTH_A_THREAD, in_bands, side_by_side
+from clearfringe.numerics.memory import empty_map
 
 _WIDE, _NARROW = 4.0, 1.5  # blurs, in cells; noise slower than the wide one stays in the pilot and so in the result
 
@@ -28,19 +30,20 @@ def find_pilot(wrapped: np.ndarray, modulation: np.ndarray, noise: np.ndarray, c
     """
 
     def enlarged(cells: np.ndarray) -> np.ndarray:
-        full = np.empty(wrapped.shape, f32)
+        full = empty_map(wrapped.shape)
         in_bands(_pilot.enlarge, full.shape, np.pad(cells.astype(f32), 1, "reflect", reflect_type="odd"), full)
         return full
 
     # Neighbouring pixels give the slope of even the densest fringes; neighbouring cells then give it precisely.
     phase = enlarged(_integrate(*(CELL * slope for slope in local_slope(wrapped, modulation, noise, caution * _WIDE))))
     rest, weight, count = sum_cells(wrapped, modulation, noise, phase)
-    drift = _integrate(*side_by_side(lambda: _step(rest, axis=0), lambda: _step(rest, axis=1)))
+    together = partial(side_by_side, worth=rest.size > WORTH_A_THREAD / 2)
+    drift = _integrate(*together(lambda: _step(rest, axis=0), lambda: _step(rest, axis=1)))
     rest = rest * _unit(-drift)
 
     # A wide blur cancels itself across cliffs and sharp bends, and there a narrow one takes over.
-    wide, narrow = side_by_side(lambda: blur(rest, _WIDE), lambda: blur(rest, _NARROW))
-    length, weight = side_by_side(lambda: blur(abs(narrow), _WIDE) + f32(1e-12), lambda: blur(weight, _WIDE))
+    wide, narrow = together(lambda: blur(rest, _WIDE), lambda: blur(rest, _NARROW))
+    length, weight = together(lambda: blur(abs(narrow), _WIDE) + f32(1e-12), lambda: blur(weight, _WIDE))
     rest = (wide + 2 * (1 - abs(wide) / length) ** 2 * narrow) * _unit(drift) / length
     in_bands(_pilot.add_angle, phase.shape, enlarged(rest.real), enlarged(rest.imag), phase)
 
@@ -61,12 +64,12 @@ def _unit(angle: np.ndarray) -> np.ndarray:
 
 def _integrate(down: np.ndarray, across: np.ndarray) -> np.ndarray:
     """The surface whose steps to the next cell best match these, by least squares."""
-    size = [fft.next_fast_len(n, real=True) for n in down.shape]
+    size = [2 * cv2.getOptimalDFTSize((n + 1) // 2) for n in down.shape]  # even, and quick to transform
     padding = [(0, padded - n) for padded, n in zip(size, down.shape, strict=True)]
     down, across = (np.pad(slope.astype(float), padding, "edge") for slope in (down, across))
     down[-1] = across[:, -1] = 0
     divergence = np.diff(down, axis=0, prepend=0) + np.diff(across, axis=1, prepend=0)
     laplacian = np.add.outer(*(2 * np.cos(np.pi * np.arange(n) / n) - 2 for n in size))
     laplacian[0, 0] = np.inf
-    surface = fft.idctn(fft.dctn(divergence, workers=thread_count()) / laplacian, workers=thread_count())
+    surface = cv2.idct(cv2.dct(divergence) / laplacian)
     return surface[: size[0] - padding[0][1], : size[1] - padding[1][1]]

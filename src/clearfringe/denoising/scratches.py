@@ -24,9 +24,9 @@ def find_scratches(
     The map is in units of that noise. Lines are tried only through those pixels `among` that stand out a little.
     """
     rows, columns = standing_out(sigmas, _SEED, among)
-    offsets = _lines()
+    offsets, apart = _lines(), _squared_distances()
     # The variance of a sum is the sum of the correlations between its pixels. Streaks are alike along a whole line.
-    variances = (correlation ** _squared_distances() + streaked_share).sum(axis=(1, 2)).astype(f32)
+    variances = (correlation ** np.arange(apart.max() + 1) + streaked_share)[apart].sum(axis=(1, 2)).astype(f32)
 
     line, squared_sigmas = np.zeros(len(rows), np.int64), np.zeros(len(rows), f32)
     arguments = sigmas, rows, columns, offsets, _REACH, variances, line, squared_sigmas

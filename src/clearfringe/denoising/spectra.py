@@ -4,8 +4,8 @@ Within a small window, fringes of any density are a single peak of the spectrum,
 """
 
 import numpy as np
+import scipy
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy import fft
 
 from clearfringe.denoising.noise import noise_spectrum
 
@@ -27,8 +27,8 @@ def spectral_peaks(phasor: np.ndarray, correlation: float, where: np.ndarray) ->
     peaks = np.zeros_like(padded)
     for row in range(len(blocks)):
         columns = np.flatnonzero(wanted[row].any(axis=(1, 2)))
-        spectra = fft.fft2(blocks[row, columns] * window)
-        for column, block in zip(columns, fft.ifft2(spectra * (abs(spectra) ** 2 > bar)) * window, strict=True):
+        spectra = scipy.fft.fft2(blocks[row, columns] * window)
+        for column, block in zip(columns, scipy.fft.ifft2(spectra * (abs(spectra) ** 2 > bar)) * window, strict=True):
             peaks[row * _HOP :, column * _HOP :][:_BLOCK, :_BLOCK] += block
     overlap = np.sum(window**2) / _HOP**2
     return peaks[_BLOCK:, _BLOCK:][: phasor.shape[0], : phasor.shape[1]] / overlap

@@ -19,9 +19,9 @@ class CellSums(NamedTuple):
     pixels: np.ndarray
 
 
-def cell_grid(planes: int, shape: tuple[int, ...]) -> np.ndarray:
+def cell_grid(planes: int, shape: tuple[int, ...], dtype: type = f32) -> np.ndarray:
     """Room for this many numbers in each cell of an image."""
-    return np.empty((planes, *(-(-size // CELL) for size in shape)), f32)
+    return np.empty((planes, *(-(-size // CELL) for size in shape)), dtype)
 
 
 def blur(cells: np.ndarray, width: float) -> np.ndarray:

@@ -26,6 +26,7 @@ from threadpoolctl import ThreadpoolController
 # Every fast-math flag but `nnan` and `ninf`: NaN and infinity carry meaning here.
 _compile = partial(numba.njit, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "arcp", "nsz", "afn"})
 
+WORTH_A_THREAD = 50_000  # values
 _BLAS_SETTING = Lock()
 
 
@@ -99,7 +100,7 @@ def _pool(process: int) -> ThreadPoolExecutor:
 
 
 def in_bands(
-    work: Callable[..., Any], shape: tuple[int, ...], *arguments: Any, align: int = 1, least: int = 50_000
+    work: Callable[..., Any], shape: tuple[int, ...], *arguments: Any, align: int = 1, least: int = WORTH_A_THREAD
 ) -> list[Any]:
     """Call `work(top, bottom, *arguments)` on bands that cover `shape`'s rows and start at multiples of `align`.
 
@@ -118,6 +119,9 @@ def side_by_side(*calls: Callable[[], Any], worth: bool = True) -> list[Any]:
 
     They share the caller's `np.errstate`. The caller takes back any call that no thread has begun, so these may be
     nested without waiting for each other.
+
+    NumPy hands the GIL over at every operation, and waking a thread takes as long as one on `WORTH_A_THREAD` values.
+    So on smaller arrays, two threads of NumPy's calls are slower than one.
     """
     if thread_count() == 1 or len(calls) < 2 or not worth:
         return [call() for call in calls]

@@ -57,8 +57,9 @@ def flagged(flags: np.ndarray, where: np.ndarray, reason: Flag) -> np.ndarray:
 def count_reasons(flags: np.ndarray) -> dict[Flag, int]:
     """How many pixels were dropped for each reason that occurs. A pixel counts under its highest flag."""
     present = Flag(int(np.bitwise_or.reduce(flags, axis=None)))
-    counts = {reason: np.count_nonzero((flags >= reason.value) & (flags < 2 * reason.value)) for reason in present}
-    return {reason: int(count) for reason, count in counts.items() if count}
+    this_or_higher = [np.count_nonzero(flags >= reason.value) for reason in present]
+    counts = -np.diff(this_or_higher, append=0)
+    return {reason: int(count) for reason, count in zip(present, counts, strict=True) if count}
 
 
 def blanked(values: np.ndarray, flags: np.ndarray, blank: float = np.nan) -> np.ndarray:

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+import scipy
 from numpy.random import Generator
-from scipy import ndimage
 
 from clearfringe.simulation.shapes import log_uniform
 
@@ -42,7 +42,7 @@ class Camera:
         light += np.sqrt(self.shot_gain * light + self.read_noise**2) * rng.standard_normal(light.shape, np.float32)
         if self.correlated_noise:
             white = rng.standard_normal(light.shape, np.float32)
-            clumps = ndimage.gaussian_filter(white, self.correlation_px, axes=(1, 2))
+            clumps = scipy.ndimage.gaussian_filter(white, self.correlation_px, axes=(1, 2))
             light += self.correlated_noise / clumps.std() * clumps
         if self.banding:
             light += self.banding * rng.standard_normal((*light.shape[:2], 1), np.float32)
@@ -60,7 +60,7 @@ class Camera:
         spot = cv2.getGaussianKernel(2 * round(4 * self.speckle_px) + 1, self.speckle_px)
         variance = (self.speckle / float(np.sum(spot**2))) ** 2
         factors = rng.standard_gamma(1 / variance, shape, np.float32) * variance
-        return ndimage.gaussian_filter(factors, self.speckle_px, axes=(1, 2))
+        return scipy.ndimage.gaussian_filter(factors, self.speckle_px, axes=(1, 2))
 
 
 def random_camera(rng: Generator) -> Camera:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 import numpy as np
-from scipy import ndimage
+import scipy
 
 from clearfringe.results import Bench, Sequence
 from clearfringe.simulation.patterns import pattern_light
@@ -102,7 +102,7 @@ def scan(
         lit = column <= np.minimum.accumulate(column[:, ::-1], axis=1)[:, ::-1]
     lit &= (column > -0.5) & (column < scanner.projector_px[0] - 0.5)
     light = reflectance * (_ROOM_LIGHT + _BEAM * lit * np.array(list(pattern_light(sequence, column, row))))
-    return ndimage.gaussian_filter(light, blur_px, axes=(1, 2))[:, _MARGIN:-_MARGIN, _MARGIN:-_MARGIN]
+    return scipy.ndimage.gaussian_filter(light, blur_px, axes=(1, 2))[:, _MARGIN:-_MARGIN, _MARGIN:-_MARGIN]
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,8 @@
 
 import cv2
 import numpy as np
+import scipy
 from numpy.random import Generator
-from scipy import fft
 
 Shape = tuple[int, int]
 
@@ -25,15 +25,15 @@ def field(rng: Generator, shape: Shape, width: float, stretch: float = 1.0, tail
 
     Its spectrum is Gaussian, or with a `tail` falls as that power of the frequency, as a fractal's does.
     """
-    size = [fft.next_fast_len(n + int(min(3 * width, n)), real=True) for n in shape]
-    fy, fx = fft.fftfreq(size[0])[:, None].astype(np.float32), fft.rfftfreq(size[1]).astype(np.float32)
+    size = [scipy.fft.next_fast_len(n + int(min(3 * width, n)), real=True) for n in shape]
+    fy, fx = scipy.fft.fftfreq(size[0])[:, None].astype(np.float32), scipy.fft.rfftfreq(size[1]).astype(np.float32)
     angle = rng.uniform(0, np.pi)
     along = float(np.cos(angle)) * fx + float(np.sin(angle)) * fy
     squared = (2 * np.pi * width) ** 2 * (fx**2 + fy**2 + (stretch**2 - 1) * along**2)
     gain = np.exp(-np.minimum(squared / 2, 30)) if tail is None else (1 + squared) ** (-tail / 2)
     gain[0, 0] = 0
     white = rng.standard_normal((*gain.shape, 2), np.float32).view(np.complex64)[..., 0]
-    values = fft.irfft2(gain * white, size)
+    values = scipy.fft.irfft2(gain * white, size)
     return values[: shape[0], : shape[1]] / values.std()
 
 

@@ -39,7 +39,7 @@ class Grid(NamedTuple):
 def parted_at_cliffs(found: Unwrapped) -> Unwrapped:
     """With different labels for what only a cliff of over a quarter turn joins."""
     phase = found.phase
-    bends = abs(np.diff(phase[:: 1 + len(phase) // 50], 2))
+    bends = abs(np.diff(phase[:: 1 + len(phase) // 50], 2)[:, :: 1 + phase.shape[1] // 200])
     noise = median(np.append(bends[np.isfinite(bends)], 0)) / 0.6745  # of a bend, which is √6 times a pixel's
     if (walls := find_walls(_grids(phase, noise), phase.shape, QUARTER_TURN)) is None:
         return found

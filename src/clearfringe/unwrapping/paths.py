@@ -22,7 +22,7 @@ from clearfringe.unwrapping._kernels import basins
 from clearfringe.unwrapping._kernels.basins import OUTCOME, Forest, Nodes
 from clearfringe.unwrapping._kernels.forest import labels_by_size, roots_of
 from clearfringe.unwrapping._kernels.pieces import large_or_seeded
-from clearfringe.unwrapping._kernels.ranks import CALM, mark_trouble, rank_pixels
+from clearfringe.unwrapping._kernels.ranks import CALM, least_in_cells, mark_trouble, rank_pixels
 
 _SPECK = 30  # pixels: a smaller hole, incoherent patch or basin is noise
 _TEAR = 8  # pixels: a shorter tear is noise
@@ -70,14 +70,17 @@ def _ranks(guide: np.ndarray, coherence: np.ndarray) -> tuple[np.ndarray, np.nda
     """
     residues, troubled = np.empty((2, *guide.shape), bool)
     in_bands(mark_trouble, guide.shape, guide, coherence, f32(_least_coherence(coherence)), residues, troubled)
-    clear: np.ndarray = (~large_or_seeded(troubled, _SPECK, residues)).view(np.uint8)
-    depth, rank = clear.copy(), np.empty(guide.shape, np.uint8)  # the distance, as far as across a cell
-    for _ in range(CELL - 1):
-        clear = cv2.erode(clear, _AROUND)
-        depth += clear
-    in_bands(rank_pixels, guide.shape, coherence, troubled, depth, rank)
+    clear = (~large_or_seeded(troubled, _SPECK, residues)).view(np.uint8)
+    rank, (least_rank, least_depth) = np.empty(guide.shape, np.uint8), cell_grid(2, guide.shape, np.uint8)
 
-    least_rank, least_depth = _least_in_cells(rank), _least_in_cells(depth)
+    def band(top: int, bottom: int) -> None:
+        rows, cells, first = slice(top, bottom), slice(top // CELL, None), max(top - CELL, 0)
+        depth = _depth(clear[first : bottom + CELL])[top - first : bottom - first]
+        rank_pixels(coherence[rows], troubled[rows], depth, rank[rows])
+        least_in_cells(rank[rows], least_rank[cells])
+        least_in_cells(depth, least_depth[cells])
+
+    in_bands(band, guide.shape, align=CELL)
     cells_away = cv2.distanceTransform(least_depth, cv2.DIST_L2, 3)
     distance = np.clip(CELL * (cells_away - 1) + least_depth, 1, _FAR).astype(np.uint8)
     distance[least_rank < CALM] = 0
@@ -93,8 +96,13 @@ def _least_coherence(coherence: np.ndarray) -> float:
     return usual - min(max(4 * (high - usual), _LEAST_DIP), _DEEPEST_DIP * usual)
 
 
-def _least_in_cells(values: np.ndarray) -> np.ndarray:
-    return cv2.erode(values, np.ones((CELL, CELL), np.uint8), anchor=(0, 0))[::CELL, ::CELL].copy()
+def _depth(clear: np.ndarray) -> np.ndarray:
+    """Each pixel's distance from one that is not clear, as far as across a cell."""
+    depth = clear.copy()
+    for _ in range(CELL - 1):
+        clear = cv2.erode(clear, _AROUND)
+        depth += clear
+    return depth
 
 
 def _best_first(rank: np.ndarray, among: np.ndarray) -> np.ndarray:

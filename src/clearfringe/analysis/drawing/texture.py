@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import fft
+import scipy
 
 from clearfringe.analysis.mesh import Grid
 from clearfringe.results import CaptureError, Cause
@@ -51,10 +51,10 @@ def _low_passed(grid: Grid, cutoff_mm: float) -> np.ndarray:
     """ISO 16610-61's Gaussian, which passes `2^-(cutoff · f)²`. At edges and holes it weighs what was measured."""
     known = np.isfinite(grid.z_mm)
     margins = np.minimum(np.divide(cutoff_mm, grid.pitch_mm[::-1]), known.shape)  # so that nothing wraps around
-    shape = [fft.next_fast_len(int(size), real=True) for size in np.ceil(known.shape + margins)]
+    shape = [scipy.fft.next_fast_len(int(size), real=True) for size in np.ceil(known.shape + margins)]
     passed = 2.0 ** -((cutoff_mm * _frequencies(shape, grid)) ** 2)
     total, weight = (
-        fft.irfft2(fft.rfft2(plane.astype(float), shape) * passed, shape)[: len(known), : known.shape[1]]
+        scipy.fft.irfft2(scipy.fft.rfft2(plane.astype(float), shape) * passed, shape)[: len(known), : known.shape[1]]
         for plane in (np.nan_to_num(grid.z_mm), known)
     )
     return np.divide(total, weight, out=np.full(known.shape, np.nan), where=known)
@@ -63,7 +63,7 @@ def _low_passed(grid: Grid, cutoff_mm: float) -> np.ndarray:
 def _frequencies(shape: list[int], grid: Grid) -> np.ndarray:
     """In cycles a millimetre, of a real FFT."""
     across, down = grid.pitch_mm
-    return np.hypot(fft.fftfreq(shape[0], down)[:, None], fft.rfftfreq(shape[1], across))
+    return np.hypot(scipy.fft.fftfreq(shape[0], down)[:, None], scipy.fft.rfftfreq(shape[1], across))
 
 
 def height_parameters(grid: Grid) -> Heights:
@@ -91,7 +91,7 @@ def psd(grid: Grid, round_outline: bool) -> Psd:
     y, x = np.ix_(*(np.linspace(-1, 1, size + 2)[1:-1] for size in known.shape))
     taper = _hann(np.minimum(np.hypot(x, y), 1)) if round_outline else _hann(x) * _hann(y)
     window, z_nm = known * taper, 1e6 * np.nan_to_num(grid.z_mm).astype(float)
-    spectrum = fft.rfft2(window * (z_nm - np.average(z_nm, weights=window)))
+    spectrum = scipy.fft.rfft2(window * (z_nm - np.average(z_nm, weights=window)))
     density = abs(spectrum) ** 2 * np.prod(grid.pitch_mm) / np.sum(window**2)
 
     frequencies, sides_mm = _frequencies(list(known.shape), grid), np.multiply(known.shape[::-1], grid.pitch_mm)

@@ -17,6 +17,7 @@ _STEPS, _TILTS, _GAINS, _OFFSETS, _CONTRASTS, _HARMONICS = range(len(FIELDS))
 NO_DIAGONAL = 0.0, 0.0, 0.0
 _RIDGE = 1 + 1e-9  # keeps a singular matrix's inverse huge but finite
 _STENCIL = 1.0, -2.0, 1.0
+_STRETCH = 512  # values of each row that stay in the nearest cache
 
 
 @kernel
@@ -138,6 +139,30 @@ def project(basis: np.ndarray, columns: np.ndarray, weights: np.ndarray, starts:
                 for m in range(len(column)):
                     total[m] += entry[m] * column[m]
     return loads
+
+
+@kernel
+def gram(parts: np.ndarray) -> np.ndarray:
+    """The product of each of P arrays with each: (P, P). BLAS takes twice as long, to repack so few long rows."""
+    count, rows = len(parts), parts.reshape(len(parts), -1)
+    products, last = np.zeros((count + 1, count + 3)), count - 1
+    for start in range(0, rows.shape[1], _STRETCH):
+        for i in range(0, count, 2):  # two rows by four at a time, so that each value that is loaded serves several
+            a, b = rows[i, start : start + _STRETCH], rows[min(i + 1, last), start:]
+            for j in range(i, count, 4):
+                p, q = rows[j, start:], rows[min(j + 1, last), start:]
+                r, s = rows[min(j + 2, last), start:], rows[min(j + 3, last), start:]
+                ap = aq = ar = as_ = bp = bq = br = bs = 0.0
+                for m in range(len(a)):
+                    ap, aq, ar, as_ = ap + a[m] * p[m], aq + a[m] * q[m], ar + a[m] * r[m], as_ + a[m] * s[m]
+                    bp, bq, br, bs = bp + b[m] * p[m], bq + b[m] * q[m], br + b[m] * r[m], bs + b[m] * s[m]
+                for k in range(4):
+                    products[i, j + k] += (ap, aq, ar, as_)[k]
+                    products[i + 1, j + k] += (bp, bq, br, bs)[k]
+    for i in range(count):
+        for j in range(i):
+            products[i, j] = products[j, i]
+    return products[:count, :count]
 
 
 @kernel

@@ -23,14 +23,14 @@ from typing import NamedTuple
 import numpy as np
 
 from clearfringe.demodulation.fitting import _adjustment
-from clearfringe.demodulation.fitting._adjustment import NO_DIAGONAL, inverse_roots, times
+from clearfringe.demodulation.fitting._adjustment import NO_DIAGONAL, gram, inverse_roots, times
 from clearfringe.demodulation.fitting.faults import Fault
 from clearfringe.demodulation.fitting.layout import Layout, bench_on, layout_of, numbers_of
 from clearfringe.demodulation.fitting.sampling import Triplets
 from clearfringe.demodulation.pixels.maps import UNIT_LAW
 from clearfringe.demodulation.pixels.newton import solve_pixels
 from clearfringe.demodulation.pixels.waveform import polynomials
-from clearfringe.numerics.kernels import side_by_side
+from clearfringe.numerics.kernels import WORTH_A_THREAD, side_by_side
 from clearfringe.numerics.ranks import MEDIAN_SQUARE, median
 from clearfringe.results import Bench
 
@@ -39,7 +39,6 @@ _CLIPPED_WEIGHT = 1e-3  # next to none, but a pixel with too few good samples st
 _LEAST_SCATTER = 2e-4  # of a link, so that a perfect plane does not get infinite weight
 _LEAST_BRIGHTNESS = 0.3  # of the modulation: levels with no true zero must still have a logarithm
 _LEAST_SPARE = 30  # samples beyond three a pixel, to learn the noise from
-_WORTH_A_THREAD = 50_000  # loads, whose products take longer than a thread does to wake
 _HASTE = 1.3  # the scatter's fixed-point iteration converges slowly, so each of its steps is stretched by this power
 
 
@@ -87,19 +86,14 @@ class Adjustment:
         loads = _adjustment.project(basis, columns, self._weights * weight, layout.starts)
         roots /= weight
 
-        reach, links = _adjustment.links(self._pixels, roots, _LEAST_BRIGHTNESS)
-        by_triplet = loads.reshape(len(loads), 9, -1)
-        left = links + times(reach, by_triplet[-1:])
-        whitening = self._weigh_links(left[0], times(reach, reach))
-        reach = times(reach, whitening, transposed=True)
-        strains = times(reach, by_triplet)
-        strains[-1] = times(whitening, left)
-
-        absorbed, normal = side_by_side(
-            partial(_gram, loads), partial(_with_columns, strains, columns, layout), worth=loads.size > _WORTH_A_THREAD
+        # The first call is many small steps, and the second one long one, which the other thread can run meanwhile.
+        (reach, strains, of_links), of_samples = side_by_side(
+            partial(self._through_links, roots, loads),
+            partial(_unabsorbed, loads, columns, layout),
+            worth=loads.size > WORTH_A_THREAD,
         )
-        normal -= absorbed
-        freedom = float(self._spare.sum() + links.size)
+        normal = of_samples + of_links
+        freedom = float(self._spare.sum() + strains[-1].size)
         return Equations(layout, normal[:-1, :-1], normal[:-1, -1], freedom, roots, loads, reach, strains)
 
     def apply(self, equations: Equations, change: np.ndarray) -> None:
@@ -121,6 +115,17 @@ class Adjustment:
         angle = (self.phase + bench.steps[:, None] + bench.tilts @ sample.position).astype(np.float32)
         lighting, profile = np.array([bench.gains, bench.offsets, bench.contrasts]), polynomials(bench.harmonics)
         return _adjustment.derivatives(codes, angle, profile, lighting, self._pixels, sample.position, sample.levels)
+
+    def _through_links(self, roots: np.ndarray, loads: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The `reach` and the `strains` of `Equations`, and the products of the strains."""
+        reach, links = _adjustment.links(self._pixels, roots, _LEAST_BRIGHTNESS)
+        by_triplet = loads.reshape(len(loads), 9, -1)
+        left = links + times(reach, by_triplet[-1:])
+        whitening = self._weigh_links(left[0], times(reach, reach))
+        reach = times(reach, whitening, transposed=True)
+        strains = times(reach, by_triplet)
+        strains[-1] = times(whitening, left)
+        return reach, strains, gram(strains)
 
     def _weigh_pixels(self, energy: np.ndarray) -> np.ndarray:
         """Learn the noise variance, and return what puts each pixel's samples in units of it, outliers discounted."""
@@ -147,13 +152,8 @@ class Adjustment:
         return np.multiply(roots.swapaxes(0, 1), np.sqrt(np.minimum(trust, 1)), order="C")
 
 
-def _with_columns(strains: np.ndarray, columns: np.ndarray, layout: Layout) -> np.ndarray:
-    """The products of the strains, plus Cᵀ C."""
-    normal, by_frame = _gram(strains), columns.swapaxes(0, 1)
+def _unabsorbed(loads: np.ndarray, columns: np.ndarray, layout: Layout) -> np.ndarray:
+    """Cᵀ C, less the products of the loads."""
+    normal, by_frame = -gram(loads), columns.swapaxes(0, 1)
     _adjustment.add_by_frame(by_frame @ by_frame.swapaxes(1, 2), layout.starts, normal)
     return normal
-
-
-def _gram(parts: np.ndarray) -> np.ndarray:
-    rows = parts.reshape(len(parts), -1)
-    return rows @ rows.T

@@ -19,7 +19,6 @@ from clearfringe.demodulation.pixels.maps import UNIT_LAW, NoiseLaw, position, v
 from clearfringe.demodulation.pixels.newton import Solution, solve_pixels
 from clearfringe.demodulation.pixels.rails import Rails
 from clearfringe.demodulation.pixels.waveform import waveform
-from clearfringe.numerics.kernels import side_by_side
 from clearfringe.numerics.ranks import median, quantile
 from clearfringe.results import Bench
 
@@ -63,7 +62,7 @@ def measure_noise(sampler: Sampler, bench: Bench, rails: Rails, nulled: bool = F
         used = np.isfinite(levels) & ~sampler.clipped(moved, rails)
         return _Draw(levels, used, solve_pixels(levels, used, position(moved, sampler.shape), bench, law))
 
-    here, distant = side_by_side(lambda: draw(0), lambda: draw(_FAR, count // 2))
+    here, distant = draw(0), draw(_FAR, count // 2)
     maps = here.solution.maps
     spare = here.used.sum(axis=0) - 3
     if np.mean(spare[:count] > 0) > 0.1:
@@ -75,8 +74,7 @@ def measure_noise(sampler: Sampler, bench: Bench, rails: Rails, nulled: bool = F
         streaked = along_one - persistent
         correlation = max(0.0, (_likeness(centre, near) - persistent - streaked / 2) / (1 - along_one))
     else:
-        beside, further = side_by_side(lambda: draw(1), lambda: draw(2))
-        energy, level, correlation = _between_neighbours(here, beside, further, count, bench)
+        energy, level, correlation = _between_neighbours(here, draw(1), draw(2), count, bench)
         spare, persistent, streaked = np.isfinite(energy).astype(int), 0.0, 0.0
 
     swings = np.sqrt(2 * np.mean(centred(here.levels[:, :count].astype(float)) ** 2, axis=0))

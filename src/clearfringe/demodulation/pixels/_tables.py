@@ -19,22 +19,24 @@ def _find_rows(angles: np.ndarray, count: int, rows: np.ndarray, beyond: np.ndar
 
 
 @kernel
-def subtract_ripple(top: int, bottom: int, wrapped: np.ndarray, table: np.ndarray) -> None:
-    """A row of `table` holds the ripple, and its change from row to row."""
-    rows, ripple = np.empty(wrapped.shape[1], np.uint32), np.empty(wrapped.shape[1], f32)
-    for y in range(top, bottom):
-        angles = wrapped[y]
-        _find_rows(angles, len(table), rows, ripple)
-        for x in range(len(angles)):
-            ripple[x] = table[rows[x], 0] + ripple[x] * table[rows[x], 1]
-        for x in range(len(angles)):
-            angles[x] = principal(angles[x] - ripple[x])
+def _look_up(table: np.ndarray, rows: np.ndarray, found: np.ndarray) -> None:
+    """These rows of a table with two columns, one after the other. A row moves as one number."""
+    source, target = table.ravel().view(np.uint64), found.view(np.uint64)
+    for x in range(len(rows)):
+        target[x] = source[rows[x]]
 
 
 @kernel
-def _look_up(table: np.ndarray, rows: np.ndarray, first: np.ndarray, second: np.ndarray) -> None:
-    for x in range(len(rows)):
-        first[x], second[x] = table[rows[x], 0], table[rows[x], 1]
+def subtract_ripple(top: int, bottom: int, wrapped: np.ndarray, table: np.ndarray) -> None:
+    """A row of `table` holds the ripple, and its change from row to row."""
+    width = wrapped.shape[1]
+    rows, beyond, found = np.empty(width, np.uint32), np.empty(width, f32), np.empty(2 * width, f32)
+    for y in range(top, bottom):
+        angles = wrapped[y]
+        _find_rows(angles, len(table), rows, beyond)
+        _look_up(table, rows, found)
+        for x in range(width):
+            angles[x] = principal(angles[x] - found[2 * x] - beyond[x] * found[2 * x + 1])
 
 
 @kernel
@@ -51,8 +53,8 @@ def correct(
 ) -> None:
     """The first table holds 1 / |z| and b. Each frame's then holds its fringe, and its squared pull on the phase."""
     count, _, width = frames.shape
-    places, lit, lines = np.empty(width, np.uint32), np.empty(width, np.uint8), np.empty((3, width), f32)
-    first, second, railed = lines[0], lines[1], lines[2]
+    places, lit = np.empty(width, np.uint32), np.empty(width, np.uint8)
+    found, railed = np.empty(2 * width, f32), np.empty(width, f32)
     for y in range(top, bottom):
         start, stop = mark_lit(maps, y, law, least_signal, lit)
         background, modulation, rows = (
@@ -61,18 +63,18 @@ def correct(
             places[start:stop],
         )
         noise, misfit = maps.noise[y, start:stop], maps.misfit[y, start:stop]
-        _find_rows(maps.wrapped[y, start:stop], tables.shape[1], rows, first)
-        _look_up(tables[0], rows, first, second)
+        _find_rows(maps.wrapped[y, start:stop], tables.shape[1], rows, found)
+        _look_up(tables[0], rows, found)
         for x in range(len(rows)):
-            length = first[x] * modulation[x]
-            background[x], modulation[x] = background[x] - length * second[x], length
+            length = found[2 * x] * modulation[x]
+            background[x], modulation[x] = background[x] - length * found[2 * x + 1], length
             noise[x] = misfit[x] = railed[x] = 0
         for n in range(count):
-            _look_up(tables[1 + n], rows, first, second)
+            _look_up(tables[1 + n], rows, found)
             levels, gain = frames[n, y, start:stop], gains[n]
             for x in range(len(rows)):
-                level, expected = f32(levels[x]), gain * background[x] + modulation[x] * first[x]
-                noise[x] += second[x] * variance(law, expected)
+                level, expected = f32(levels[x]), gain * background[x] + modulation[x] * found[2 * x]
+                noise[x] += found[2 * x + 1] * variance(law, expected)
                 misfit[x] += (level - expected) ** 2
                 railed[x] += f32((level <= limits.floor) | (level >= limits.ceiling))
         heard = f32(count > 3)  # the misfit of three frames is only the table's

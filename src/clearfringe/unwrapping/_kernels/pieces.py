@@ -7,6 +7,7 @@ from clearfringe.numerics.memory import empty_map
 from clearfringe.unwrapping._kernels.forest import find, labels_by_size
 
 _CLEAR = 1  # the kind of a pixel in a region and in no wall. One in both is 2, and one in no region 0
+_STRETCH = 64  # pixels that are compared at once
 
 
 def label_pieces(pixels: np.ndarray, least: int, labels: np.ndarray, after: int = 0, diagonal: bool = False) -> int:
@@ -62,24 +63,34 @@ def divide_by(regions: np.ndarray, pieces: np.ndarray) -> None:
 
 def _pieces(pixels: np.ndarray, diagonal: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Where the runs of True start and stop, and for each the first run of its piece."""
-    starts, stops = _runs(pixels)
+    starts, stops = _runs(pixels.view(np.uint8))
     true = pixels.ravel()[starts]
     return starts[true], stops[true], _join(starts[true], stops[true], pixels.shape[1], int(diagonal))
 
 
 def _runs(values: np.ndarray, others: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
     """The flat indices at which runs start and stop. A run lies in one row, and neither map changes within it."""
-    begins = np.empty(values.shape, bool)
+    starts = np.concatenate(
+        in_bands(_starts, values.shape, values, values if others is None else others, least=250_000)
+    )
+    return starts, np.append(starts[1:], values.size)
 
-    def mark(top: int, bottom: int) -> None:
-        np.not_equal(values[top:bottom, 1:], values[top:bottom, :-1], out=begins[top:bottom, 1:])
-        if others is not None:
-            begins[top:bottom, 1:] |= others[top:bottom, 1:] != others[top:bottom, :-1]
 
-    in_bands(mark, values.shape, least=2_000_000 // values.itemsize)
-    begins[:, 0] = True
-    starts = np.flatnonzero(begins)
-    return starts, np.append(starts[1:], begins.size)
+@kernel
+def _starts(top: int, bottom: int, values: np.ndarray, others: np.ndarray) -> np.ndarray:
+    width = values.shape[1]
+    starts, count = np.empty((bottom - top) * width + 1, np.int32), 0
+    for y in range(top, bottom):
+        starts[count], count = y * width, count + 1
+        for left in range(0, width - 1, _STRETCH):
+            one, next_one = values[y, left:], values[y, left + 1 : left + 1 + _STRETCH]
+            other, next_other, changes = others[y, left:], others[y, left + 1 :], False
+            for x in range(len(next_one)):
+                changes |= (one[x] != next_one[x]) | (other[x] != next_other[x])
+            for x in range(len(next_one) if changes else 0):
+                starts[count] = y * width + left + 1 + x
+                count += (one[x] != next_one[x]) | (other[x] != next_other[x])
+    return starts[:count]
 
 
 def _pixels_of(starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
