@@ -222,3 +222,19 @@ def test_the_papers_measures_read_their_noise_back(rng):
     assert 9.9 < papers.psnr(grey, papers.poisson_noise(grey, rng)) < 20.1
     assert 19.5 < papers.psnr(grey, papers.sensor_noise(grey, rng)) < 33
     assert papers.phase_errors(phase, wrap(phase + 0.1)) == pytest.approx((0.1, 0.1, 0.1))
+
+
+DIM_FRINGES = 300 + 100 * np.cos(X / 3 + Y / 9)
+SPOT = np.exp(-((X - 60) ** 2 + (Y - 60) ** 2) / 20)
+
+
+@pytest.mark.parametrize("glint", [np.minimum(2e5 * SPOT, 65_000), 60_000 * (SPOT > 0.1), 3_500 * (SPOT > 0.1)])
+def test_a_glint_stays_and_the_rest_is_cleaned_as_well_as_without_it(glint, rng):
+    noise = rng.normal(0, 5, SHAPE)
+    without = rms(cf.denoise(DIM_FRINGES + noise) - DIM_FRINGES)
+    assert rms(cf.denoise(DIM_FRINGES + glint + noise) - DIM_FRINGES - glint) < 1.6 * without < 2.5
+
+
+def test_strong_fringes_do_not_pass_for_noise_under_a_quiet_camera(rng):
+    light = 30_000 + 20_000 * np.cos(X / 3 + Y / 9)
+    assert rms(cf.denoise(rng.normal(light, 5)) - light) < 10

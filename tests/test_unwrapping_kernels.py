@@ -130,7 +130,7 @@ def test_residues_are_where_a_loop_of_steps_does_not_close(rng):
 def test_troubled_pixels_come_last_and_unknown_ones_never(rng):
     (known, troubled), rank = rng.random((2, *X.shape)) < 0.7, np.empty(X.shape, np.uint8)
     coherence, depth = known * rng.random(X.shape, f32), rng.integers(0, 5, X.shape, np.uint8)
-    ranks.rank_pixels(0, len(X), coherence, troubled, depth, rank)
+    ranks.rank_pixels(coherence, troubled, depth, rank)
     np.testing.assert_array_equal(rank, known * np.uint8(np.where(troubled, 1 + 126 * coherence, 128 + depth)))
 
 

@@ -95,6 +95,9 @@ def _scatter(phasor: Phasor) -> _Scatter | None:
 
     phase, level, spread = lines(wrapped), np.log(lines(modulation) / lines(background)), lines(noise)[2]
     known = np.isfinite(phase + level).all(axis=0)
+    if phasor.diagnosis and (ceiling := phasor.diagnosis.saturation):
+        # A clipped pixel may have borrowed its neighbours' contrast, which then shows none of its own noise.
+        known &= (lines(background)[2] + lines(modulation)[2]) < ceiling
     if known.sum() < _SITES / 20:
         return None
 

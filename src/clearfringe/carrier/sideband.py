@@ -129,9 +129,8 @@ def normalised(frame: np.ndarray, width: float) -> tuple[np.ndarray, np.ndarray,
 
 def wide_band(fringes: np.ndarray, carrier: Carrier) -> np.ndarray:
     """The half of the spectrum that lies on the carrier's side, within an octave or so of it."""
-    size = [
-        scipy.fft.next_fast_len(n + int(2 * carrier.period)) for n in fringes.shape
-    ]  # or opposite borders would meet
+    margin = int(2 * carrier.period)  # or opposite borders would meet
+    size = [scipy.fft.next_fast_len(n + margin) for n in fringes.shape]
     down, across = (2 * np.pi * scipy.fft.fftfreq(n).astype(f32) for n in size)
     radius, length = np.hypot(down[:, None], across) + f32(1e-9), 2 * np.pi / carrier.period
     cosine = (down[:, None] * carrier.down + across * carrier.across) / (radius * length)

@@ -47,7 +47,9 @@ def _require_lit(frames: np.ndarray, group: Group, phasor: Phasor, finest: Phaso
     assert phasor.steps is not None
     for n in np.compress(np.isfinite(phasor.steps), group.frames):
         if np.std(frames[n][sparse][lit]) < _FLAT * np.mean(finest.modulation[sparse][lit]):
-            raise CaptureError(f"Frame {n + 1} is blank. Check the trigger and the light.", Cause.TOO_FEW_FRAMES)
+            raise CaptureError(
+                f"Frame {n + 1} is blank. Check the trigger, the light and the exposure.", Cause.TOO_FEW_FRAMES
+            )
 
 
 def _demodulate(

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-import scipy
 from numpy.lib.stride_tricks import sliding_window_view
 
 from clearfringe.numerics.ranks import quantile
@@ -16,7 +15,10 @@ from clearfringe.numerics.ranks import quantile
 _BEND = np.array([1, -2, 1], np.float32) / np.sqrt(np.float32(6))
 _QUIETER_SQUARES = 0.623  # the mean square of the smaller nine tenths of a standard normal variable
 _BLOCK = 16  # pixels: small enough that some blocks hold no edge
-_MOST_BLOCKS = 48  # along each side
+_LARGE_BLOCK = 48  # pixels: strong fringes leak a hundred times less of their amplitude into the rings
+_MOST_PIXELS = 768  # in the blocks along each side
+_BEYOND_MIDDLE = 2.0  # of 200 random cameras, 98 % have less noise than this times its level at the middle scale
+_LEAST_LIT = 0.2  # share of the blocks
 _QUIET = 0.3  # the share of the lit blocks that is taken to show only noise
 _RINGS = (0.2, 0.35), (0.1, 0.2)  # cycles a pixel, of the middle and the coarse scale
 _CYCLES = 0.15, 0.275, 0.55  # where the coarse, the middle and the fine scale are measured
@@ -53,13 +55,16 @@ class Grain(NamedTuple):
 def grain_of(image: np.ndarray) -> Grain:
     """For a finite float32 image."""
     fine = white_noise(image)
-    power = _quiet_spectra(image)
-    if not len(power):
-        return Grain(fine, fine, fine)
-    cycles = _cycles((_BLOCK, _BLOCK))
-    # Medians ignore the peaks of fringes. The power of noise is exponential, with a median of ln 2 times its mean.
-    rings = (np.median(power[:, (cycles > low) & (cycles < high)]) for low, high in _RINGS)
-    return Grain(fine, *(float(np.sqrt(ring / np.log(2))) for ring in rings))
+    return Grain(fine, *(_ring_levels(image, _BLOCK) or (fine, fine)))
+
+
+def most_noise(image: np.ndarray, grain: Grain) -> float:
+    """The largest standard deviation that the noise can have, where the `grain` may owe much to the scene.
+
+    A scene only adds to the power in a ring. Small blocks fit between its edges, and large ones confine its fringes.
+    """
+    middle = min([grain.middle, *_ring_levels(image, _LARGE_BLOCK)[:1]])
+    return max(grain.fine, _BEYOND_MIDDLE * middle)
 
 
 def finest_detail(image: np.ndarray) -> np.ndarray:
@@ -74,32 +79,40 @@ def white_noise(image: np.ndarray) -> float:
     return float(np.sqrt(power[power <= quantile(power, 0.9)].mean() / _QUIETER_SQUARES)) if power.size else 0.0
 
 
-def _quiet_spectra(image: np.ndarray) -> np.ndarray:
-    """The power spectra (count, _BLOCK, _BLOCK) of the lit blocks that hold the least of the scene.
+def _ring_levels(image: np.ndarray, side: int) -> list[float]:
+    """The grain at the middle and the coarse scale, from blocks of this side. Empty if none fits, or all are flat."""
+    if side > min(image.shape):
+        return []
+    power, cycles = _quiet_spectra(image, side), _cycles((side, side))
+    # Medians ignore the peaks of fringes. The power of noise is exponential, with a median of ln 2 times its mean.
+    rings = (power[:, (cycles > low) & (cycles < high)] for low, high in _RINGS)
+    return [float(np.sqrt(np.median(ring) / np.log(2))) for ring in rings if ring.size]
 
-    Shot noise and speckle grow with the light, so a dark surround would understate them.
+
+def _quiet_spectra(image: np.ndarray, side: int) -> np.ndarray:
+    """The power spectra (count, side, side) of the lit blocks that hold the least of the scene.
+
+    Shot noise and speckle grow with the light, so a dark surround would understate them. But a glint is not the scene.
     """
-    if min(image.shape) < _BLOCK:
-        return np.empty((0, _BLOCK, _BLOCK))
-    blocks = sliding_window_view(image, (_BLOCK, _BLOCK))[np.ix_(*map(_block_starts, image.shape))]
+    blocks = sliding_window_view(image, (side, side))[np.ix_(*(_block_starts(size, side) for size in image.shape))]
     blocks = blocks[np.ptp(blocks, axis=(2, 3)) > 0]
     if not len(blocks):
         return blocks
     brightness = blocks.mean(axis=(1, 2), keepdims=True)
-    lit = (brightness >= min(brightness.mean(), brightness.max())).ravel()
-    taper = np.sin(np.pi * (np.arange(_BLOCK, dtype=np.float32) + 0.5) / _BLOCK) ** 2
-    window = np.outer(taper, taper) / np.sum(taper**2)
-    power = abs(scipy.fft.fft2((blocks - brightness)[lit] * window)) ** 2
-    activity = np.log(power[:, _cycles((_BLOCK, _BLOCK)) > _RINGS[-1][0]] + np.finfo(np.float32).tiny).mean(axis=1)
+    lit = (brightness >= min(brightness.mean(), quantile(brightness, 1 - _LEAST_LIT))).ravel()
+    taper = np.sin(np.pi * (np.arange(side, dtype=np.float32) + 0.5) / side) ** 2
+    window = np.outer(taper, taper) / np.mean(taper**2)
+    power = abs(np.fft.fft2((blocks - brightness)[lit] * window, norm="ortho")) ** 2
+    activity = np.log(power[:, _cycles((side, side)) > _RINGS[-1][0]] + np.finfo(np.float32).tiny).mean(axis=1)
     return power[activity <= quantile(activity, _QUIET)]
 
 
-def _block_starts(size: int) -> np.ndarray:
+def _block_starts(size: int, side: int) -> np.ndarray:
     """Alike from both ends, so that a mirrored image has the same grain."""
-    last = size - _BLOCK
-    half = np.arange(0, last // 2 + 1, max(_BLOCK // 2, size // _MOST_BLOCKS))
+    last = size - side
+    half = np.arange(0, last // 2 + 1, max(side // 2, size * side // _MOST_PIXELS))
     return np.union1d(half, last - half)
 
 
 def _cycles(shape: tuple[int, ...]) -> np.ndarray:
-    return np.hypot.outer(*(scipy.fft.fftfreq(size) for size in shape))
+    return np.hypot.outer(*(np.fft.fftfreq(size) for size in shape))

@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from clearfringe.denoising.grain import finest_detail
+from clearfringe.denoising.grain import Grain, finest_detail, most_noise
 from clearfringe.denoising.guard import detail_share
 from clearfringe.denoising.model import Ensemble, ModelFile, load_ensemble
-from clearfringe.denoising.normalise import normalise
+from clearfringe.denoising.normalise import normalise, without_glints
 from clearfringe.denoising.periodic import periodic_relief
 from clearfringe.denoising.tiles import run_tiled
 from clearfringe.networks.kinds import Kind
@@ -47,20 +47,27 @@ def clean_image(levels: np.ndarray, network: Ensemble, guard: bool = True) -> np
     known = np.isfinite(levels)
     if not known.any():
         return levels.copy()
-    planes, mean, unit = normalise(fill_gaps(levels))
+    whole = fill_gaps(levels)
+    tamed = without_glints(whole)
+    planes, mean, unit = normalise(tamed)
     clean = run_tiled(network, planes, network.stride)[0]
     if guard:
-        clean = _guarded(clean, planes[0], planes[1 : network.inputs].max(axis=0))
-    return np.where(known, np.float32(mean) + np.float32(unit) * clean, levels)
+        clean = _guarded(clean, planes[0], Grain(*planes[1:, 0, 0].tolist()), network.inputs - 1)
+    clean = np.float32(mean) + np.float32(unit) * clean
+    # A glint that the network has kept is real, and gets its own levels back. One that it has removed was an impulse.
+    kept = (tamed != whole) & (abs(clean - tamed) < abs(clean - mean))
+    return np.where(known & ~kept, clean, levels)
 
 
-def _guarded(clean: np.ndarray, noisy: np.ndarray, typical_noise: np.ndarray) -> np.ndarray:
-    """`typical_noise` is the strongest level that the network was told of."""
+def _guarded(clean: np.ndarray, noisy: np.ndarray, grain: Grain, scales: int) -> np.ndarray:
+    """The network was told of the `grain` at this many scales."""
     # Faint ripples that the network took for noise come back. It has kept the edges, so few peaks here are false.
-    clean = clean + periodic_relief(noisy - clean, typical_noise, isolation=1.5)
+    told = max(grain[:scales])
+    clean = clean + periodic_relief(noisy - clean, np.full_like(clean, told), isolation=1.5)
 
     # Shot noise varies across an image, so the guard goes by what each neighbourhood itself shows.
-    noise = np.sqrt(np.maximum(cv2.blur(finest_detail(noisy) ** 2, (7, 7)), typical_noise**2 + np.float32(1e-12)))
+    typical = np.float32(min(told, most_noise(noisy, grain)))
+    noise = np.sqrt(np.maximum(cv2.blur(finest_detail(noisy) ** 2, (7, 7)), typical**2 + np.float32(1e-12)))
     removed = noisy - clean
     return clean + removed * detail_share(removed / noise, np.ones_like(noise))
 

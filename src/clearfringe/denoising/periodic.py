@@ -34,10 +34,8 @@ def periodic_relief(
         found = []
         for row in range(top, bottom):
             occupied, blocks = cut_blocks(values, row, columns, window)
-            # Only with this norm does NumPy stay in single precision, which is eight times quicker.
-            chosen, peaks = keep_peaks(
-                np.fft.rfft2(blocks, norm="ortho"), spectrum, level[row, occupied] ** 2, isolation
-            )
+            spectra = np.fft.rfft2(blocks, norm="ortho")  # with its default norm, NumPy takes eight times as long
+            chosen, peaks = keep_peaks(spectra, spectrum, level[row, occupied] ** 2, isolation)
             found.append((row, occupied[chosen], np.fft.irfft2(peaks, norm="ortho")))
         return found
 

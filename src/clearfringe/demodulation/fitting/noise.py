@@ -20,7 +20,7 @@ from clearfringe.demodulation.pixels.newton import Solution, solve_pixels
 from clearfringe.demodulation.pixels.rails import Rails
 from clearfringe.demodulation.pixels.waveform import waveform
 from clearfringe.numerics.ranks import median, quantile
-from clearfringe.results import Bench
+from clearfringe.results import Bench, CaptureError, Cause
 
 _NEAR, _FAR = 1, 4  # lags in pixels: a camera's noise is alike at the first at most, and a misfit at both
 _MOST_ALIKE = 0.99  # keeps something of the residual for the camera's noise
@@ -28,7 +28,10 @@ _MOST_CORRELATED = 0.9
 _ALL_BUT = 0.3  # of the variance, left once a stray frame is taken out
 _IMPULSE = 3.6  # standard deviations of the cube root of a chi-square: 1 in 6,000, by Wilson and Hilferty
 _USUAL_SHOT = 0.7  # shot noise's share of the variance at a usual exposure
+_DIM = 0.7  # of the background: where crests are clipped, the residual hears only levels below this
 _BEYOND_CHANCE = 4  # standard errors: a false share of 1 % would outweigh all that denoising leaves
+_FEWEST_HEARD = 8  # pixels, to tell the noise from
+_MOSTLY_CLIPPED = 0.05  # share of the samples
 _SURE_SLOPE = 3  # standard errors
 
 
@@ -80,16 +83,20 @@ def measure_noise(sampler: Sampler, bench: Bench, rails: Rails, nulled: bool = F
     swings = np.sqrt(2 * np.mean(centred(here.levels[:, :count].astype(float)) ** 2, axis=0))
     swing = median(swings) or float(swings.max())
     known = (spare > 0) & (maps.modulation > 1e-4 * swing)
+    if known.sum() < _FEWEST_HEARD and np.mean(here.levels[:, :count] >= rails.ceiling) > _MOSTLY_CLIPPED:
+        raise CaptureError(
+            "The frames are so overexposed that hardly a pixel keeps three samples. Shorten the exposure.",
+            Cause.NO_FRINGES,
+        )
     least = _rounding(here.levels, swing) ** 2
     # Shot noise follows the levels that the residual hears. Where misfit outweighs it, it follows the background.
     laws = [_fit_law(energy[known], spare[known], by[known], least) for by in (level, maps.background)]
     law, _ = min(laws, key=lambda fitted: fitted[1])
-    if nulled and (seen := f32(median(level[:count]))) > 0:
-        # Every residual is of about one level, and the phase may rest on brighter samples, which are seldom as quiet.
-        there = variance(law, seen)
-        if law.shot < (usual := _USUAL_SHOT * there / seen):
-            law = NoiseLaw(f32(there), f32(usual), seen)
-    typical = variance(law, f32(median(maps.background[:count])))
+    among_fringes = level[:count][known[:count] | ~known[:count].any()]
+    heard, light = median(among_fringes), median(maps.background[:count])
+    if nulled or heard < _DIM * light:
+        law = _with_usual_shot(law, f32(heard))
+    typical = variance(law, f32(light))
     speckle = 1.0
     if is_speckled(maps, distant.solution.maps, np.sqrt(typical / len(bench.steps))):
         speckle = phase_scatter([draw(lag, count, law).solution.maps for lag in LINE])
@@ -103,6 +110,14 @@ def measure_noise(sampler: Sampler, bench: Bench, rails: Rails, nulled: bool = F
         speckle,
         _stray_frame(here, count),
     )
+
+
+def _with_usual_shot(law: NoiseLaw, heard: f32) -> NoiseLaw:
+    """Where every residual is of about the level `heard`. The phase rests on brighter samples, seldom as quiet."""
+    there = variance(law, heard)
+    if heard > 0 and law.shot < (usual := _USUAL_SHOT * there / heard):
+        return NoiseLaw(f32(there), f32(usual), heard)
+    return law
 
 
 def _rounding(levels: np.ndarray, swing: float) -> float:
@@ -178,7 +193,7 @@ def _fit_law(energy: np.ndarray, spare: np.ndarray, level: np.ndarray, least: fl
 
     Also returns the deviance, which is lower for a likelier law.
     """
-    if len(energy) < 8:
+    if len(energy) < _FEWEST_HEARD:
         return NoiseLaw(f32(least), f32(0), f32(0)), 0.0
     black = quantile(level, 0.02)
     observed, level = energy / spare, np.maximum(level - black, 0).astype(float)
@@ -194,6 +209,7 @@ def _fit_law(energy: np.ndarray, spare: np.ndarray, level: np.ndarray, least: fl
         slope = moment @ observed / lever
         # Where all points are about as bright, the slope is mere chance, and would be carried out to crest and trough.
         slope *= max(0, 1 - _SURE_SLOPE**2 * 2 * read**2 / (slope**2 * lever + 1e-300))
+        slope *= lever > read * weight.sum()  # levels that differ only by their noise
         shot = float(min(max(slope, 0), 0.97 * mean / (centre + 1e-300)))
         read = max(float(mean - shot * centre), least)
     expected = read + shot * level

@@ -70,9 +70,8 @@ def _pieces(pixels: np.ndarray, diagonal: bool) -> tuple[np.ndarray, np.ndarray,
 
 def _runs(values: np.ndarray, others: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
     """The flat indices at which runs start and stop. A run lies in one row, and neither map changes within it."""
-    starts = np.concatenate(
-        in_bands(_starts, values.shape, values, values if others is None else others, least=250_000)
-    )
+    maps = values, values if others is None else others
+    starts = np.concatenate(in_bands(_starts, values.shape, *maps, least=250_000))
     return starts, np.append(starts[1:], values.size)
 
 
