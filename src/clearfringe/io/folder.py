@@ -4,6 +4,7 @@ import errno
 import os
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -14,6 +15,7 @@ from clearfringe.io.inputs import check_no_input
 
 SIGNATURE = "written by clearfringe"  # near the start of every result file; it is how we know one for ours
 _LOCK = ".clearfringe.lock"
+_WRITERS = 3  # one file is packed while others wait for the disk
 
 Writer = Callable[[BinaryIO], object]
 
@@ -126,8 +128,8 @@ def _swap(folder: Path, writers: Mapping[str, Writer], outdated: Iterable[str]) 
     with ExitStack() as cleanup, ExitStack() as undo:
         aside.mkdir()
         cleanup.callback(shutil.rmtree, aside, ignore_errors=True)
-        for name, write in writers.items():
-            _write_through(aside / name, write)
+        with ThreadPoolExecutor(_WRITERS) as pool:  # which waits for all, so that none writes after a failure's cleanup
+            list(pool.map(_write_through, [aside / name for name in writers], writers.values()))
         leaving = [(folder / name, aside / f"old-{name}") for name in reversed(old)]
         arriving = [(aside / name, folder / name) for name in writers]
         for moves in (leaving[:1], leaving[1:], arriving[:-1], arriving[-1:]):  # a disk may reorder what is not synced

@@ -1,5 +1,6 @@
 """Writing the folder of a result."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -30,7 +31,7 @@ def check_destination(folder: Path) -> None:
     check_free(folder, _ALWAYS)
 
 
-def write_result(folder: Path, result: Measurement, summary: Summary, page: str | None) -> Summary:
+def write_result(folder: Path, result: Measurement, summary: Summary, page: Callable[[], str] | None) -> Summary:
     """Write the maps, the page and the summary: all of them, or none. Returns the summary as it is stored."""
     maps = _phase_maps("", result) | (_phase_maps("rows-", result.rows) if result.rows else {})
     if result.heights_only:
@@ -42,13 +43,12 @@ def write_result(folder: Path, result: Measurement, summary: Summary, page: str 
         maps |= _budget_maps("height-", surface.budget)
         if isinstance(surface.mm_a_radian, np.ndarray):
             maps["height-a-radian"] = surface.mm_a_radian
-    writers: dict[str, Writer] = {
-        f"{name}.tif": partial(_write_map, values, _packing(name)) for name, values in maps.items()
-    }
+    writers: dict[str, Writer] = {}
+    if page:  # first, since it takes as long as all the maps
+        writers["report.html"] = lambda stream: stream.write(f"<!-- {SIGNATURE} -->\n{page()}".encode())
+    writers |= {f"{name}.tif": partial(_write_map, values, _packing(name)) for name, values in maps.items()}
     if result.surface:
         writers["cloud.ply"] = partial(write_ply, result.surface)
-    if page:
-        writers["report.html"] = lambda stream: stream.write(f"<!-- {SIGNATURE} -->\n{page}".encode())
     summary = msgspec.structs.replace(summary, files=list(writers))
     text = summary.to_json()
     writers["summary.json"] = lambda stream: stream.write(text.encode())
