@@ -198,20 +198,20 @@ def test_what_cannot_be_measured_is_refused_with_its_cause(case):
         cf.measure(frames, **options)
 
 
-def clipped_crests(count, gain):
+def clipped(count, gain, black=0):
     light = 110 + 90 * np.cos(0.7 * X + 0.03 * Y + equal(count)[:, None, None])
-    return np.rint(gain * np.random.default_rng(0).normal(light, np.sqrt(1.5 + 0.04 * light))).clip(0, 255)
+    return np.rint(gain * np.random.default_rng(0).normal(light, np.sqrt(1.5 + 0.04 * light)) - black).clip(0, 255)
 
 
-@pytest.mark.parametrize(("count", "gain"), [(3, 1.5), (4, 2.0), (5, 2.2), (8, 2.6)])
-def test_sigma_holds_where_every_crest_is_clipped(count, gain):
-    result = cf.measure(clipped_crests(count, gain), steps="equal", denoise=False)
+@pytest.mark.parametrize("exposure", [(3, 1.5), (4, 2.0), (5, 2.2), (8, 2.6), (3, 1 - X / 600, 45)])
+def test_sigma_holds_where_every_fringe_is_clipped(exposure):
+    result = cf.measure(clipped(*exposure), steps="equal", denoise=False)
     sigmas = abs(np.angle(np.exp(1j * (result.wrapped - 0.7 * X - 0.03 * Y))) / result.sigma)[result.flags == 0]
     assert sigmas.size > 0.9 * X.size
     assert np.mean(sigmas < 2) > 0.89
 
 
-@pytest.mark.parametrize(("count", "gain"), [(3, 1.9), (4, 2.6), (5, 3.2)])
-def test_frames_with_too_few_good_samples_everywhere_are_refused(count, gain):
-    with pytest.raises(cf.CaptureError, match="overexposed"):
-        cf.measure(clipped_crests(count, gain), steps="equal")
+@pytest.mark.parametrize("exposure", [(3, 1.9), (4, 2.6), (5, 3.2), (3, 1, 85)])
+def test_frames_with_too_few_good_samples_everywhere_are_refused(exposure):
+    with pytest.raises(cf.CaptureError, match="hardly a pixel keeps three samples"):
+        cf.measure(clipped(*exposure), steps="equal")

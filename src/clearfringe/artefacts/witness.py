@@ -27,6 +27,7 @@ _CONTRAST_NOISE = 1.5  # the background's noise makes the log contrast's varianc
 _OVERSTATED = 0.8  # of the stated variance: the sample measures it to a few per cent
 _SHARED = 0.25  # a correlation from which next-but-one neighbours begin to share their noise too
 _MOST_HIDDEN, _MOST_CORRELATED = 3.0, 0.9  # what is smoother than this is no camera's noise, and must last
+_RAISED = 3.0  # times the usual noise, which shot noise gives only a pixel nine times as bright as the usual
 _OCTAVES = 3, 5  # at least and at most. Three see four fifths of a mottle that is blurred by 1.5 to 5 pixels.
 _BEYOND_CHANCE = 1.5  # times the noise's power: two standard errors of a local mean of it
 _EDGE = 10.0  # times the usual power, which chance gives one cell in a thousand
@@ -95,9 +96,7 @@ def _scatter(phasor: Phasor) -> _Scatter | None:
 
     phase, level, spread = lines(wrapped), np.log(lines(modulation) / lines(background)), lines(noise)[2]
     known = np.isfinite(phase + level).all(axis=0)
-    if phasor.diagnosis and (ceiling := phasor.diagnosis.saturation):
-        # A clipped pixel may have borrowed its neighbours' contrast, which then shows none of its own noise.
-        known &= (lines(background)[2] + lines(modulation)[2]) < ceiling
+    known &= _unclipped(lines(background)[2], lines(modulation)[2], spread, phasor)
     if known.sum() < _SITES / 20:
         return None
 
@@ -107,6 +106,14 @@ def _scatter(phasor: Phasor) -> _Scatter | None:
     in_contrast = variance(level[0] - 2 * level[2] + level[3], 6)
     correlation = 1 - variance(level[1] - level[0], 2) / in_contrast
     return _Scatter(variance(wrap(phase[0] - 2 * phase[2] + phase[3]), 6), in_contrast, max(correlation, 0))
+
+
+def _unclipped(background: np.ndarray, modulation: np.ndarray, noise: np.ndarray, phasor: Phasor) -> np.ndarray:
+    """A clipped pixel has borrowed its contrast or had its noise raised, so it cannot speak for the others."""
+    found = phasor.diagnosis
+    assert found
+    usual = found.noise * np.sqrt(2 / np.isfinite(found.bench.steps).sum())  # across the phasor, with equal steps
+    return (background + modulation < (found.saturation or np.inf)) & (noise * modulation < _RAISED * usual)
 
 
 def lasting_variance(phasor: Phasor, period: float, in_contrast: float) -> np.ndarray:

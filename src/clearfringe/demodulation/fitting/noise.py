@@ -34,6 +34,12 @@ _FEWEST_HEARD = 8  # pixels, to tell the noise from
 _MOSTLY_CLIPPED = 0.05  # share of the samples
 _SURE_SLOPE = 3  # standard errors
 
+_OVEREXPOSED = "The frames are so overexposed that hardly a pixel keeps three samples. Shorten the exposure."
+_CRUSHED = (
+    "So much is clipped to black that hardly a pixel keeps three samples. "
+    "Raise the camera's black level or the exposure, or take more steps."
+)
+
 
 class Noise(NamedTuple):
     law: NoiseLaw
@@ -84,10 +90,9 @@ def measure_noise(sampler: Sampler, bench: Bench, rails: Rails, nulled: bool = F
     swing = median(swings) or float(swings.max())
     known = (spare > 0) & (maps.modulation > 1e-4 * swing)
     if known.sum() < _FEWEST_HEARD and np.mean(here.levels[:, :count] >= rails.ceiling) > _MOSTLY_CLIPPED:
-        raise CaptureError(
-            "The frames are so overexposed that hardly a pixel keeps three samples. Shorten the exposure.",
-            Cause.NO_FRINGES,
-        )
+        raise CaptureError(_OVEREXPOSED, Cause.NO_FRINGES)
+    if known.sum() < _FEWEST_HEARD and np.mean(here.levels[:, :count] <= rails.floor) > _MOSTLY_CLIPPED:
+        raise CaptureError(_CRUSHED, Cause.NO_FRINGES)
     least = _rounding(here.levels, swing) ** 2
     # Shot noise follows the levels that the residual hears. Where misfit outweighs it, it follows the background.
     laws = [_fit_law(energy[known], spare[known], by[known], least) for by in (level, maps.background)]
