@@ -16,9 +16,12 @@ ONCE_WRONG = {
     2480: "a mask's edge in one of two cameras",
     2942: "one frame of a rib, and of slow fringes at the rim",
     5012: "an edge that one frame loses at the border",
+    5170: "a rib of half a turn on an optic",
     5405: "a plain part under two cameras",
     5525: "a fringe that a region cuts off",
+    6412: "a block's corner between a bar and the rim",
     6528: "a frame of fringes within a Gray code",
+    17896: "a rib that is two pixels wide",
 }
 
 

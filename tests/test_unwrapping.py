@@ -88,3 +88,19 @@ def test_a_cliff_of_over_a_quarter_turn_beyond_the_slope_parts_the_regions(jump,
     disc = np.hypot(X - 91, Y - 80) < 40
     regions = cf.unwrap(wrap(part(jump * disc, period=5).phase + rng.normal(0, noise, SHAPE))).regions
     assert np.mean(regions != 1 + disc * (count - 1)) < 0.005
+
+
+@pytest.mark.parametrize("turns", [0.3, 0.5, 0.7])
+@pytest.mark.parametrize(
+    "body",
+    [
+        (abs(X - 100) < 40) & (abs(Y - 80) < 1),
+        (abs(X - 100) < 40) & (abs(Y - 81) < 3),
+        (abs(X - 100) < 40) & (abs(Y - 50 - 0.3 * X) < 1.2),
+        X + 2 * Y < 14,
+    ],
+    ids=["a wire", "a rib", "a slanting rib", "a corner"],
+)
+def test_a_small_body_behind_a_sharp_cliff_is_a_region_of_its_own(body, turns, rng):
+    regions = cf.unwrap(wrap(part(2 * np.pi * turns * body).phase + rng.normal(0, 0.03, SHAPE))).regions
+    assert (regions[~body] == 1).all() and np.mean(regions[body] > 1) > 0.95

@@ -9,7 +9,7 @@ from scipy import ndimage
 from clearfringe.numerics.cells import cell_grid
 from clearfringe.numerics.trig import wrap
 from clearfringe.unwrapping._kernels import basins, orders, ranks
-from clearfringe.unwrapping._kernels.cliffs import extend_labels, jumps
+from clearfringe.unwrapping._kernels.cliffs import extend_labels, jumps, sharpest_bends
 from clearfringe.unwrapping._kernels.forest import roots_of
 from clearfringe.unwrapping._kernels.pieces import divide_by, label_pieces, large_or_seeded, pieces_between
 from clearfringe.unwrapping._kernels.runs import unwrap_consistent
@@ -82,6 +82,13 @@ def test_a_jump_is_the_rise_beyond_the_rises_beside_it(rng):
         before, rise, after = np.moveaxis(np.diff(line), -1, 0)
         beyond.append(abs(rise - np.clip(rise, np.fmin(before, after), np.fmax(before, after))))
     np.testing.assert_allclose(jumps(phase), np.nan_to_num(np.fmax(*beyond)), atol=1e-5)
+
+
+def test_each_cell_has_its_sharpest_bend(rng):
+    phase = np.where(rng.random(X.shape) < 0.3, f32(np.nan), f32(SLOPE + rng.normal(0, 0.7, X.shape)))
+    around = windows(phase, 3)
+    bends = np.nan_to_num(np.fmax(*(abs(wrap(line @ [1, -2, 1])) for line in (around[..., 1], around[..., 1, :]))))
+    np.testing.assert_allclose(sharpest_bends(phase, 4), bends[:20, :28].reshape(5, 4, 7, 4).max((1, 3)), atol=1e-4)
 
 
 def test_labels_spread_up_to_a_step_and_not_over_it():

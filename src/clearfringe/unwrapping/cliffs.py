@@ -6,6 +6,10 @@ The phase is taken on a grid whose cells are wider than a lens's blur. Along eac
     jump = the distance of m from the interval between l and r
 
 A slope, a curve and a kink all leave m within that interval, and a step does not.
+
+The grid is blind to a rib that fits between its points, and to a corner at the rim, with no rise beyond it. It also
+takes the two sides of a rib of half a turn for one slope. So single pixels are searched too, for the second difference
+that a sharp step makes.
 """
 
 from collections.abc import Iterable, Iterator
@@ -16,7 +20,7 @@ import numpy as np
 
 from clearfringe.numerics.ranks import median
 from clearfringe.results import Unwrapped
-from clearfringe.unwrapping._kernels.cliffs import extend_labels, jumps
+from clearfringe.unwrapping._kernels.cliffs import extend_labels, jumps, sharpest_bends
 from clearfringe.unwrapping._kernels.pieces import divide_by, label_pieces, pieces_between
 
 QUARTER_TURN = np.pi / 2  # a lower cliff is taken as it looks, for the next choice is over three times as high
@@ -26,6 +30,7 @@ _NOISE_REACH = 5.0  # times the median jump, which noise passes in one cell of 1
 _FADING = 0.7  # of the least jump: a cliff is followed down to this, or blur and noise would leave gaps in it
 _LEAST_CELLS = 4  # on a cliff: a single raised cell marks this many, and noise seldom does
 _SPECK = 30  # pixels: a smaller piece is noise
+_LEAST_LEAP = 8  # pixels: fewer that leap from their neighbours are a wild value, which a lens or a filter has spread
 _STRAIGHT = np.pi / 8  # radians: the bend, beyond noise, at which a pixel no longer goes on from its neighbours
 _AROUND = np.ones((3, 3), np.uint8)
 
@@ -41,7 +46,9 @@ def parted_at_cliffs(found: Unwrapped) -> Unwrapped:
     phase = found.phase
     bends = abs(np.diff(phase[:: 1 + len(phase) // 50], 2))
     noise = median(np.append(bends[np.isfinite(bends)], 0)) / 0.6745  # of a bend, which is √6 times a pixel's
-    if (walls := find_walls(_grids(phase, noise), phase.shape, QUARTER_TURN)) is None:
+    leap = max(QUARTER_TURN, _NOISE_REACH * noise)
+    sharp = sharpest_bends(phase, _CELL) > leap if leap < np.pi else None
+    if (walls := find_walls(_grids(phase, noise), phase.shape, QUARTER_TURN, sharp=sharp)) is None:
         return found
     pieces, count, left = pieces_between(walls, found.regions, _SPECK)
     left = extend_labels(phase, pieces, left, _STRAIGHT + 2 * noise)
@@ -51,6 +58,12 @@ def parted_at_cliffs(found: Unwrapped) -> Unwrapped:
     cores = cv2.erode(narrow, _AROUND)
     if cores.take(left).any():
         count = label_pieces(cv2.dilate(cores, _AROUND).view(bool), _SPECK, pieces, after=count)
+    # The lens mixes two sides the short way round, so what lies further from both is a body too, however narrow.
+    left = extend_labels(phase, pieces, left, leap)
+    if len(left) >= _LEAST_LEAP:
+        narrow.fill(0)
+        narrow.put(left, 1)
+        count = label_pieces(narrow.view(bool), _LEAST_LEAP, pieces, after=count, diagonal=True)
     if count < 2:  # the walls cut nothing off
         return found
     extend_labels(phase, pieces, left, np.inf)
@@ -59,7 +72,11 @@ def parted_at_cliffs(found: Unwrapped) -> Unwrapped:
 
 
 def find_walls(
-    grids: Iterable[Grid], shape: tuple[int, ...], lowest: float, doubt: np.ndarray | None = None
+    grids: Iterable[Grid],
+    shape: tuple[int, ...],
+    lowest: float,
+    doubt: np.ndarray | None = None,
+    sharp: np.ndarray | None = None,
 ) -> np.ndarray | None:
     """The pixels on and beside cliffs, or None if there are none.
 
@@ -68,6 +85,7 @@ def find_walls(
         shape: Of the map.
         lowest: The least jump that counts, in radians.
         doubt: For each pixel, a jump that its own errors could make.
+        sharp: The cells in which single pixels have shown a cliff.
     """
     if min(shape) < 2 * _CELL:
         return None
@@ -78,6 +96,8 @@ def find_walls(
         if bar == lowest:
             break
     heights /= bar if doubt is None else np.fmax(bar, in_cells(doubt, grid.size))
+    if sharp is not None:
+        heights[sharp] = np.inf
     if not (heights > 1).any():
         return None
     chains = np.zeros(heights.shape, np.int32)

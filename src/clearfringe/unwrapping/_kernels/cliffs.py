@@ -42,6 +42,37 @@ def _jumps(top: int, bottom: int, phase: np.ndarray, found: np.ndarray) -> None:
             out[x] = max(out[x], _jump(a[x], b[x], c[x], d[x]))
 
 
+def sharpest_bends(phase: np.ndarray, size: int) -> np.ndarray:
+    """The largest second difference of neighbouring pixels, down or across, in each whole cell of this size."""
+    found = np.empty([whole // size for whole in phase.shape], f32)
+    in_bands(_sharpest_bends, (len(found) * size, phase.shape[1]), phase, size, found, align=size)
+    return found
+
+
+@kernel
+def _sharpest_bends(top: int, bottom: int, phase: np.ndarray, size: int, found: np.ndarray) -> None:
+    height, width = phase.shape
+    most, missing = np.empty(width, f32), np.full(width, NAN)
+    for cell in range(top // size, bottom // size):
+        most[:] = 0
+        for y in range(cell * size, (cell + 1) * size):
+            row = phase[y]
+            _keep_larger(row[:-2], row[1:-1], row[2:], most[1:-1])
+            _keep_larger(phase[y - 1] if y else missing, row, phase[y + 1] if y + 1 < height else missing, most)
+        for x in range(found.shape[1]):
+            largest = f32(0)
+            for n in range(size):
+                largest = max(largest, most[x * size + n])
+            found[cell, x] = largest
+
+
+@kernel
+def _keep_larger(before: np.ndarray, middle: np.ndarray, after: np.ndarray, most: np.ndarray) -> None:
+    for x in range(len(most)):
+        bend = abs(principal(before[x] - middle[x] + after[x] - middle[x]))
+        most[x] = bend if bend > most[x] else most[x]
+
+
 def extend_labels(phase: np.ndarray, labels: np.ndarray, points: np.ndarray, tolerance: float) -> np.ndarray:
     """Give each point the label of a neighbour from which it goes straight on, a pixel's depth at a time.
 
