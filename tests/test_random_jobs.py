@@ -11,6 +11,7 @@ from clearfringe.simulation.parts import PARTS
 ONCE_WRONG = {
     2076: "a smooth shading's error in a step",
     2078: "a cliff that one frame rounds off",
+    2249: "dark paint and bent fringes at the rim of one frame",
     2299: "dark paint at a pupil's rim",
     2320: "two Gray patterns swapped",
     2480: "a mask's edge in one of two cameras",
@@ -19,6 +20,7 @@ ONCE_WRONG = {
     5170: "a rib of half a turn on an optic",
     5405: "a plain part under two cameras",
     5525: "a fringe that a region cuts off",
+    6002: "fringes that run along the rim in one frame",
     6412: "a block's corner between a bar and the rim",
     6528: "a frame of fringes within a Gray code",
     17896: "a rib that is two pixels wide",
