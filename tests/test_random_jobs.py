@@ -21,9 +21,11 @@ ONCE_WRONG = {
     5405: "a plain part under two cameras",
     5525: "a fringe that a region cuts off",
     6002: "fringes that run along the rim in one frame",
+    6092: "a fringe that one frame loses behind a bar",
     6412: "a block's corner between a bar and the rim",
     6528: "a frame of fringes within a Gray code",
     17896: "a rib that is two pixels wide",
+    53648: "a terrace whose edge meets the rim in one frame",
 }
 
 

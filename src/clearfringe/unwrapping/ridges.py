@@ -9,7 +9,7 @@ import scipy
 
 from clearfringe.numerics.cells import extremes
 from clearfringe.results import Budget, Source, Unwrapped
-from clearfringe.unwrapping._kernels.pieces import divide_by, label_pieces
+from clearfringe.unwrapping._kernels.pieces import divide_by, label_pieces, large_or_seeded
 from clearfringe.unwrapping.cliffs import QUARTER_TURN
 
 ANY_EDGE = 0.025  # radians of sigma on a ridge: the top of a steep dome makes lower ones
@@ -36,13 +36,21 @@ def clear_of_cliffs(relief: np.ndarray, budget: Budget) -> np.ndarray:
 
     A cliff is a ridge across which the relief leaps by over a quarter turn, as it does not at dust. Its pixels mix the
     two sides the short way round, and so may lie beyond both.
+
+    Beside a rim or another cliff, sigma is high all round and shows no ridge. So the leap is followed from where it is
+    sure: on a long ridge, or over half a turn high, as where a fringe was lost behind a bar.
     """
     clear, ridges = np.isfinite(relief), rounded_edges(budget, CLIFF)
     if ridges is None:
         return clear
-    reach = max(term.correlation_px for term in budget if term.source is Source.ONE_FRAME)
-    lowest, highest = extremes(relief, 2 * int(np.ceil(reach)) + 1)
-    clear &= ~(ridges & (highest > lowest + QUARTER_TURN))
+    error = next(term for term in budget if term.source is Source.ONE_FRAME)
+    lowest, highest = extremes(relief, 2 * int(np.ceil(error.correlation_px)) + 1)
+    leaps = (highest > lowest + QUARTER_TURN) & (np.asarray(error.size) > CLIFF)
+    if leaps.any():
+        long = np.zeros(clear.shape, np.int32)
+        label_pieces(ridges & leaps, _SPECK, long, diagonal=True)
+        sure = leaps & ((long > 0) | (highest > lowest + np.pi))
+        clear &= ~(ridges & leaps | large_or_seeded(leaps, leaps.size + 1, sure))
     pieces = np.zeros(clear.shape, np.int32)
     label_pieces(clear, 1, pieces)
     return pieces == np.argmax(np.bincount(pieces[clear]))
