@@ -179,7 +179,8 @@ def test_levels_without_a_true_zero_are_corrected_too():
 def test_noise_that_the_residual_overstates_is_put_right():
     raw = cf.demodulate(record(part().light(equal(4))))
     noise = raw.budget.size_of(Source.NOISE)
-    overstated = replace(raw, budget=Budget.of(ErrorTerm(Source.NOISE, 5 * noise)))
+    found = replace(raw.diagnosis, noise=5 * raw.diagnosis.noise)
+    overstated = replace(raw, budget=Budget.of(ErrorTerm(Source.NOISE, 5 * noise)), diagnosis=found)
     assert np.median(remove_artefacts(overstated).budget.size_of(Source.NOISE) / noise) == pytest.approx(1, abs=0.1)
 
 

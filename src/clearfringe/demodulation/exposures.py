@@ -74,8 +74,9 @@ def with_shading_error(fused: Phasor) -> Phasor:
     level = np.log(np.where(fused.valid & (fused.modulation > 0), fused.modulation, NAN))
     shift = np.zeros(level.shape, np.float32)
     for axis in (0, 1):
-        slopes = wrap(np.diff(fused.wrapped, axis=axis, append=NAN)), np.diff(level, axis=axis, append=NAN)
-        shift += np.nan_to_num(blur_known(slopes[0], _SHADING_PX) * blur_known(slopes[1], _SHADING_PX))
+        slopes = wrap(np.diff(fused.wrapped, axis=axis)), np.diff(level, axis=axis)
+        product = np.nan_to_num(blur_known(slopes[0], _SHADING_PX) * blur_known(slopes[1], _SHADING_PX))
+        shift += product.take(range(level.shape[axis]), axis, mode="clip")  # the last line has the slope before it
     term = ErrorTerm(Source.PRINT, np.float32(_USUAL_SPOT_PX**2) * abs(shift), WHOLE_VIEW, shared=True)
     return replace(fused, budget=fused.budget + Budget.of(term))
 
