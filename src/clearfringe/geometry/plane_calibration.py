@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from clearfringe.geometry.planes import PerPixel, Response
+from clearfringe.geometry.planes import PerPixel, Response, variance_of_the_fit
 from clearfringe.numerics.trig import NAN
 from clearfringe.results import CaptureError, Cause, Measurement, Sign, View
 
@@ -35,7 +35,7 @@ def calibrate_planes(
     heights = np.array(heights_mm, float)
     if len(set(heights)) < _LEAST_PLANES or not np.isfinite(heights).all():
         raise CaptureError(f"A calibration needs the plate at {_LEAST_PLANES} different heights or more.")
-    phases, noise, fringes = _gather(planes)
+    phases, sigmas, noise, fringes = _gather(planes)
     if len(phases) != len(heights):
         raise CaptureError(f"There are {len(phases)} planes but {len(heights)} heights. Give one height for each.")
     span = float(np.ptp(heights))
@@ -64,13 +64,22 @@ def calibrate_planes(
         float(np.median(np.extract(known, response.bend))), span, distance_mm, np.median(misses[:, known], 1)
     )
     known &= abs(misses).max(axis=0) < 6 * max(errors.max(), expected)
+
+    # Few planes leave few misses, which hardly show the noise of one that stands alone. Its own sigma does.
+    for sigma, phase in zip(sigmas, phases, strict=True):
+        sigma *= abs(response.height(phase - response.phase)[1])
+    usual = np.median(sigmas[:, known], axis=1)
+    doubts = np.maximum(errors, usual)
+    # A pixel that saw the plate more dimly than most has more noise, beside what all pixels have in common.
+    noisier = np.sqrt(1 + np.max((sigmas**2 - usual[:, None, None] ** 2) / doubts[:, None, None] ** 2, axis=0).clip(0))
     rig = PerPixel(
         distance_mm=distance_mm,
         pixel_mm=pixel_mm,
         height_range_mm=(float(heights.min() - _MARGIN * span), float(heights.max() + _MARGIN * span)),
-        maps=np.where(known, np.array(response, np.float32), NAN),
+        maps=np.where(known, np.array([*response, noisier], np.float32), NAN),
         fringes=fringes,
-        error_mm=float(np.sqrt(np.mean(errors**2) * leverage.mean())),
+        error_mm=float(np.sqrt(variance_of_the_fit(heights, doubts)(heights).mean())),
+        planes_mm=tuple(zip(heights, doubts, strict=True)),
     )
     return rig, errors.tolist()
 
@@ -89,9 +98,9 @@ def _require_toward_the_camera(bend: float, span: float, distance_mm: float, mis
         )
 
 
-def _gather(planes: Iterable[Measurement]) -> tuple[np.ndarray, float, float]:
-    """The phases (N, H, W), their typical sigma, and the finest frequency."""
-    phases, sigmas, kinds = [], [], set()
+def _gather(planes: Iterable[Measurement]) -> tuple[np.ndarray, np.ndarray, float, float]:
+    """The phases and their sigmas (N, H, W), the typical sigma, and the finest frequency."""
+    phases, sigmas, typical, kinds = [], [], [], set()
     for number, plane in enumerate(planes, 1):
         pattern = plane.phase_map.pattern
         if not (pattern and pattern.absolute):
@@ -108,10 +117,11 @@ def _gather(planes: Iterable[Measurement]) -> tuple[np.ndarray, float, float]:
                 f"Plane {number} is cropped, or differs from the first in size or patterns.", Cause.UNLIKE_CAPTURES
             )
         phases.append(plane.phase)
-        sigmas.append(plane.phasor_for("A plane rig").rms_sigma)
+        sigmas.append(plane.sigma)
+        typical.append(plane.phasor_for("A plane rig").rms_sigma)
     if not phases:
         raise CaptureError("There are no planes to calibrate from.")
-    return np.array(phases), float(np.median(sigmas)), kinds.pop()[1]
+    return np.array(phases), np.array(sigmas), float(np.median(typical)), kinds.pop()[1]
 
 
 def _fit(phases: np.ndarray, heights: np.ndarray) -> Response:

@@ -4,6 +4,7 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 from msgspec import Meta
+from numpy.polynomial import Polynomial
 
 from clearfringe.geometry.projection import carrier, mixed_on_cliffs, shadow_rim
 from clearfringe.geometry.rig import Priors, Rig
@@ -22,7 +23,7 @@ from clearfringe.results import (
     Surface,
     View,
 )
-from clearfringe.results.budget import WHOLE_VIEW
+from clearfringe.results.budget import WHOLE_VIEW, Size
 from clearfringe.results.tables import Finite, Pixels, Positive
 from clearfringe.unwrapping.ladder import plan
 
@@ -62,7 +63,7 @@ class PlaneRig(Rig, frozen=True, kw_only=True):
         (x, y), (width, height) = view.pixels, view.sensor
         size = self.pixel_mm * (1 - z / self.distance_mm)
         x, y = (x - (width - 1) / 2) * size, ((height - 1) / 2 - y) * size
-        budget = gap.budget_in_mm(abs(rate)) + self._own_error()
+        budget = gap.budget_in_mm(abs(rate)) + self._own_error(z, view)
         surface = Surface(x, y, z, gap.flags, budget, result.background, view, mm_a_radian=rate)
         surface = surface.within(surface.valid, Flag.OUT_OF_RANGE)
         turn_mm = 2 * np.pi / float(np.nanmedian(np.abs(plane.slope)))
@@ -96,7 +97,7 @@ class PlaneRig(Rig, frozen=True, kw_only=True):
     def _response(self, view: View) -> Response:
         raise NotImplementedError
 
-    def _own_error(self) -> Budget:
+    def _own_error(self, z: np.ndarray, view: View) -> Budget:
         return Budget.of()
 
     def _datum(self, part: Measurement, plane: np.ndarray, budget: Budget, absolute: bool) -> Datum:
@@ -157,14 +158,17 @@ class CrossedAxes(PlaneRig, frozen=True, kw_only=True, tag="crossed-axes"):
 class PerPixel(PlaneRig, frozen=True, kw_only=True, tag="per-pixel"):
     """Each pixel's own response, fitted to planes at known heights."""
 
-    maps: np.ndarray  # (3, H, W): the fields of a `Response`
+    maps: np.ndarray  # (4, H, W): the fields of a `Response`, and each pixel's error over the usual. Once only three
     fringes: Positive  # the finest frequency that it was calibrated with
-    error_mm: Annotated[float, Meta(ge=0, le=1e12)] = 0.0  # that the calibration's noise leaves
+    error_mm: Annotated[float, Meta(ge=0, le=1e12)] = 0.0  # that the calibration leaves at its planes' heights
+    planes_mm: tuple[tuple[Finite, Positive], ...] = ()  # each plane's height and error, for the error at other heights
 
     def check(self) -> None:
         super().check()
-        if self.maps.ndim != 3 or len(self.maps) != 3 or self.maps.dtype != np.float32:
-            raise CaptureError("`maps` must be the three float32 maps of `clearfringe calibrate planes`")
+        if self.maps.ndim != 3 or len(self.maps) not in (3, 4) or self.maps.dtype != np.float32:
+            raise CaptureError("`maps` must be the float32 maps of `clearfringe calibrate planes`")
+        if 0 < len({height for height, _ in self.planes_mm}) < 3:
+            raise CaptureError("`planes_mm` must give [height, error] for 3 different heights or more")
 
     @property
     def priors(self) -> Priors:
@@ -181,7 +185,33 @@ class PerPixel(PlaneRig, frozen=True, kw_only=True, tag="per-pixel"):
         return self._datum(part, np.asarray(self._response(part.view).phase), Budget.of(), absolute=True)
 
     def _response(self, view: View) -> Response:
-        return Response(*self.maps[:, *View.whole(self.maps.shape).window_for(view, "rig")])
+        return Response(*self._maps_of(view)[:3])
 
-    def _own_error(self) -> Budget:
-        return Budget.of(ErrorTerm(Source.CALIBRATION, self.error_mm, WHOLE_VIEW, shared=True))
+    def _maps_of(self, view: View) -> np.ndarray:
+        return self.maps[:, *View.whole(self.maps.shape).window_for(view, "rig")]
+
+    def _own_error(self, z: np.ndarray, view: View) -> Budget:
+        size: Size = self.error_mm
+        if self.planes_mm:
+            heights, errors = np.transpose(self.planes_mm)
+            variance = variance_of_the_fit(heights, errors)
+            size *= np.sqrt(abs(_at(variance / variance(heights).mean(), z)))
+        if len(self.maps) > 3:
+            size *= self._maps_of(view)[3]
+        return Budget.of(ErrorTerm(Source.CALIBRATION, size, WHOLE_VIEW, shared=True))
+
+
+def variance_of_the_fit(heights: np.ndarray, errors: np.ndarray) -> Polynomial:
+    """How far a `Response` that was fitted to planes with these errors is off, as a function of the height.
+
+    A small change of its three terms changes the height by a parabola in z. So each plane's error spreads as the
+    parabola that is fitted to it alone, which grows large in a wide gap between planes and beyond the last.
+    """
+    first, *others = (Polynomial.fit(heights, alone, 2) ** 2 for alone in np.diag(errors))
+    return sum(others, first)
+
+
+def _at(curve: Polynomial, z: np.ndarray) -> np.ndarray:
+    """In float32, which is several times as fast."""
+    offset, scale = map(float, curve.mapparms())
+    return np.polyval(curve.coef[::-1].astype(np.float32), offset + scale * z)
