@@ -28,6 +28,7 @@ from clearfringe.results import CaptureError, Cause, Measurement
 POOR_SHARE = 1 / 400
 
 _MOST_POSES = 200
+_LEAST_PARALLAX_PX = 1.0  # from the nearest mark to the farthest. Scanners have tens to hundreds
 
 
 class PoseError(NamedTuple):
@@ -203,6 +204,14 @@ def _estimate(kind: Any, fitted: Bundle, free: Bundle) -> Estimate:
 
 
 def _weaknesses(estimate: Estimate) -> list[str]:
+    # One view given twice agrees with itself perfectly, so that none of the errors below would show it.
+    rig, (near, far) = estimate.rig, estimate.volume.depth_mm
+    baseline = float(np.linalg.norm(rig.translation_mm))
+    if max(rig.camera.focal_px) * baseline * (1 / near - 1 / far) < _LEAST_PARALLAX_PX:
+        return [
+            f"The camera and the {rig.partner} stand only {baseline:.2g} mm apart, which shows no depth. "
+            "Were the same pictures given for both?"
+        ]
     accuracy, limit = estimate.accuracy, POOR_SHARE * estimate.volume.diagonal_mm
     if accuracy.error_mm <= limit:
         return []
