@@ -29,3 +29,9 @@ def require_origin(priors: Priors, result: Measurement, reference: Measurement |
         unwrapping.require_first_frame(result.phasor, reference.phasor if reference else None, whole_cycle=alone)
     if priors.needs_origin:
         unwrapping.require_first_step(result)
+    if result.second:  # each camera's steps are found apart, and a shift between the two would pass for parallax
+        for ours, theirs in ((result, result.second), (result.rows, result.second.rows)):
+            if ours and theirs:
+                unwrapping.require_first_frame(ours.phasor, theirs.phasor, whole_cycle=False)
+                unwrapping.require_first_step(ours)
+                unwrapping.require_first_step(theirs)
