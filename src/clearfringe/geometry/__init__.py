@@ -4,7 +4,7 @@ from clearfringe.geometry.interferometer import Interferometer
 from clearfringe.geometry.lens import Lens
 from clearfringe.geometry.plane_calibration import calibrate_planes
 from clearfringe.geometry.planes import CrossedAxes, PerPixel
-from clearfringe.geometry.rig import Priors, Rig
+from clearfringe.geometry.rig import Priors, Rig, WholeView
 from clearfringe.geometry.triangulation import CameraProjector
 from clearfringe.geometry.two_cameras import TwoCameras
 
@@ -26,5 +26,6 @@ __all__ = [
     "Priors",
     "Rig",
     "TwoCameras",
+    "WholeView",
     "calibrate_planes",
 ]

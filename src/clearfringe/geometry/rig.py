@@ -1,9 +1,12 @@
 """What the pipeline asks of a rig."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from clearfringe.results import Datum, Measurement, Surface
 from clearfringe.results.tables import Table
+
+WholeView = Callable[[], Measurement | None]  # measures the captures with no mask or region, if they can be
 
 
 class Priors(NamedTuple):
@@ -35,3 +38,7 @@ class Rig(Table, frozen=True, tag_field="kind"):
     def surface(self, result: Measurement) -> Surface:
         """The points, with flags for those that it drops. Where there is a datum, the phase counts from that."""
         raise NotImplementedError
+
+    def surface_of_a_cut(self, result: Measurement, whole: WholeView) -> Surface:
+        """The same under a mask or a region, which may hide what contradicts the rig."""
+        return self.surface(result)

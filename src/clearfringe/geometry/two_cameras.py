@@ -1,5 +1,6 @@
 """Two calibrated cameras. The projector only paints the part with phase, so it needs no calibration."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from clearfringe.geometry.lens import Lens
 from clearfringe.geometry.matching import Eye, Matches, match, resample, usual_slopes
 from clearfringe.geometry.projection import shadow_rim
-from clearfringe.geometry.rig import Priors
+from clearfringe.geometry.rig import Priors, WholeView
 from clearfringe.geometry.stereo import Stereo, absolute_pattern, checked_across
 from clearfringe.numerics.cells import blur_known
 from clearfringe.numerics.trig import NAN
@@ -33,10 +34,13 @@ class TwoCameras(Stereo, frozen=True, tag="two-cameras"):
         return Priors(self.camera.size_px, states_sign=True, second_frame_px=self.second_camera.size_px)
 
     def surface(self, result: Measurement) -> Surface:
+        return self.surface_of_a_cut(result, None)
+
+    def surface_of_a_cut(self, result: Measurement, whole: WholeView | None) -> Surface:
         (ours, theirs), *others = self._directions(result)
         _require_two_views(ours, theirs)
         points, mm_a_radian, second_px = self._matched(ours, theirs)
-        self._require_right_order(ours, theirs, second_px)
+        self._require_right_order(ours, theirs, second_px, whole)
 
         flags = flagged(np.where(result.flags, result.flags, ours.flags), np.isnan(points[2]), Flag.UNMATCHED)
         findings = []
@@ -55,7 +59,9 @@ class TwoCameras(Stereo, frozen=True, tag="two-cameras"):
         second = Eye(self.second_camera, theirs.view.region, lit, theirs.sigma, np.array(self.rotation))
         return match(first, second, self.partner_mm)
 
-    def _require_right_order(self, ours: Measurement, theirs: Measurement, second_px: np.ndarray) -> None:
+    def _require_right_order(
+        self, ours: Measurement, theirs: Measurement, second_px: np.ndarray, whole: WholeView | None = None
+    ) -> None:
         """Swapped captures match too, and give the part inside out. But its texture then lies beside the matches."""
         if self.camera.size_px != self.second_camera.size_px:
             return
@@ -65,9 +71,18 @@ class TwoCameras(Stereo, frozen=True, tag="two-cameras"):
         # A smooth shading is as alike beside the matches as on them, and only chance then decides.
         points = int(np.isfinite(second_px[_SOME][..., 0]).sum())
         chance = _CHANCE / max(points, 1) ** 0.5
-        if max(beside) < max(matched + chance, _CLEAR_LIKENESS):
-            return
-        if _likeness(there, here, self._matched(theirs, ours).second_px, 0 * aside) > max(beside) + _CLEAR_LIKENESS:
+
+        def swapped() -> float:
+            with suppress(CaptureError):
+                return _likeness(there, here, self._matched(theirs, ours).second_px, 0 * aside)
+            return 0.0  # nothing matches that way round
+
+        # Over a small area the wrong order only shifts the texture, perhaps by nothing. So it can clear the order, by
+        # fitting far better than the other, but otherwise the whole view decides.
+        if whole and matched < swapped() + _CLEAR_LIKENESS + chance and (uncut := whole()):
+            ours, theirs = self._directions(uncut)[0]
+            self._require_right_order(ours, theirs, self._matched(ours, theirs).second_px)
+        elif max(beside) >= max(matched + chance, _CLEAR_LIKENESS) and swapped() > max(beside) + _CLEAR_LIKENESS:
             raise CaptureError(
                 f"The captures fit the rig better the other way round, so swap them. {self.stance}",
                 Cause.RIG_CONTRADICTED,

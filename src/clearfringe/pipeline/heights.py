@@ -6,18 +6,16 @@ from dataclasses import replace
 import numpy as np
 
 from clearfringe import unwrapping
-from clearfringe.geometry import Rig
+from clearfringe.geometry import Rig, WholeView
 from clearfringe.results import CaptureError, Flag, Measurement
 
 
-def with_surface(
-    rig: Rig, result: Measurement, reference: Measurement | None, whole: Measurement | None
-) -> Measurement:
-    """`whole` is the same capture without its mask or region, which may hide the evidence for the turns."""
+def with_surface(rig: Rig, result: Measurement, reference: Measurement | None, uncut: WholeView | None) -> Measurement:
+    """`uncut` is given where a mask or a region may hide the evidence for the turns, or against the rig."""
     if not (datum := rig.datum(result, reference)):
-        return replace(result, surface=rig.surface(result))
+        return replace(result, surface=rig.surface_of_a_cut(result, uncut) if uncut else rig.surface(result))
     gap = unwrapping.count_from(datum, result, is_masked(result) or is_masked(reference))
-    if whole:
+    if uncut and not result.absolute and (whole := uncut()):
         with suppress(CaptureError):  # what they leave out may be past measuring
             whole_gap = unwrapping.count_from(rig.datum(whole, reference) or datum, whole, is_masked(reference))
             shared = result.valid & whole.valid[whole.view.window(result.view.region)]

@@ -18,6 +18,7 @@ from clearfringe.artefacts import remove_artefacts
 from clearfringe.demodulation import DemodulationOptions
 from clearfringe.demodulation.differences import difference, is_speckled
 from clearfringe.denoising import Kind, denoise_phasor
+from clearfringe.geometry import WholeView
 from clearfringe.numerics.arrays import as_view
 from clearfringe.pipeline import changes, findings
 from clearfringe.pipeline.heights import is_masked, with_surface
@@ -64,20 +65,22 @@ class Pipeline:
             return self.lengths(pipeline._change(captures.part, reference))
         assert not isinstance(reference, Phasor)
         part = pipeline.phases_of(captures.part)
-        if captures.second:
-            sequence = captures.second.sequence or captures.part.sequence
+        if second := captures.second:
+            second = replace(second, sequence=second.sequence or captures.part.sequence)
             with located("the second camera"):
-                part = self._with_second(part, replace(captures.second, sequence=sequence))
+                part = self._with_second(part, second)
         if self.options.priors.needs_outline and self.options.demodulation.mask is not None:
             part = replace(part, unmasked=self._unmasked(captures.part))
-        return self.lengths(part, reference, pipeline._whole_view(captures.part, part))
+        return self.lengths(part, reference, pipeline._whole_view(part, captures.part, second))
 
     def reference_from(self, capture: Capture) -> Measurement | Phasor:
         """A reference, as far as it can be measured by itself. An earlier state is subtracted while it is raw."""
         if self.options.rig or self.options.patterns.codings(capture):
             compared = replace(self, compared=True)
             plane = compared.phases_of(capture)
-            return compared._whole_view(capture, plane) or plane
+            settles_turns = self.options.priors.counts_from_plane and not plane.absolute
+            whole = compared._whole_view(plane, capture)
+            return (whole() if whole and settles_turns else None) or plane
         pipeline = self._with(OneFrame(speckle=None)) if self.options.one_frame else self
         state = pipeline.phasors(capture)[0]
         return (state if is_speckled(state.finest) else self._without_artefacts(state)).finest
@@ -155,7 +158,7 @@ class Pipeline:
         return result.noting(*directions[0].findings, *blanks, *found, *pattern)
 
     def lengths(
-        self, result: Measurement, reference: Measurement | None = None, whole: Measurement | None = None
+        self, result: Measurement, reference: Measurement | None = None, whole: WholeView | None = None
     ) -> Measurement:
         """With the rig's surface, less any stored error, and with the findings on what the maps lack."""
         rig, error = self.options.rig, self.options.system_error
@@ -263,12 +266,19 @@ class Pipeline:
             return self._without_mask().phasors(capture)[0].finest
         return None
 
-    def _whole_view(self, capture: Capture, chosen: Measurement) -> Measurement | None:
-        """Where turns are to be settled over a plane, the capture with no mask or region to hide their evidence."""
-        if self.options.priors.counts_from_plane and not chosen.absolute and (is_masked(chosen) or capture.read_uncut):
+    def _whole_view(self, chosen: Measurement, capture: Capture, second: Capture | None = None) -> WholeView | None:
+        """Where a mask or a region may hide evidence, the way to measure without them, should a rig need to."""
+        is_cut, cut_second = is_masked(chosen) or capture.read_uncut, second if second and second.read_uncut else None
+
+        def measure() -> Measurement | None:
             with suppress(CaptureError):
-                return self._without_mask().phases_of(capture.uncut())
-        return None
+                whole = self._without_mask().phases_of(capture.uncut()) if is_cut else chosen
+                if cut_second:
+                    return self._with_second(whole, cut_second.uncut())
+                return replace(whole, second=chosen.second)
+            return None
+
+        return measure if is_cut or cut_second else None
 
     def _without_mask(self) -> "Pipeline":
         return replace(self, options=replace(self.options, demodulation=replace(self.options.demodulation, mask=None)))
