@@ -66,7 +66,10 @@ def find_level(
     cliff: float,
     found: np.ndarray,
 ) -> None:
-    """The column of `level` that has each `wanted` value in that pixel's row, and the slope there. NaN for none."""
+    """The column of `level` that has each `wanted` value in that pixel's row, or NaN for none.
+
+    `found` also gets the slope there, and the kink: how far `level` leaves that straight line within two columns.
+    """
     for row in range(top, bottom):
         found[:, row] = NAN
         for column in range(wanted.shape[1]):
@@ -86,5 +89,9 @@ def find_level(
                 before = after
             if crossings:  # noise can make several
                 match = total / crossings
-                slope = (_between(level, match + 1, y, cliff) - _between(level, match - 1, y, cliff)) / 2
-                found[0, row, column], found[1, row, column] = match, slope
+                behind, ahead = _between(level, match - 1, y, cliff), _between(level, match + 1, y, cliff)
+                slope, kink = (ahead - behind) / 2, abs((ahead + behind) / 2 - value)
+                for reach in (-2, 2):
+                    miss = abs(_between(level, match + reach, y, np.inf) - value - reach * slope)
+                    kink = miss if miss > kink else kink  # a NaN does not count
+                found[0, row, column], found[1, row, column], found[2, row, column] = match, slope, kink

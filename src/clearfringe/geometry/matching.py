@@ -4,7 +4,8 @@ Both views are resampled as one virtual camera would see them, whose X runs alon
 the same row of both, and the phase tells the column. Its depth is `focal * baseline / disparity`.
 
 A match must hold both ways: the phase must occur at one place only in that row of each view, and in the first view
-that place must be the pixel itself.
+that place must be the pixel itself. The phase must also run straight through the match. At an edge, the lens smears it
+through all the values between the two sides, and so offers a match to points that the edge hides.
 
 Fusiello, Trucco and Verri, "A compact algorithm for rectification of stereo pairs".
 """
@@ -20,6 +21,8 @@ from clearfringe.numerics.kernels import in_bands
 from clearfringe.results import CaptureError, Cause, Region
 
 _CLIFF = 6.0  # times the phase's usual slope, which a surface reaches at 80 degrees. Beyond, two surfaces meet
+_KINK_PX = 0.25  # within two pixels. A lens's blur of one pixel then moves the match by a sixteenth
+_KINK_SIGMAS = 6.0  # of the two phases together, which is four of the kink's own
 _LEAST_SLOPE = 0.1  # of the usual one: the projector's light only grazes such a surface
 _LEAST_ACROSS = 0.3  # of the phase's slope must lie along the baseline
 _LEVELS_A_PIXEL = 4  # at most, so that a few stray phases cannot blow the index up
@@ -86,13 +89,18 @@ def _columns_of_equal_phase(
     wanted, offered = ((eye.phase - np.float32(lowest)) / np.float32(radians) for eye in (first, second))
     own_levels, levels = resample(wanted, ours.sources, 2 * cliff), resample(offered, theirs.sources, 2 * cliff)
     own_spans = _spans(own_levels, resample(first.sigma, ours.sources), count, cliff)
-    spans = _spans(levels, resample(second.sigma, theirs.sources), count, cliff)
+    their_sigma = resample(second.sigma, theirs.sources)
+    spans = _spans(levels, their_sigma, count, cliff)
 
-    column, rise = found = np.empty((2, *wanted.shape), np.float32)
+    column, rise, kink = found = np.empty((3, *wanted.shape), np.float32)
     in_bands(_epipolar.find_level, wanted.shape, wanted, places, own_spans, spans, levels, 2 * cliff, found)
     slope = abs(rise) * radians
-    grazed = ~(slope > _LEAST_SLOPE * usual)
-    column[grazed] = slope[grazed] = np.nan
+    dropped = ~(slope > _LEAST_SLOPE * usual)
+    kinked = np.nonzero(kink > _KINK_PX * usual / radians)
+    there = np.rint(places[..., 1][kinked]).astype(int), np.rint(column[kinked]).astype(int)
+    noise = np.hypot(first.sigma[kinked], np.nan_to_num(their_sigma[there]))
+    dropped[kinked] |= kink[kinked] * radians > _KINK_PX * usual + _KINK_SIGMAS * noise
+    column[dropped] = slope[dropped] = np.nan
     return column, slope
 
 
