@@ -37,6 +37,7 @@ class Eye(NamedTuple):
     region: Region
     phase: np.ndarray
     sigma: np.ndarray
+    noise: np.ndarray  # how rough a smooth surface looks. The rest of sigma is smooth, or grows at an edge
     rotation: np.ndarray  # from the first camera's frame to its own
 
 
@@ -89,17 +90,17 @@ def _columns_of_equal_phase(
     wanted, offered = ((eye.phase - np.float32(lowest)) / np.float32(radians) for eye in (first, second))
     own_levels, levels = resample(wanted, ours.sources, 2 * cliff), resample(offered, theirs.sources, 2 * cliff)
     own_spans = _spans(own_levels, resample(first.sigma, ours.sources), count, cliff)
-    their_sigma = resample(second.sigma, theirs.sources)
-    spans = _spans(levels, their_sigma, count, cliff)
+    spans = _spans(levels, resample(second.sigma, theirs.sources), count, cliff)
 
     column, rise, kink = found = np.empty((3, *wanted.shape), np.float32)
     in_bands(_epipolar.find_level, wanted.shape, wanted, places, own_spans, spans, levels, 2 * cliff, found)
     slope = abs(rise) * radians
     dropped = ~(slope > _LEAST_SLOPE * usual)
-    kinked = np.nonzero(kink > _KINK_PX * usual / radians)
-    there = np.rint(places[..., 1][kinked]).astype(int), np.rint(column[kinked]).astype(int)
-    noise = np.hypot(first.sigma[kinked], np.nan_to_num(their_sigma[there]))
-    dropped[kinked] |= kink[kinked] * radians > _KINK_PX * usual + _KINK_SIGMAS * noise
+    excess = (kink * radians - _KINK_PX * usual) / _KINK_SIGMAS
+    here = np.nonzero(excess > first.noise)  # few, so only these look up the second camera's noise
+    cells = np.rint([places[..., 1][here], column[here]]).astype(int)
+    their_noise = resample(second.noise, theirs.sources[*cells][None])[0]
+    dropped[here] |= ~(excess[here] < np.hypot(first.noise[here], their_noise))
     column[dropped] = slope[dropped] = np.nan
     return column, slope
 

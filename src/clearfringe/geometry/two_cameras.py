@@ -12,7 +12,7 @@ from clearfringe.geometry.rig import Priors, WholeView
 from clearfringe.geometry.stereo import Stereo, absolute_pattern, checked_across
 from clearfringe.numerics.cells import blur_known
 from clearfringe.numerics.trig import NAN
-from clearfringe.results import Budget, CaptureError, Cause, Flag, Measurement, Surface, View
+from clearfringe.results import Budget, CaptureError, Cause, Flag, Measurement, Source, Surface, View
 from clearfringe.results.flags import flagged
 
 _ASIDE_PX = 2.0  # across the epipolar line: more than a good calibration misses by
@@ -54,9 +54,9 @@ class TwoCameras(Stereo, frozen=True, tag="two-cameras"):
         return self._finished(result, points, flags, budget).noting(*findings)
 
     def _matched(self, ours: Measurement, theirs: Measurement) -> Matches:
-        first = Eye(self.camera, ours.view.region, ours.phase, ours.sigma, np.eye(3))
+        first = Eye(self.camera, ours.view.region, ours.phase, ours.sigma, _noise(ours), np.eye(3))
         lit = np.where(shadow_rim(theirs.phasor), NAN, theirs.phase)
-        second = Eye(self.second_camera, theirs.view.region, lit, theirs.sigma, np.array(self.rotation))
+        second = Eye(self.second_camera, theirs.view.region, lit, theirs.sigma, _noise(theirs), np.array(self.rotation))
         return match(first, second, self.partner_mm)
 
     def _require_right_order(
@@ -119,6 +119,11 @@ def _require_two_views(ours: Measurement, theirs: Measurement) -> None:
             "Give the second camera's own capture as `--second`.",
             Cause.UNLIKE_CAPTURES,
         )
+
+
+def _noise(view: Measurement) -> np.ndarray:
+    """Before denoising, which gives back what it cannot tell from texture. A Gray code alone has only its cells."""
+    return np.broadcast_to(view.raw.budget.size_of(Source.NOISE), view.sigma.shape) if view.raw else view.sigma
 
 
 def _interpolated(budget: Budget) -> Budget:
