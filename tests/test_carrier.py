@@ -101,6 +101,29 @@ def test_fringes_whose_sign_turns_are_refused(name):
     assert error.cause in (cf.Cause.CLOSED_FRINGES, cf.Cause.NO_CARRIER) and "Add tilt" in str(error)
 
 
+@pytest.mark.parametrize("denoise", [True, False])
+@pytest.mark.parametrize(("height", "width"), [(14, 8), (-10, 8), (14, 12)])
+def test_fringes_that_turn_back_over_a_narrow_ridge_are_dropped(height, width, denoise):
+    truth = tilt(12, 12) + height * np.exp(-(((X - 80) / width) ** 2) / 2)
+    result = cf.measure(shot(truth), denoise=denoise)
+    assert np.mean(abs(wrap(result.wrapped - truth)) > 1) < 0.002
+    assert result.valid[abs(X - 80) > 50].mean() > 0.97
+
+
+@pytest.mark.parametrize("denoise", [True, False])
+@pytest.mark.parametrize(("period", "degrees"), [(13.5, 25), (9.5, 12)])
+def test_sigma_covers_the_beat_with_a_second_set_of_fringes(period, degrees, denoise):
+    truth = tilt(12, 12) + FORM
+    result = cf.measure(shot(truth) + 0.29 * 0.32 * 255 * np.cos(tilt(period, degrees) + FORM), denoise=denoise)
+    error = wrap(result.wrapped - truth)
+    assert rms(error) > 0.1 and np.mean(abs(error) < 2 * result.sigma) > 0.9 and np.nanmedian(result.sigma) < 0.3
+
+
+def test_shading_that_follows_the_slope_is_no_beat():
+    truth = tilt(12, 0) + 0.8 * np.sin(X / 9)
+    assert np.nanmedian(cf.measure(shot(truth, 0.8 + 0.2 * np.cos(X / 9))).sigma) < 0.05
+
+
 PLAIN = {
     "black": np.zeros(SHAPE),
     "grey": np.full(SHAPE, 7.0),

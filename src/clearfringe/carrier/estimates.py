@@ -7,6 +7,8 @@ import cv2
 import numpy as np
 from numpy import float32 as f32
 
+from clearfringe.carrier.beats import error_from_a_beat
+from clearfringe.carrier.folds import folded
 from clearfringe.carrier.planes import GAIN, PILOT, show
 from clearfringe.carrier.sideband import PILOT_WIDTH, SHARP_WIDTH, SideBand, binned
 from clearfringe.numerics.cells import blur
@@ -39,7 +41,7 @@ def classical(frame: np.ndarray, band: SideBand) -> Estimate:
     phasor = band.fringes_on_pixels(sharp * band.swing)
     sigma = np.sqrt(variance + _fine_relief(frame, phasor, band)) / (abs(sharp) + f32(1e-6))
     lit = band.on_pixels(blur(band.clarity(band.pilot, PILOT_WIDTH), width)) > _FAINTEST_PILOT
-    return Estimate(phasor, band.on_pixels(sigma), lit)
+    return _doubted(Estimate(phasor, band.on_pixels(sigma), lit), band)
 
 
 def _fine_relief(frame: np.ndarray, phasor: np.ndarray, band: SideBand) -> np.ndarray:
@@ -77,4 +79,11 @@ def refined(frame: np.ndarray, band: SideBand, network: Network) -> Estimate:
     phasor = np.empty(frame.shape, np.complex64)
     phasor.real, phasor.imag = planes[PILOT] + real / GAIN, imag / GAIN
     lit = (abs(phasor) > _FAINTEST) & (sigma < _LARGEST_SIGMA)
-    return Estimate(phasor * turn * unit, np.ascontiguousarray(sigma), lit)
+    return _doubted(Estimate(phasor * turn * unit, np.ascontiguousarray(sigma), lit), band)
+
+
+def _doubted(found: Estimate, band: SideBand) -> Estimate:
+    """Either estimate takes the frame for one set of open fringes, and is sure of itself where it is not."""
+    lit = found.lit & ~folded(found.phasor, band)
+    beat = error_from_a_beat(found.phasor, lit, band)
+    return Estimate(found.phasor, found.sigma if beat is None else np.sqrt(found.sigma**2 + beat**2), lit)

@@ -57,7 +57,7 @@ def regular_cells(band: SideBand) -> np.ndarray:
 def require_open(band: SideBand, regular: np.ndarray) -> None:
     """Refuse fringes whose slope turns round, along rows or along columns."""
     slope, period = band.slope_along_carrier, band.carrier.period
-    clear = _joined_to(regular, (abs(band.pilot) > CLEAR) & (slope > SLOWEST))
+    clear = joined_to(regular, (abs(band.pilot) > CLEAR) & (slope > SLOWEST))
     reach = int(WIDENING_PERIODS * period)
     turn = max(_turning_rows(clear, slope, reach), _turning_rows(clear.T, slope.T, reach))
     few = regular.sum() < FEW_SQUARE_PERIODS * period**2
@@ -73,10 +73,10 @@ def lit_area(lit: np.ndarray, band: SideBand, regular: np.ndarray) -> np.ndarray
     distance = cv2.distanceTransform((~regular).view(np.uint8), cv2.DIST_L2, 3)
     allowed = (distance < REACH * band.carrier.period) & (band.slope_along_carrier > SLOWEST)
     seeds, allowed = (band.on_pixels(cells.astype(np.float32)) > 0.5 for cells in (regular, allowed))
-    return _joined_to(seeds, lit & allowed)
+    return joined_to(seeds, lit & allowed)
 
 
-def _joined_to(seeds: np.ndarray, candidates: np.ndarray) -> np.ndarray:
+def joined_to(seeds: np.ndarray, candidates: np.ndarray) -> np.ndarray:
     """The pieces of `candidates` that hold a seed."""
     count, labels = cv2.connectedComponents(np.ascontiguousarray(candidates).view(np.uint8), connectivity=4)
     pieces = np.asarray(labels, np.int32)
