@@ -59,6 +59,10 @@ def test_two_cameras_are_calibrated_from_pairs_and_a_refusal_leaves_its_page(her
     np.testing.assert_allclose(cf.read_rig("rig.toml").translation_mm, shift, atol=0.5)
     assert (here / "rig.html").read_text("utf-8").count("<image") == 5
 
+    pictures = cf.read_frames("left*")
+    with pytest.raises(cf.CaptureError, match="same pictures"):
+        cf.calibrate_cameras(zip(pictures[:, :, :-4], pictures[:, :, 4:], strict=True), CHESSBOARD)
+
 
 def seen(points):
     """By the camera and by the projector, (M, 4)."""

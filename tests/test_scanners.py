@@ -125,6 +125,53 @@ def test_swapped_captures_are_noticed_by_the_parts_texture():
         cf.measure(first, second=[cv2.imdecode(cv2.imencode(".jpg", frame)[1], 0) for frame in first], **options)
 
 
+@pytest.mark.parametrize("cut", ["mask", "region", "both regions"])
+def test_a_mask_or_a_region_does_not_hide_that_the_captures_are_swapped(cut, here):
+    pose, twin = standing((120, 0, 0)), FIRST.__replace__(centre_px=(81.0, 59.5))
+    for name, at in {"first": points_seen(FIRST, HOME), "second": points_seen(twin, pose)}.items():
+        marks = np.sin(at[..., 0] / 3) * np.sin(at[..., 1] / 2.5) * (np.hypot(at[..., 0], at[..., 1]) > 45)
+        np.save(name, record(light_on(at) * (0.8 + 0.2 * marks)))  # the middle is plain
+    keep = np.pad(np.ones((30, 30), bool), ((45,), (65,))) if cut == "mask" else None
+    regions = None if cut == "mask" else (65, 45, 30, 30), (45, 35, 70, 50) if cut == "both regions" else None
+
+    def measured(*names):
+        ours, theirs = (cf.read_capture(f"{name}.npy", region=one) for name, one in zip(names, regions, strict=True))
+        rig = TwoCameras(*pose, FIRST, twin)
+        return cf.measure(ours, second=theirs, sequence=FRINGES, rig=rig, mask=keep, denoise=False)
+
+    assert 485 < np.nanmedian(measured("first", "second").surface.z_mm) < 500
+    with pytest.raises(cf.CaptureError, match="swap them"):
+        measured("second", "first")
+
+
+def test_two_cameras_need_declared_steps_where_the_counts_cannot_tell_the_first():
+    fringes = Fringes(fringes=(1, 5, 25), steps=4)
+    points, first, second, rig = two_views(sequence=Sequence((fringes,), PROJECTOR.size_px))
+    options = {"fringes": (1, 5, 25), "rig": rig, "denoise": False}
+    late = np.roll(second.reshape(3, 4, *second.shape[1:]), -1, axis=1).reshape(second.shape)
+    with pytest.raises(cf.CaptureError, match="Declare the steps"):
+        cf.measure(first, second=late, **options)
+    assert in_sigmas(cf.measure(first, second=second, steps=fringes.angles, **options).surface, points).std() < 1.1
+
+
+@pytest.mark.parametrize(("half_width_mm", "depth_mm"), [(2, 400), (3, 400), (2, 450), (15, 450)])
+def test_an_edge_offers_no_match_to_the_points_beside_it(half_width_mm, depth_mm):
+    """A bar before a wall, with the projector near the first camera."""
+    x, views = np.arange(-60.0, 60) + np.zeros((40, 1)), []
+    for seed, (camera_mm, shift) in enumerate([(0, 0), (60, 60)]):
+        ray = (x - shift) / 500
+        z = np.where(abs(camera_mm + ray * depth_mm) < half_width_mm, depth_mm, 500)
+        beam = (camera_mm + ray * z - 10) / z
+        lit = (z < 500) | (abs(10 + beam * depth_mm) >= half_width_mm)
+        light = [0.4 + 0.3 * np.cos(2 * np.pi * (n * (0.5 + beam / 0.9) + k / 4)) for n in (1, 6, 36) for k in range(4)]
+        views.append((z, record(ndimage.gaussian_filter(0.04 + lit * light, (0, 0.6, 0.6)), seed)))
+    lenses = (Lens((120, 40), (500.0, 500.0), (centre, 20.0)) for centre in (60.0, 120.0))
+    (z, first), (_, second) = views
+    rig = TwoCameras(np.eye(3), (-60, 0, 0), *lenses)
+    surface = cf.measure(first, second=second, fringes=(1, 6, 36), rig=rig, denoise=False).surface
+    assert np.mean(abs(surface.z_mm - z) > 6 * surface.sigma_mm) < 0.002 and surface.valid.mean() > 0.65
+
+
 def test_resampling_is_bilinear_and_stops_at_cliffs():
     rng = np.random.default_rng(0)
     values, places = rng.random((9, 9)) + 10 * (np.arange(9) > 4), rng.uniform(0, 8, (5, 40, 2))

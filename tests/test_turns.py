@@ -172,6 +172,20 @@ def test_a_watch_starts_at_any_step_and_so_gives_no_heights_over_a_plane(here):
     assert run.exit_code == 1 and "starts at any step" in run.stderr and not (here / "out").exists()
 
 
+@pytest.mark.parametrize("heights", [(0, 13, 27, 40), (0, 1, 39, 40), (0, 1, 2, 40)])
+def test_sigma_holds_between_planes_however_they_are_spaced_and_lit(heights, here):
+    def plate(z, seed, reflectance):
+        return captured(z, (1, 6, 32), seed, reflectance=reflectance)
+
+    options, dim = {"fringes": (1, 6, 32), "denoise": False}, X < 40
+    planes = [cf.measure(plate(z, z, np.where(dim, 0.3, 0.9)), **options) for z in heights]
+    cf.write_rig("rig.toml", cf.calibrate_planes(planes, heights, pixel_mm=0.5, distance_mm=650)[0])
+    for z in (0.5, 20, 42):
+        surface = cf.measure(plate(z, 99, 0.9), rig=cf.read_rig("rig.toml"), **options).surface
+        for side in (dim, ~dim):
+            assert 0.7 < np.sqrt(np.nanmean(((surface.z_mm - z) / surface.sigma_mm)[side] ** 2)) < 1.15
+
+
 def test_planes_whose_heights_are_given_backward_are_refused():
     heights, lens = [0, 5, 10, 15], {"pixel_mm": 0.5, "distance_mm": 650}
     planes = [cf.measure(captured(z, (1, 6, 32), z), fringes=(1, 6, 32), denoise=False) for z in heights]
