@@ -12,14 +12,15 @@ import cv2
 import numpy as np
 from numpy import float32 as f32
 
-from clearfringe.carrier.sideband import SideBand
+from clearfringe.carrier.sideband import PILOT_WIDTH, SideBand
 from clearfringe.carrier.validity import CLEAR, joined_to
 from clearfringe.numerics.cells import blur, extremes, lag_products
+from clearfringe.numerics.trig import NAN
 
 _BROKEN = 0.4  # the pilot's length: over half of its window does not fit
 _SLOW = 0.85  # of the carrier's slope. Even where it passes through zero, the window holds the flanks
 _STALLED = 0.5
-_STRONG = 0.4  # of the swing: the estimate's length, where it sees fringes at all
+_STRONG = 0.6  # the estimate's length over the swing. A window that lies half on fringes gives about half
 _EVEN = 0.5  # the least swing over the most. Slow fringes partly pass for background, but a shadow takes more
 
 # In periods
@@ -30,16 +31,16 @@ _REACH = 3  # from a vortex
 
 def folded(phasor: np.ndarray, band: SideBand) -> np.ndarray:
     """The pixels in which this estimate may have the wrong sign."""
-    period, length = band.carrier.period, abs(band.pilot)
-    darkest, brightest = extremes(np.where(band.known, band.swing, f32(0)), 2 * round(_AROUND * period) + 1)
-    seeds = (darkest > _EVEN * brightest) & (length < CLEAR)
+    period, length = band.carrier.period, band.clarity(band.pilot, PILOT_WIDTH)
+    darkest, brightest = extremes(np.where(band.known, band.swing, NAN), 2 * round(_AROUND * period) + 1)
+    seeds = band.known & (darkest > _EVEN * brightest) & (length < CLEAR)
     if np.any(seeds & (length < _BROKEN)):
         cells, pace = _on_cells(phasor, band), _pace(band)
         slow, stalled = pace < _SLOW, (pace < _STALLED) & (length < _BROKEN)
         seeds &= (_vortices(cells) & slow) | stalled
         seeds &= blur(abs(cells), _WIDTH * period) > _STRONG * band.swing
         if seeds.any():
-            fold = joined_to(seeds, (_distance_to(seeds) < _REACH * period) & (slow | (length < CLEAR)))
+            fold = joined_to(seeds, (_distance_to(seeds) < _REACH * period) & (slow | (length < CLEAR)) & band.known)
             # Between its two lines the fringes may be clear again, and are the wrong way round.
             fold = _distance_to(_distance_to(fold) > _AROUND * period) >= _AROUND * period
             return band.on_pixels(fold.astype(f32)) > 0.5
