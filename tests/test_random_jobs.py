@@ -24,6 +24,7 @@ ONCE_WRONG = {
     6092: "a fringe that one frame loses behind a bar",
     6412: "a block's corner between a bar and the rim",
     6528: "a frame of fringes within a Gray code",
+    7035: "the last column of several exposures in a region",
     17896: "a rib that is two pixels wide",
     53648: "a terrace whose edge meets the rim in one frame",
 }

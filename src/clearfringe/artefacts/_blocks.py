@@ -4,13 +4,13 @@ import numpy as np
 from numpy import float32 as f32
 
 from clearfringe.artefacts._grid import fold
-from clearfringe.numerics.kernels import kernel
+from clearfringe.numerics.kernels import kernel, subroutine
 from clearfringe.numerics.trig import NAN, principal
 
 BLOCK = 8
 
 
-@kernel
+@subroutine
 def _fade(length: f32, level: f32, next_length: f32, next_level: f32) -> f32:
     """The change of log contrast, to second order."""
     before, after = length * next_level, next_length * level

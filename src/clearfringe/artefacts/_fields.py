@@ -4,7 +4,7 @@ import numpy as np
 from numpy import float32 as f32
 
 from clearfringe.artefacts._grid import fold
-from clearfringe.numerics.kernels import kernel
+from clearfringe.numerics.kernels import kernel, subroutine
 
 _STRETCH = 2048  # values that stay in the nearest cache
 
@@ -53,7 +53,7 @@ def convolved(planes: np.ndarray, down: np.ndarray, across: np.ndarray) -> np.nd
     return result
 
 
-@kernel
+@subroutine
 def _convolve_line(line: np.ndarray, taps: np.ndarray, step: int, start: int, stop: int, result: np.ndarray) -> None:
     for at in range(start, stop, _STRETCH):
         total = result[at : min(at + _STRETCH, stop)]

@@ -8,7 +8,7 @@ They are unsigned, which spares their loops the test for negative indices.
 import numpy as np
 from numpy import float32 as f32
 
-from clearfringe.numerics.kernels import kernel
+from clearfringe.numerics.kernels import kernel, subroutine
 from clearfringe.numerics.trig import principal
 
 ZERO, ONE = f32(0), f32(1)
@@ -26,13 +26,13 @@ def find_spans(top: int, bottom: int, wrapped: np.ndarray, spans: np.ndarray) ->
         spans[y, 0], spans[y, 1] = min(start, stop), stop
 
 
-@kernel
+@subroutine
 def with_a_next(spans: np.ndarray, y: int) -> tuple[np.uint64, np.uint64]:
     """A row's span without its last pixel."""
     return spans[y, 0], max(spans[y, 1], np.uint64(1)) - np.uint64(1)
 
 
-@kernel
+@subroutine
 def fold(columns: np.ndarray, cell: int, sums: np.ndarray, row: int) -> None:
     """Add up each cell's columns into one row of `sums`, and clear them."""
     for plane in range(len(sums)):
@@ -49,14 +49,14 @@ def fold(columns: np.ndarray, cell: int, sums: np.ndarray, row: int) -> None:
         line.fill(0)
 
 
-@kernel
+@subroutine
 def rows_around(y: int, cell: int, rows: int) -> tuple[int, int, f32]:
     """The two rows of cells between whose centres a row of pixels lies, and the lower one's share in it."""
     place = min(max((y + 0.5) / cell - 0.5, 0.0), rows - 1.0)
     return int(place), min(int(place) + 1, rows - 1), f32(place - int(place))
 
 
-@kernel
+@subroutine
 def interpolate(widened: np.ndarray, cell: int, y: int, spans: np.ndarray, lines: np.ndarray) -> None:
     """Each of the `widened` planes along the span of one row of pixels."""
     upper, lower, share = rows_around(y, cell, widened.shape[1])

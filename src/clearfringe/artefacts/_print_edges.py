@@ -4,11 +4,11 @@ import numpy as np
 from numpy import float32 as f32
 
 from clearfringe.artefacts._grid import ONE, ZERO, fold, interpolate, with_a_next
-from clearfringe.numerics.kernels import kernel
+from clearfringe.numerics.kernels import kernel, subroutine
 from clearfringe.numerics.trig import NAN, principal
 
 
-@kernel
+@subroutine
 def _differ(one: f32, other: f32, share: f32) -> bool:
     return bool(abs(one - other) > share * min(one, other))
 
@@ -37,13 +37,13 @@ def has_sharp_edge(
     return False
 
 
-@kernel
+@subroutine
 def _derivative(far_back: f32, back: f32, ahead: f32, far_ahead: f32) -> f32:
     """Good to fourth order, which an edge under a spot of one pixel needs."""
     return f32(2 / 3) * (ahead - back) - f32(1 / 12) * (far_ahead - far_back)
 
 
-@kernel
+@subroutine
 def _inward(border: f32, next_one: f32, third: f32) -> f32:
     """The derivative on the border, by way of the logarithm.
 
@@ -52,7 +52,7 @@ def _inward(border: f32, next_one: f32, third: f32) -> f32:
     return border * (f32(1.5) * np.log(next_one / border) - f32(0.25) * np.log(third / border))
 
 
-@kernel
+@subroutine
 def _gradient(image: np.ndarray, y: int, down: np.ndarray, across: np.ndarray) -> None:
     """Along one row. Within two pixels of the border it is coarser."""
     height, width = image.shape

@@ -4,13 +4,13 @@ import numpy as np
 from numpy import float32 as f32
 
 from clearfringe.artefacts._grid import ONE, ZERO, fold, interpolate, rows_around, with_a_next
-from clearfringe.numerics.kernels import kernel
+from clearfringe.numerics.kernels import kernel, subroutine
 from clearfringe.numerics.trig import cos_sin, principal
 
 Maps = tuple[np.ndarray, np.ndarray, np.ndarray]  # wrapped phase, modulation and background
 
 
-@kernel
+@subroutine
 def _thinned_row(maps: Maps, stride: int, y: int, spans: np.ndarray, lines: np.ndarray) -> None:
     """Phase and contrast at every `stride`-th pixel of row `stride · y`."""
     angle, length, level = maps[0][stride * y], maps[1][stride * y], maps[2][stride * y]
@@ -76,7 +76,7 @@ def ripples(
         fold(columns, cell, sums, start // cell)
 
 
-@kernel
+@subroutine
 def _add_order(
     order: f32, angle: np.ndarray, p: np.ndarray, c: np.ndarray, first: np.uint64, last: np.uint64, columns: np.ndarray
 ) -> None:
@@ -128,7 +128,7 @@ def subtract_ripples(
                 target[x] = source[x]
 
 
-@kernel
+@subroutine
 def _between(one: f32, other: f32, share: f32) -> f32:
     return one + share * (other - one)
 

@@ -5,7 +5,7 @@ from numpy import float32 as f32
 
 from clearfringe.artefacts._grid import ZERO
 from clearfringe.numerics.cells import CELL, fold_columns
-from clearfringe.numerics.kernels import kernel
+from clearfringe.numerics.kernels import kernel, subroutine
 from clearfringe.numerics.trig import NAN, principal
 
 
@@ -72,6 +72,6 @@ def halved(cells: np.ndarray, turns: bool) -> np.ndarray:
     return means
 
 
-@kernel
+@subroutine
 def _midway(one: f32, other: f32, turns: bool) -> f32:
     return one + f32(0.5) * (principal(other - one) if turns else other - one)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from clearfringe.numerics.kernels import kernel
+from clearfringe.numerics.kernels import kernel, subroutine
 
 BLOCK, HOP = 64, 32  # pixels
 _SIGNIFICANT = 12.0  # times the noise's power, which chance gives one frequency in 160,000
@@ -10,7 +10,7 @@ _RING = 3  # frequencies from a peak to the ring that it must stand above
 _SHRINK = 1.5  # times the noise's power comes off a peak, since picking peaks picks lucky noise
 
 
-@kernel
+@subroutine
 def _within(block: int, size: int) -> tuple[int, int, int]:
     """Along one axis: where a block starts, and the part of it that lies on the map."""
     start = HOP * (block - 1)
@@ -50,7 +50,7 @@ def add_blocks(blocks: np.ndarray, row: int, columns: np.ndarray, window: np.nda
                 target[x] += taper[x] * source[x]
 
 
-@kernel
+@subroutine
 def _slope_power(spectrum: np.ndarray, v: int, u: int) -> float:
     """Power times frequency squared, which is flat for an edge, anywhere in the plane of a half spectrum."""
     v, u = (v + HOP) % BLOCK - HOP, (u + HOP) % BLOCK - HOP
@@ -58,7 +58,7 @@ def _slope_power(spectrum: np.ndarray, v: int, u: int) -> float:
     return (value.real**2 + value.imag**2) * (u * u + v * v)
 
 
-@kernel
+@subroutine
 def _is_isolated(spectrum: np.ndarray, v: int, u: int, isolation: float) -> bool:
     bar = _slope_power(spectrum, v, u) / isolation
     for along in range(-_RING, _RING):
@@ -68,7 +68,7 @@ def _is_isolated(spectrum: np.ndarray, v: int, u: int, isolation: float) -> bool
     return True
 
 
-@kernel
+@subroutine
 def _mark_significant(spectrum: np.ndarray, noise: np.ndarray, bar: np.float32, marks: np.ndarray) -> None:
     for n in range(len(marks)):
         marks[n] = spectrum[n].real * spectrum[n].real + spectrum[n].imag * spectrum[n].imag > bar * noise[n]

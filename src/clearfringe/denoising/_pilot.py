@@ -4,11 +4,11 @@ import numpy as np
 from numpy import float32 as f32
 
 from clearfringe.numerics.cells import CELL
-from clearfringe.numerics.kernels import kernel
+from clearfringe.numerics.kernels import kernel, subroutine
 from clearfringe.numerics.trig import arctan2
 
 
-@kernel
+@subroutine
 def _spline(within: int) -> tuple[f32, f32]:
     """Weights of the cells before and after in a quadratic B-spline, which keeps ramps straight and has no kinks."""
     t = (within + 0.5) / CELL

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from clearfringe.numerics.kernels import kernel
+from clearfringe.numerics.kernels import kernel, subroutine
 from clearfringe.numerics.trig import NAN
 
 
-@kernel
+@subroutine
 def _between(values: np.ndarray, x: float, y: float, cliff: float) -> float:
     """Bilinear, and NaN outside the map or among four pixels that differ by more than `cliff`."""
     if not (0 <= x < values.shape[1] - 1 and 0 <= y < values.shape[0] - 1):

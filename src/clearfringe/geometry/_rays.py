@@ -5,11 +5,11 @@ OpenCV can only undo the distortion of a point whose two coordinates are known. 
 
 import numpy as np
 
-from clearfringe.numerics.kernels import kernel
+from clearfringe.numerics.kernels import kernel, subroutine
 from clearfringe.numerics.trig import NAN
 
 
-@kernel
+@subroutine
 def _distort(terms: np.ndarray, x: float, y: float) -> tuple[float, float]:
     k1, k2, p1, p2, k3, k4 = terms[0], terms[1], terms[2], terms[3], terms[4], terms[5]
     k5, k6, s1, s2, s3, s4 = terms[6], terms[7], terms[8], terms[9], terms[10], terms[11]

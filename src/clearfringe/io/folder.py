@@ -15,16 +15,16 @@ from clearfringe.io.inputs import check_no_input
 
 SIGNATURE = "written by clearfringe"  # near the start of every result file; it is how we know one for ours
 _LOCK = ".clearfringe.lock"
-_WRITERS = 3  # one file is packed while others wait for the disk
 
 Writer = Callable[[BinaryIO], object]
 
 
-def replace_files(folder: Path, writers: Mapping[str, Writer], outdated: Iterable[str] = ()) -> None:
+def replace_files(folder: Path, writers: Mapping[str, Writer], outdated: Iterable[str] = (), threads: int = 1) -> None:
     """Write these files, in place of our earlier ones and of any of ours under an `outdated` name.
 
     All are written aside first. Then the old ones leave, the last name first, before any new one arrives, the last name
-    last. So even a power cut leaves no mix, and where the last file stands, the set is whole.
+    last. So even a power cut leaves no mix, and where the last file stands, the set is whole. With one thread, the
+    writers are called in their order.
     """
     with ExitStack() as undo:
         for missing in reversed([path for path in (folder, *folder.parents) if not path.exists()]):
@@ -33,7 +33,7 @@ def replace_files(folder: Path, writers: Mapping[str, Writer], outdated: Iterabl
         if not (folder / _LOCK).exists():
             undo.callback((folder / _LOCK).unlink, missing_ok=True)
         with FileLock(folder / _LOCK):
-            _swap(folder, writers, outdated)
+            _swap(folder, writers, outdated, threads)
         undo.pop_all()
 
 
@@ -120,7 +120,7 @@ def _sync(folder: Path) -> None:
             os.close(descriptor)
 
 
-def _swap(folder: Path, writers: Mapping[str, Writer], outdated: Iterable[str]) -> None:
+def _swap(folder: Path, writers: Mapping[str, Writer], outdated: Iterable[str], threads: int) -> None:
     old = [name for name in (*(set(outdated) - set(writers)), *writers) if is_ours(folder / name)]
     check_free(folder, [*writers, *old])
     aside = folder / ".clearfringe-partial"
@@ -128,7 +128,7 @@ def _swap(folder: Path, writers: Mapping[str, Writer], outdated: Iterable[str]) 
     with ExitStack() as cleanup, ExitStack() as undo:
         aside.mkdir()
         cleanup.callback(shutil.rmtree, aside, ignore_errors=True)
-        with ThreadPoolExecutor(_WRITERS) as pool:  # which waits for all, so that none writes after a failure's cleanup
+        with ThreadPoolExecutor(threads) as pool:  # which waits for all, so that none writes after a failure's cleanup
             list(pool.map(_write_through, [aside / name for name in writers], writers.values()))
         leaving = [(folder / name, aside / f"old-{name}") for name in reversed(old)]
         arriving = [(aside / name, folder / name) for name in writers]

@@ -53,7 +53,7 @@ def write_result(folder: Path, result: Measurement, summary: Summary, page: Call
     text = summary.to_json()
     writers["summary.json"] = lambda stream: stream.write(text.encode())
     try:
-        replace_files(folder, writers, _SOMETIMES)
+        replace_files(folder, writers, _SOMETIMES, threads=thread_count() + 1)  # one waits for the disk
     except OSError as error:
         raise CaptureError(
             f"Cannot write to {folder}: {error.strerror or error}. Nothing there was changed.", Cause.CANNOT_WRITE

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy import float32 as f32
 
-from clearfringe.numerics.kernels import in_bands, kernel, side_by_side
+from clearfringe.numerics.kernels import in_bands, kernel, side_by_side, subroutine
 from clearfringe.numerics.trig import arctan2, cos_sin
 
 CELL = 4  # pixels a side
@@ -76,7 +76,7 @@ def lag_products(cells: np.ndarray, axis: int) -> np.ndarray:
     return product
 
 
-@kernel
+@subroutine
 def fold_columns(columns: np.ndarray, sums: np.ndarray, row: int) -> None:
     """Add up each cell's columns (planes, CELL * cells) into one row of `sums`."""
     for plane in range(len(sums)):
@@ -85,7 +85,7 @@ def fold_columns(columns: np.ndarray, sums: np.ndarray, row: int) -> None:
             cells[x] = line[CELL * x] + line[CELL * x + 1] + line[CELL * x + 2] + line[CELL * x + 3]
 
 
-@kernel
+@subroutine
 def spread_cells(cells: np.ndarray, line: np.ndarray) -> None:
     """Give each pixel of a line its cell's value."""
     for x in range(len(cells)):
@@ -146,7 +146,7 @@ def _sum_turns(
             columns.fill(0)
 
 
-@kernel
+@subroutine
 def _unit_phasors(angles: np.ndarray, real: np.ndarray, imag: np.ndarray) -> None:
     for x in range(len(angles)):
         known = abs(angles[x]) < np.inf
@@ -154,7 +154,7 @@ def _unit_phasors(angles: np.ndarray, real: np.ndarray, imag: np.ndarray) -> Non
         real[x], imag[x] = f32(known) * cosine, sine
 
 
-@kernel
+@subroutine
 def _add_turns(
     weights: np.ndarray, a: np.ndarray, b: np.ndarray, c: np.ndarray, d: np.ndarray, real: np.ndarray, imag: np.ndarray
 ) -> None:

@@ -21,10 +21,12 @@ import loky
 import numba
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
+from numba.extending import register_jitable
 from threadpoolctl import ThreadpoolController
 
 # Every fast-math flag but `nnan` and `ninf`: NaN and infinity carry meaning here.
-_compile = partial(numba.njit, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "arcp", "nsz", "afn"})
+_FAST_MATH = {"reassoc", "contract", "arcp", "nsz", "afn"}
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": _FAST_MATH, "no_cfunc_wrapper": True}
 
 WORTH_A_THREAD = 50_000  # values
 _BLAS_SETTING = Lock()
@@ -53,10 +55,15 @@ class _SharedCache(FunctionCache):
 
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile a function on its first call, and keep it on disk for later runs."""
-    compiled: Any = _compile()(function)
+    compiled: Any = numba.njit(nogil=True, **_OPTIONS)(function)
     with suppress(RuntimeError):  # neither the package's folder nor the user's can be written to, as in some containers
         compiled._cache = _SharedCache(function)
     return compiled
+
+
+def subroutine(function: Callable[..., Any]) -> Any:
+    """A function that only kernels call. It compiles much sooner, with no way in from Python and no file of its own."""
+    return register_jitable(**_OPTIONS)(function)
 
 
 _usable_cores = cache(loky.cpu_count)

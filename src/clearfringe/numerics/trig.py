@@ -3,7 +3,7 @@
 import numpy as np
 from numpy import float32 as f32
 
-from clearfringe.numerics.kernels import kernel
+from clearfringe.numerics.kernels import subroutine
 
 PI = f32(np.pi)
 TURN = f32(2 * np.pi)
@@ -24,19 +24,19 @@ def snap(angle: np.ndarray, near: np.ndarray | float) -> np.ndarray:
     return np.add(moved, angle, out=moved)
 
 
-@kernel
+@subroutine
 def turns(angle: f32) -> f32:
     """The nearest whole number of turns."""
     return np.rint(angle * f32(0.5 / np.pi))
 
 
-@kernel
+@subroutine
 def principal(angle: f32) -> f32:
     """One angle brought into [-π, π]."""
     return angle - TURN * turns(angle)
 
 
-@kernel
+@subroutine
 def arctan2(y: f32, x: f32) -> f32:
     """The angle of (x, y), within 3e-6 rad."""
     steep = abs(y) > abs(x)
@@ -49,7 +49,7 @@ def arctan2(y: f32, x: f32) -> f32:
     return -angle if y < 0 else angle
 
 
-@kernel
+@subroutine
 def cos_sin(angle: f32) -> tuple[f32, f32]:
     """Cosine and sine within 2e-6, from the Taylor series of half the angle."""
     h = f32(0.5) * principal(angle)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy import float32 as f32
 
 from clearfringe.demodulation.pixels._waveform import fill
-from clearfringe.numerics.kernels import kernel
+from clearfringe.numerics.kernels import kernel, subroutine
 from clearfringe.numerics.trig import cos_sin
 
 FIELDS = ("steps", "tilts", "gains", "offsets", "contrasts", "harmonics")
@@ -60,7 +60,7 @@ def derivatives(
     return local, columns
 
 
-@kernel
+@subroutine
 def _inverse_root(aa: float, ab: float, ac: float, bb: float, bc: float, cc: float) -> tuple[float, ...]:
     """From a symmetric matrix's upper triangle, that of the upper triangular U with U Uᵀ its inverse."""
     a = 1 / np.sqrt(aa * _RIDGE + 1e-30)
@@ -262,7 +262,7 @@ def best_change(
     return change, gain
 
 
-@kernel
+@subroutine
 def _dot(first: np.ndarray, second: np.ndarray) -> float:
     total = 0.0
     for i in range(len(first)):

@@ -31,7 +31,7 @@ _USUAL_SHOT = 0.7  # shot noise's share of the variance at a usual exposure
 _DIM = 0.7  # of the background: where crests are clipped, the residual hears only levels below this
 _BEYOND_CHANCE = 4  # standard errors: a false share of 1 % would outweigh all that denoising leaves
 _FEWEST_HEARD = 8  # pixels, to tell the noise from
-_MOSTLY_CLIPPED = 0.05  # share of the samples
+_CLIPPED = 0.05  # share of a frame, which is more than its impulses
 _SURE_SLOPE = 3  # standard errors
 
 _OVEREXPOSED = "The frames are so overexposed that hardly a pixel keeps three samples. Shorten the exposure."
@@ -89,10 +89,8 @@ def measure_noise(sampler: Sampler, bench: Bench, rails: Rails, nulled: bool = F
     swings = np.sqrt(2 * np.mean(centred(here.levels[:, :count].astype(float)) ** 2, axis=0))
     swing = median(swings) or float(swings.max())
     known = (spare > 0) & (maps.modulation > 1e-4 * swing)
-    if known.sum() < _FEWEST_HEARD and np.mean(here.levels[:, :count] >= rails.ceiling) > _MOSTLY_CLIPPED:
-        raise CaptureError(_OVEREXPOSED, Cause.NO_FRINGES)
-    if known.sum() < _FEWEST_HEARD and np.mean(here.levels[:, :count] <= rails.floor) > _MOSTLY_CLIPPED:
-        raise CaptureError(_CRUSHED, Cause.NO_FRINGES)
+    if known.sum() < _FEWEST_HEARD:
+        _refuse_clipped(here.levels[:, :count], rails)
     least = _rounding(here.levels, swing) ** 2
     # Shot noise follows the levels that the residual hears. Where misfit outweighs it, it follows the background.
     laws = [_fit_law(energy[known], spare[known], by[known], least) for by in (level, maps.background)]
@@ -115,6 +113,13 @@ def measure_noise(sampler: Sampler, bench: Bench, rails: Rails, nulled: bool = F
         speckle,
         _stray_frame(here, count),
     )
+
+
+def _refuse_clipped(levels: np.ndarray, rails: Rails) -> None:
+    """Where too few pixels can tell the noise, because most frames are clipped. One blank frame is another fault."""
+    for clipped, advice in ((levels >= rails.ceiling, _OVEREXPOSED), (levels <= rails.floor, _CRUSHED)):
+        if median(clipped.mean(axis=1)) > _CLIPPED:
+            raise CaptureError(advice, Cause.NO_FRINGES)
 
 
 def _with_usual_shot(law: NoiseLaw, heard: f32) -> NoiseLaw:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy import float32 as f32
 
 from clearfringe.demodulation.pixels.maps import Maps, NoiseLaw, variance
-from clearfringe.numerics.kernels import kernel
+from clearfringe.numerics.kernels import kernel, subroutine
 from clearfringe.numerics.trig import arctan2
 
 _BEYOND_ROUNDING = f32(1 - 1e-6)  # keeps the rounding of a difference of energies from passing for a residual
@@ -24,7 +24,7 @@ class Limits(NamedTuple):
     slack: f32  # in standard deviations of the phasor
 
 
-@kernel
+@subroutine
 def may_be_clipped(trough: f32, crest: f32, floor: f32, ceiling: f32, slack: f32) -> np.bool:
     """A fringe with a clipped sample is fitted as reaching past the rail, so the samples themselves need no search.
 
@@ -33,14 +33,14 @@ def may_be_clipped(trough: f32, crest: f32, floor: f32, ceiling: f32, slack: f32
     return (crest > ceiling + slack) | (trough < floor - slack) | (trough > ceiling - abs(slack))
 
 
-@kernel
+@subroutine
 def is_clipped(background: f32, modulation: f32, noise: f32, limits: Limits) -> np.bool:
     """For a pixel that has a sample at a rail."""
     low, high = background + modulation * limits.trough, background + modulation * limits.crest
     return may_be_clipped(low, high, limits.least_light, limits.most_light, limits.slack * noise)
 
 
-@kernel
+@subroutine
 def mark_lit(maps: Maps, y: int, law: NoiseLaw, least_signal: f32, lit: np.ndarray) -> tuple[int, int]:
     """Mark where a row's modulation reaches `least_signal` times a sample's noise. Returns the span of the marks."""
     background, modulation = maps.background[y], maps.modulation[y]
@@ -52,12 +52,12 @@ def mark_lit(maps: Maps, y: int, law: NoiseLaw, least_signal: f32, lit: np.ndarr
     return int(min(start, stop)), int(stop)
 
 
-@kernel
+@subroutine
 def _column(table: np.ndarray, n: int, k: int) -> tuple[f32, f32, f32, f32]:
     return table[n, k], table[n + 1, k], table[n + 2, k], table[n + 3, k]
 
 
-@kernel
+@subroutine
 def _dot(a: tuple[f32, ...], b: tuple[f32, ...]) -> f32:
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2] + a[3] * b[3]
 

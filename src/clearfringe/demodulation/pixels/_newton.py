@@ -10,7 +10,7 @@ from numpy import float32 as f32
 from clearfringe.demodulation.pixels._linear import Limits, is_clipped, mark_lit
 from clearfringe.demodulation.pixels._waveform import fill
 from clearfringe.demodulation.pixels.maps import Maps, NoiseLaw, variance
-from clearfringe.numerics.kernels import kernel
+from clearfringe.numerics.kernels import kernel, subroutine
 from clearfringe.numerics.trig import arctan2, principal
 
 _BLOCK = 128
@@ -103,7 +103,7 @@ def refine_rows(
             start = _next_lit(lit, start + size)
 
 
-@kernel
+@subroutine
 def _next_lit(lit: np.ndarray, start: int) -> int:
     for x in range(start, len(lit)):
         if lit[np.uint64(x)]:
@@ -111,13 +111,13 @@ def _next_lit(lit: np.ndarray, start: int) -> int:
     return len(lit)
 
 
-@kernel
+@subroutine
 def _copy(source: np.ndarray, target: np.ndarray) -> None:
     for i in range(len(source)):
         target[i] = source[i]
 
 
-@kernel
+@subroutine
 def _solve_block(lanes: np.ndarray, samples: np.ndarray, terms: np.ndarray, rounds: np.ndarray, law: NoiseLaw) -> None:
     """From the start in the lanes, one round for each profile in `rounds`."""
     for i in range(_BLOCK):
@@ -140,7 +140,7 @@ def _solve_block(lanes: np.ndarray, samples: np.ndarray, terms: np.ndarray, roun
         lanes[_MISFIT + i] /= variance(law, lanes[_BACKGROUND + i])
 
 
-@kernel
+@subroutine
 def _start_from_prior(lanes: np.ndarray, has_phase: bool) -> None:
     """The normal equations of the prior alone. A contrast needs a phase, and till then the background starts it."""
     for i in range(_MATRIX, _PIXEL_LANES):
@@ -155,7 +155,7 @@ def _start_from_prior(lanes: np.ndarray, has_phase: bool) -> None:
         lanes[_GRADIENT + _BLOCK + i] = -tied * surplus
 
 
-@kernel
+@subroutine
 def _accumulate(lanes: np.ndarray, sample: np.ndarray, terms: np.ndarray, profile: np.ndarray) -> None:
     """Add one frame to the normal equations. They are for a change, so that their rounding does not add up."""
     step, down, across, gain, depth, offset = terms[0], terms[1], terms[2], terms[3], terms[4], terms[5]
@@ -171,17 +171,17 @@ def _accumulate(lanes: np.ndarray, sample: np.ndarray, terms: np.ndarray, profil
             lanes[_MATRIX + k * _BLOCK + i] += products[k]
 
 
-@kernel
+@subroutine
 def _three(lanes: np.ndarray, at: int) -> tuple[f32, f32, f32]:
     return lanes[at], lanes[at + _BLOCK], lanes[at + 2 * _BLOCK]
 
 
-@kernel
+@subroutine
 def _matrix(lanes: np.ndarray, i: int) -> tuple[f32, ...]:
     return _three(lanes, _MATRIX + i) + _three(lanes, _MATRIX + 3 * _BLOCK + i)
 
 
-@kernel
+@subroutine
 def _invert(lanes: np.ndarray) -> None:
     """Replace each matrix by its inverse, and each gradient by the solution."""
     for i in range(_BLOCK):
@@ -199,7 +199,7 @@ def _invert(lanes: np.ndarray) -> None:
         lanes[_GRADIENT + _BLOCK + i] += lanes[_MODULATION + i]
 
 
-@kernel
+@subroutine
 def _advance(lanes: np.ndarray) -> None:
     for i in range(_BLOCK):
         (background, along, across), m = _three(lanes, _GRADIENT + i), _matrix(lanes, i)
@@ -211,7 +211,7 @@ def _advance(lanes: np.ndarray) -> None:
         lanes[_PACE + i] = f32(moving & (m[3] + m[5] < _SHAKY))
 
 
-@kernel
+@subroutine
 def _propagate(lanes: np.ndarray, sample: np.ndarray, terms: np.ndarray, law: NoiseLaw) -> None:
     """One frame's expected levels and leverages, and its share of the misfit and of the noise across the phasor."""
     gain, depth, offset = terms[3], terms[4], terms[5]

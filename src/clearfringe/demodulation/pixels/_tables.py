@@ -5,11 +5,11 @@ from numpy import float32 as f32
 
 from clearfringe.demodulation.pixels._linear import Limits, is_clipped, mark_lit
 from clearfringe.demodulation.pixels.maps import Maps, NoiseLaw, variance
-from clearfringe.numerics.kernels import kernel
+from clearfringe.numerics.kernels import kernel, subroutine
 from clearfringe.numerics.trig import PI, TURN, principal
 
 
-@kernel
+@subroutine
 def _find_rows(angles: np.ndarray, count: int, rows: np.ndarray, beyond: np.ndarray) -> None:
     """The nearest of `count` rows to each angle, and how many rows beyond it that lies. NaN gets the first."""
     per_radian = f32(count - 1) / TURN
@@ -18,7 +18,7 @@ def _find_rows(angles: np.ndarray, count: int, rows: np.ndarray, beyond: np.ndar
         rows[x], beyond[x] = np.int32(np.rint(place)), place - np.rint(place)
 
 
-@kernel
+@subroutine
 def _look_up(table: np.ndarray, rows: np.ndarray, found: np.ndarray) -> None:
     """These rows of a table with two columns, one after the other. A row moves as one number."""
     source, target = table.ravel().view(np.uint64), found.view(np.uint64)

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy import float32 as f32
 
-from clearfringe.numerics.kernels import kernel
+from clearfringe.numerics.kernels import kernel, subroutine
 from clearfringe.numerics.trig import cos_sin
 
 Polynomial = tuple[f32, ...]
@@ -11,18 +11,18 @@ Polynomial = tuple[f32, ...]
 _NOTHING, _COSINE = tuple(np.zeros(10, f32)), tuple(np.eye(10, dtype=f32)[1])
 
 
-@kernel
+@subroutine
 def _row(table: np.ndarray, k: int) -> Polynomial:
     p = table[k]
     return p[0], p[1], p[2], p[3], p[4], p[5], p[6], p[7], p[8], p[9]
 
 
-@kernel
+@subroutine
 def _unpacked(polynomials: np.ndarray) -> tuple[Polynomial, ...]:
     return _row(polynomials, 0), _row(polynomials, 1), _row(polynomials, 2), _row(polynomials, 3)
 
 
-@kernel
+@subroutine
 def _horner(p: Polynomial, x: f32) -> f32:
     square = x * x
     even = p[0] + square * (p[2] + square * (p[4] + square * (p[6] + square * p[8])))

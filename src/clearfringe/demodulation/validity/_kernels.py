@@ -5,7 +5,7 @@ from numpy import float32 as f32
 
 from clearfringe.demodulation.pixels.maps import Maps
 from clearfringe.numerics.cells import CELL, fold_columns, spread_cells
-from clearfringe.numerics.kernels import kernel
+from clearfringe.numerics.kernels import kernel, subroutine
 from clearfringe.numerics.trig import NAN, cos_sin, principal
 from clearfringe.results import Flag
 from clearfringe.results.flags import FLAGS
@@ -83,7 +83,7 @@ def drop_weak(
             misfit[x] = factor[x] * noise[x]
 
 
-@kernel
+@subroutine
 def _blank(
     bar: np.ndarray, modulation: np.ndarray, wrapped: np.ndarray, noise: np.ndarray, dropped: np.ndarray
 ) -> None:

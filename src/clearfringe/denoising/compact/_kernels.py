@@ -10,7 +10,7 @@ import numpy as np
 from numpy import float32 as f32
 
 from clearfringe.denoising.compact._lanes import LANES, load, spread, store
-from clearfringe.numerics.kernels import kernel
+from clearfringe.numerics.kernels import kernel, subroutine
 
 Lanes = Any
 TILE, PATCH = 4, 6  # a tile of outputs, and the inputs that it depends on, in pixels a side
@@ -18,7 +18,7 @@ _RUN = 8  # as many sums as keep two multipliers busy
 _SPAN = _RUN * TILE  # pixels
 
 
-@kernel
+@subroutine
 def _multiply(values: np.ndarray, weights: np.ndarray, first: int, products: np.ndarray) -> None:
     """`products[n] = values[n] @ matrix[first + n]`, for a run of rows. The sums never leave the registers."""
     for n in range(len(values)):
@@ -40,7 +40,7 @@ def _multiply(values: np.ndarray, weights: np.ndarray, first: int, products: np.
                 store(products, (n, output, row * LANES), sums[row])
 
 
-@kernel
+@subroutine
 def _evaluated(d0: Lanes, d1: Lanes, d2: Lanes, d3: Lanes, d4: Lanes, d5: Lanes) -> tuple[Lanes, ...]:
     """Bᵀd."""
     two, four = spread(2), spread(4)
@@ -50,14 +50,14 @@ def _evaluated(d0: Lanes, d1: Lanes, d2: Lanes, d3: Lanes, d4: Lanes, d5: Lanes)
     return at_zero, even_1 + odd_1, even_1 - odd_1, even_2 + two * odd_2, even_2 - two * odd_2, at_infinity
 
 
-@kernel
+@subroutine
 def _interpolated(m0: Lanes, m1: Lanes, m2: Lanes, m3: Lanes, m4: Lanes, m5: Lanes) -> tuple[Lanes, ...]:
     """Aᵀm."""
     even_1, odd_1, even_2, odd_2 = m1 + m2, m1 - m2, m3 + m4, m3 - m4
     return m0 + even_1 + even_2, odd_1 + spread(2) * odd_2, even_1 + spread(4) * even_2, odd_1 + spread(8) * odd_2 + m5
 
 
-@kernel
+@subroutine
 def _evaluate_down(source: np.ndarray, y: int, left: int, columns: np.ndarray) -> None:
     """Bᵀd down each column of a run's patches. Beyond the border d is zero."""
     height, width, _ = source.shape
@@ -79,7 +79,7 @@ def _evaluate_down(source: np.ndarray, y: int, left: int, columns: np.ndarray) -
                 store(columns, (group, (n * PATCH + i) * LANES), d[i])
 
 
-@kernel
+@subroutine
 def _evaluate_across(columns: np.ndarray, i: int, values: np.ndarray) -> None:
     """Row i of each patch's BᵀdB."""
     step = PATCH * LANES
@@ -98,7 +98,7 @@ def _evaluate_across(columns: np.ndarray, i: int, values: np.ndarray) -> None:
                 store(values, (j, group, tile * LANES), d[j])
 
 
-@kernel
+@subroutine
 def _interpolate_across(products: np.ndarray, i: int, columns: np.ndarray) -> None:
     """Row i of each tile's mA."""
     for group in range(len(columns)):
@@ -116,7 +116,7 @@ def _interpolate_across(products: np.ndarray, i: int, columns: np.ndarray) -> No
                 store(columns, (group, ((tile * TILE + j) * PATCH + i) * LANES), m[j])
 
 
-@kernel
+@subroutine
 def _interpolate_down(
     columns: np.ndarray,
     bias: np.ndarray,
@@ -148,7 +148,7 @@ def _interpolate_down(
                     store(target, place, value + load(target, place) if add else value)
 
 
-@kernel
+@subroutine
 def _has_any(inside: np.ndarray, top: int, rows: int, left: int, columns: int) -> bool:
     for y in range(top, min(top + rows, inside.shape[0])):
         for x in range(left, min(left + columns, inside.shape[1])):

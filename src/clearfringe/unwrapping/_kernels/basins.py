@@ -6,7 +6,7 @@ import numpy as np
 from numpy import float32 as f32
 
 from clearfringe.numerics.cells import CELL, spread_cells
-from clearfringe.numerics.kernels import kernel
+from clearfringe.numerics.kernels import kernel, subroutine
 from clearfringe.numerics.trig import NAN, TURN, turns
 from clearfringe.unwrapping._kernels.forest import find
 
@@ -81,12 +81,12 @@ def grow(nodes: Nodes, slips: np.ndarray, side: int, order: np.ndarray, speck: i
                 used[1] += 1
 
 
-@kernel
+@subroutine
 def _snapped(angle: f32, near: f32) -> f32:
     return angle + TURN * turns(near - angle)
 
 
-@kernel
+@subroutine
 def _join(
     parent: np.ndarray, above: np.ndarray, members: np.ndarray, one: int, other: int, gap: int, speck: int
 ) -> int:

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy import float32 as f32
 
-from clearfringe.numerics.kernels import in_bands, kernel
+from clearfringe.numerics.kernels import in_bands, kernel, subroutine
 from clearfringe.numerics.trig import NAN, PI, principal
 
 _WAITING = -1  # the label, for a while, of a point that has found none yet
@@ -16,7 +16,7 @@ def jumps(phase: np.ndarray) -> np.ndarray:
     return found
 
 
-@kernel
+@subroutine
 def _jump(far_before: f32, before: f32, after: f32, far_after: f32) -> f32:
     rise = after - before
     first, second = principal(rise - (before - far_before)), principal(rise - (far_after - after))
@@ -66,7 +66,7 @@ def _sharpest_bends(top: int, bottom: int, phase: np.ndarray, size: int, found: 
             found[cell, x] = largest
 
 
-@kernel
+@subroutine
 def _keep_larger(before: np.ndarray, middle: np.ndarray, after: np.ndarray, most: np.ndarray) -> None:
     for x in range(len(most)):
         bend = abs(principal(before[x] - middle[x] + after[x] - middle[x]))
@@ -116,7 +116,7 @@ def _extend(phase: np.ndarray, labels: np.ndarray, due: np.ndarray, tolerance: f
         due, later = later, due
 
 
-@kernel
+@subroutine
 def _ways(at: int, height: int, width: int) -> tuple[tuple[int, int], ...]:
     """From a flat index, the step to each neighbour, and how many such steps stay within the map."""
     y = int((at + 0.5) / width)

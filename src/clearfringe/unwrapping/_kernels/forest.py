@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from clearfringe.numerics.kernels import kernel
+from clearfringe.numerics.kernels import kernel, subroutine
 
 
-@kernel
+@subroutine
 def find(parent: np.ndarray, above: np.ndarray, node: int) -> tuple[int, int]:
     """The node's root, and its turns above that root. Halves the path on the way."""
     turns = 0

@@ -6,7 +6,7 @@ import numpy as np
 from numpy import float32 as f32
 
 from clearfringe.numerics.cells import CELL, spread_cells
-from clearfringe.numerics.kernels import kernel
+from clearfringe.numerics.kernels import kernel, subroutine
 from clearfringe.numerics.trig import NAN, PI, TURN, principal, turns
 
 
@@ -56,7 +56,7 @@ def climb(
             row[x] -= span[1] * np.rint((row[x] - span[0]) / span[1])
 
 
-@kernel
+@subroutine
 def _add_frequency(phase: f32, wrapped: f32, sigma: f32, ratio: f32, floor: f32) -> tuple[f32, f32, f32, f32]:
     """Its shares of the sums from which `_judge` fits the position again, and its variance."""
     variance, gap = sigma * sigma + floor, principal(wrapped - ratio * phase)
@@ -64,7 +64,7 @@ def _add_frequency(phase: f32, wrapped: f32, sigma: f32, ratio: f32, floor: f32)
     return weight * gap * gap, weight * gap * ratio, weight * ratio * ratio, variance
 
 
-@kernel
+@subroutine
 def _judge(squares: f32, pull: f32, stiffness: f32, noisiest: f32, spacing: f32) -> tuple[f32, f32]:
     """The chi-square of an order, and the least that any other order could have."""
     own = abs(squares - pull * pull / stiffness)
@@ -107,7 +107,7 @@ def keep_sure(top: int, bottom: int, evidence: Evidence, own: np.ndarray, clean:
             out[x] = phase if (allies[x] >= 5) & (chi < limit) & (rival - chi > lead) else NAN
 
 
-@kernel
+@subroutine
 def _support(gap: f32) -> f32:
     """One neighbour on another order outweighs all that agree, and a missing one has no say."""
     return f32(abs(gap) < PI) - f32(9) * f32(abs(gap) >= PI)
@@ -191,7 +191,7 @@ def vote(
         )
 
 
-@kernel
+@subroutine
 def _misfit(evidence: Evidence, y: int, x: int, phase: f32) -> tuple[f32, f32]:
     squares = pull = stiffness = noisiest = f32(0)
     for k in range(len(evidence.ratios)):
@@ -205,7 +205,7 @@ def _misfit(evidence: Evidence, y: int, x: int, phase: f32) -> tuple[f32, f32]:
     return _judge(squares, pull, stiffness, noisiest, evidence.spacing)
 
 
-@kernel
+@subroutine
 def _fills_a_square(around: np.ndarray, phase: f32) -> bool:
     """Whether one of the squares that hold the middle of these 5 x 5 values goes on from its phase."""
     for top in range(3):

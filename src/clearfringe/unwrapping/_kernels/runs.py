@@ -3,7 +3,7 @@
 import numpy as np
 from numpy import float32 as f32
 
-from clearfringe.numerics.kernels import in_bands, kernel
+from clearfringe.numerics.kernels import in_bands, kernel, subroutine
 from clearfringe.numerics.memory import empty_map
 from clearfringe.numerics.trig import NAN, TURN, turns
 from clearfringe.results import Unwrapped
@@ -69,7 +69,7 @@ def _unwrap_runs(
                 out[x] = source[x] + TURN * f32(np.int32(lift[x] - at_start))
 
 
-@kernel
+@subroutine
 def _next(row: np.ndarray, start: int, finite: bool) -> int:
     """The first place from `start` on whose value is, or is not, finite."""
     for x in range(start, len(row)):

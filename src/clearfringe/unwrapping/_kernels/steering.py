@@ -5,7 +5,7 @@ from numpy import float32 as f32
 
 from clearfringe.numerics.arrays import for_kernels
 from clearfringe.numerics.cells import CELL, spread_cells
-from clearfringe.numerics.kernels import in_bands, kernel
+from clearfringe.numerics.kernels import in_bands, kernel, subroutine
 from clearfringe.numerics.memory import empty_map
 from clearfringe.numerics.trig import NAN, arctan2, cos_sin
 from clearfringe.results.budget import Size
@@ -43,7 +43,7 @@ def steered_mean(
     return angle, length
 
 
-@kernel
+@subroutine
 def _steer(slopes: np.ndarray, cells: np.ndarray, steering: np.ndarray) -> None:
     """The cosine and sine of a row of cells' slopes, at each pixel."""
     for x in range(len(slopes)):
@@ -52,7 +52,7 @@ def _steer(slopes: np.ndarray, cells: np.ndarray, steering: np.ndarray) -> None:
     spread_cells(cells[1], steering[1])
 
 
-@kernel
+@subroutine
 def _steered_sum(
     real: tuple[np.ndarray, ...],
     imag: tuple[np.ndarray, ...],
@@ -83,12 +83,12 @@ def _steered_sum(
         )
 
 
-@kernel
+@subroutine
 def _shifts(line: np.ndarray) -> tuple[np.ndarray, ...]:
     return line[0:], line[1:], line[2:], line[3:], line[4:]
 
 
-@kernel
+@subroutine
 def _rows(ring: np.ndarray, y: int) -> tuple[np.ndarray, ...]:
     return ring[(y - 2) % 5], ring[(y - 1) % 5], ring[y % 5], ring[(y + 1) % 5], ring[(y + 2) % 5]
 
