@@ -211,6 +211,13 @@ def test_sigma_holds_where_every_fringe_is_clipped(exposure):
     assert np.mean(sigmas < 2) > 0.89
 
 
+@pytest.mark.parametrize("steps", [(0, 1.15, 1.5, 2.65), (0, 0.5, 1.5, 1.8, 2.6)])
+def test_two_good_samples_on_one_flank_give_no_wrong_phase(steps):
+    found = cf.demodulate(record(1.5 * SCENE.light(np.array(steps)), noise=1), steps=steps)
+    assert found.diagnosis.overexposed_share > 0.15
+    assert np.mean((abs(error(found.wrapped, SCENE)) > 6 * found.sigma)[found.valid]) < 0.004
+
+
 @pytest.mark.parametrize("exposure", [(3, 1.9), (4, 2.6), (5, 3.2), (3, 1, 85)])
 def test_frames_with_too_few_good_samples_everywhere_are_refused(exposure):
     with pytest.raises(cf.CaptureError, match="hardly a pixel keeps three samples"):

@@ -105,3 +105,10 @@ def test_memory_does_not_grow_with_the_frames():
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[1] < 1.1 * peaks[0] < 25 * X.size
+
+
+@pytest.mark.parametrize("height", [1, 2])
+def test_gamma_under_less_than_a_fringe_is_not_called_precise(height):
+    phase = height * np.exp(-(((X - 100) / 45) ** 2))
+    frames = record((0.5 + 0.4 * np.cos(phase + STEPS[:, None, None])) ** 2.2, noise=1)
+    assert min(fed(frames[:count]).error for count in range(5, 12)) > 0.05

@@ -25,3 +25,8 @@ def test_a_folder_of_several_patterns_is_refused_and_one_group_of_it_is_measured
     with pytest.raises(cf.CaptureError, match="one fringe pattern"):
         cf.measure(frames)
     assert not cf.measure(frames[:12]).valid[:, :30].any()  # the black surround
+
+
+def test_faults_that_cancel_over_one_fringe_are_refused(real_data):
+    with pytest.raises(cf.CaptureError, match="do not determine"):
+        cf.measure(cf.read_frames(real_data / "mirror-12", region=(384, 198, 64, 64)))

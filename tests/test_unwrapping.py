@@ -105,3 +105,15 @@ def test_a_small_body_behind_a_sharp_cliff_is_a_region_of_its_own(body, turns, r
     regions = cf.unwrap(wrap(part(2 * np.pi * turns * body).phase + rng.normal(0, 0.03, SHAPE))).regions
     assert np.isin(regions[body], regions[~body]).mean() < 0.05
     assert turns == 0.5 or (regions[~body] == 1).all()  # at half a turn noise tears the paths, which parts more
+
+
+@pytest.mark.parametrize("turn", [1, 256, 360, 65536])
+@pytest.mark.parametrize("call", [cf.unwrap, cf.denoise_phase])
+def test_a_map_that_is_not_in_radians_is_refused(call, turn):
+    with pytest.raises(cf.CaptureError, match="radians"):
+        call((0.031 * X + 0.007 * Y) % 1 * turn)
+
+
+def test_a_step_of_one_radian_is_not_taken_for_a_turn():
+    step = 1.0 * (abs(X - 100) < 30)
+    np.testing.assert_allclose(cf.unwrap(step).phase, step)

@@ -13,11 +13,11 @@ from clearfringe.denoising.phasors import clean_phasor
 from clearfringe.denoising.spectra import spectral_peaks
 from clearfringe.denoising.tiles import run_tiled
 from clearfringe.networks.kinds import Kind
-from clearfringe.numerics.arrays import as_image
+from clearfringe.numerics.arrays import as_image, check_radians
 from clearfringe.numerics.cells import blur
 from clearfringe.numerics.ranks import median
 from clearfringe.numerics.trig import wrap
-from clearfringe.results import UNKNOWN_SIGMA, CaptureError
+from clearfringe.results import UNKNOWN_SIGMA
 
 # Where the network's result is believed. Of pure noise it makes plausible fringes, with no sigma to warn of them.
 _LARGEST_SIGMA = 0.55  # radians
@@ -85,10 +85,7 @@ def as_wrapped(wrapped: ArrayLike) -> np.ndarray:
     """Float32 radians, with NaN for whatever is not finite."""
     phase = as_image(wrapped, "wrapped phase")
     phase = np.where(np.isfinite(phase), phase, np.float32(np.nan))
-    if np.fmax.reduce(phase, axis=None) - np.fmin.reduce(phase, axis=None) > 50:
-        raise CaptureError(
-            "The wrapped phase spans far more than 2π, so it is not in radians. Multiply an 8-bit map by 2π / 256."
-        )
+    check_radians(phase)
     return phase
 
 

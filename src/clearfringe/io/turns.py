@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from clearfringe.numerics.arrays import MOST_RADIANS
 from clearfringe.results import CaptureError, Cause
 
 _POWERS_OF_TWO = [2.0**bits for bits in range(8, 33)]
@@ -12,7 +13,6 @@ _WHOLE_TURNS = sorted([360.0, *_POWERS_OF_TWO])
 _FLOAT_TURNS = [1.0, 2.0, 2 * np.pi, *_WHOLE_TURNS]  # in turns, in units of π, in radians
 _RIM = 0.05  # of the range: a map that wraps comes this close to both ends of its turn, on either side of a jump
 _ROUNDING = 1e-3  # of a turn
-_MOST_RADIANS = 50  # as far as noise that was added to a wrapped map can spread it
 
 
 class Turn(NamedTuple):
@@ -53,7 +53,7 @@ def turn_of(maps: np.ndarray, file: Path, stated: float | None = None) -> Turn:
             "two. Say with --turn how many levels make one.",
             Cause.AMBIGUOUS_FILE,
         )
-    levels = holding[0] if whole or span > _MOST_RADIANS else 2 * np.pi
+    levels = holding[0] if whole or span > MOST_RADIANS else 2 * np.pi
     start = (low + high - levels) / 2  # with the map in the middle, so that denoising carries no pixel across a jump
     return Turn(np.ceil(start) if whole else start, levels)
 
@@ -63,7 +63,7 @@ def radians_of(maps: np.ndarray, file: Path, stated: float | None = None) -> np.
     levels = turn_of(maps, file, stated).levels
     finite = maps[np.isfinite(maps)]
     if not stated and finite.size and not _wraps(maps, float(finite.min()), float(finite.max())):
-        if maps.dtype.kind != "f" or np.ptp(finite) > _MOST_RADIANS:
+        if maps.dtype.kind != "f" or np.ptp(finite) > MOST_RADIANS:
             raise CaptureError(
                 f"{file} never wraps, so it does not show its turn. Say with --turn how many levels make one.",
                 Cause.AMBIGUOUS_FILE,

@@ -9,6 +9,7 @@ SMALLEST_SIDE = 8
 MAX_PIXELS = 250_000_000  # a frame
 MAX_FRAMES = 500
 MAX_SAMPLES = 4_000_000_000  # frames times pixels
+MOST_RADIANS = 50  # as far as noise that was added to a wrapped map can spread it
 _NO_DATA = np.float32(1e15)  # no level is so large, and sums of its square would overflow. Gaps are often ±3.4e38
 
 
@@ -84,6 +85,22 @@ def _colour_advice(shape: tuple[int, ...], axes: str) -> str:
 def as_image(values: ArrayLike, name: str) -> np.ndarray:
     """One float32 map (H, W) within the limits."""
     return for_kernels(as_levels(values, name, "H, W"))
+
+
+def check_radians(wrapped: np.ndarray) -> None:
+    """Refuse a wrapped phase (H, W) that is in degrees, levels or turns, as a few dozen of its lines show."""
+    lines = wrapped[:: 1 + len(wrapped) // 16], wrapped.T[:: 1 + wrapped.shape[1] // 16]
+    values = np.concatenate([part[np.isfinite(part)] for part in lines])
+    span = float(np.ptp(values)) if values.size else 0.0
+    if span > MOST_RADIANS:
+        raise CaptureError(
+            "The wrapped phase spans far more than 2π, so it is not in radians. Multiply an 8-bit map by 2π / 256."
+        )
+    if 0.95 < span <= 1:
+        # A step of one radian jumps as far, but it does not pass through the values between.
+        between = np.mean(abs(values - values.min() - 0.5) < 0.25)
+        if between > 0.25 and sum(np.count_nonzero(abs(np.diff(part)) > 0.9) for part in lines) > 4:
+            raise CaptureError("The wrapped phase jumps by 1, so it is in turns. Multiply it by 2π for radians.")
 
 
 def as_mask(mask: ArrayLike | None, shape: tuple[int, ...]) -> np.ndarray | None:

@@ -12,7 +12,7 @@ algorithm"). Noise and cliffs make two paths disagree, so the steps below are tr
 import numpy as np
 from numpy.typing import ArrayLike
 
-from clearfringe.numerics.arrays import as_mask, as_real, check_size, for_kernels
+from clearfringe.numerics.arrays import as_mask, as_real, check_radians, check_size, for_kernels
 from clearfringe.results import CaptureError, PhaseMap, Phasor, Unwrapped
 from clearfringe.results.budget import Size
 from clearfringe.unwrapping._kernels.runs import unwrap_consistent
@@ -33,6 +33,9 @@ def unwrap(wrapped: ArrayLike, *, mask: ArrayLike | None = None, sigma: ArrayLik
     Returns:
         `phase`, and `regions`: parts that no reliable path joins have different labels, and unknown offsets.
 
+    Raises:
+        CaptureError: The map is in degrees, grey levels or turns.
+
     Examples:
         >>> phase = np.tile(np.linspace(0, 30, 100), (80, 1))
         >>> found = cf.unwrap(np.angle(np.exp(1j * phase)))
@@ -52,7 +55,7 @@ def unwrap(wrapped: ArrayLike, *, mask: ArrayLike | None = None, sigma: ArrayLik
         return Unwrapped(phase, np.zeros(phase.shape, np.int32))
     if keep is not None:
         phase = np.where(keep, phase, np.float32(np.nan))
-
+    check_radians(phase)
     return parted_at_cliffs(unwrap_along_paths(phase, spread))
 
 

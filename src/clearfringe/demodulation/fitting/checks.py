@@ -22,6 +22,7 @@ _CONTRASTS = 0.2, 1.8  # of the median frame's: no bench makes them so wild, but
 _SQUARE = -0.26  # third harmonic; a square wave's is -1/3
 _ON_FOUR_VALUES = 0.8  # length of the mean of exp(4iφ)
 _SIZEABLE = 0.1  # spread of gains, contrasts or offsets. Two such faults at once can cancel and feign any steps
+_WILD = 0.3  # such spreads, which over a fringe or two cancel each other and bend the phase, whatever the steps
 _WIGGLY = 1.3  # the profile's rise and fall over a cycle, over that of a single crest and trough
 _SELF_SUFFICIENT = 5  # frames, whose residual shows their steps without the help of whole fringes
 
@@ -112,6 +113,8 @@ def _is_settled(fit: Fit, noise: Noise, declared: np.ndarray | None) -> bool:
     if declared is None and fit.nulled and (len(bench.steps) < _SELF_SUFFICIENT or confounded):
         return False
     if not spans_the_cycle(bench.steps) and confounded:
+        return False
+    if fit.few_fringes and np.count_nonzero(spreads > _WILD) > 1:
         return False
     untouched = declared is not None and (bench.steps == declared).all() and not spreads.any()
     largest_gain = _LARGEST_GAIN if untouched else LARGEST_FITTED_GAIN

@@ -34,6 +34,7 @@ class Fit(NamedTuple):
     doubt: float  # radians of phase error that the bench's own uncertainty causes
     disorder: float  # how little contrast and phase follow from the neighbours', noise aside; about 1 for no fringes
     nulled: bool = False  # the view holds only a short arc of the fringe
+    few_fringes: bool = False
 
 
 def screening_sample(sampler: Sampler, rails: Rails) -> Triplets:
@@ -81,7 +82,7 @@ def fit_bench(
         bench = replace(bench, steps=from_zero(bench.steps))
     orders = np.flatnonzero(bench.harmonics.any(axis=1)).max(initial=-1) + 1
     bench = replace(bench, offsets=bench.offsets * unit + floor * (1 - bench.gains), harmonics=bench.harmonics[:orders])
-    return Fit(bench, doubt, search.adjustment.disorder, is_nulled(search.adjustment))
+    return Fit(bench, doubt, search.adjustment.disorder, is_nulled(search.adjustment), not sample.has_many_fringes)
 
 
 def _faultless(steps: np.ndarray, profile: np.ndarray) -> Bench:

@@ -21,10 +21,15 @@ _ROUNDS = 5  # rivals differ by little, so each is taken well past where a fit c
 _UNHEARD = 1e8  # a crowding at which the links weigh nothing
 
 
+def crowd_to_one_side(phases: np.ndarray) -> bool:
+    """Of the cycle: their mean unit phasor is over half as long as it can be."""
+    return bool(np.hypot(np.cos(phases).sum(), np.sin(phases).sum()) > 0.5 * phases.size)
+
+
 def is_nulled(adjustment: Adjustment) -> bool:
     """Whether the phases crowd to one side of the cycle, and leave over a third of it all but empty."""
     phase = wrap(adjustment.phase).astype(np.float32)
-    if np.hypot(np.cos(phase).mean(), np.sin(phase).mean()) <= 0.5:
+    if not crowd_to_one_side(phase):
         return False
     sectors = np.histogram(phase, 12, (-np.pi, np.pi))[0]
     return bool(np.mean(sectors < 0.01 * len(phase)) > 1 / 3)

@@ -19,6 +19,7 @@ _WELL_MODULATED = 0.2  # likewise, for all three pixels of a triplet
 _MOSTLY_GOOD = 0.35  # share of a bin's samples that may be clipped
 _BIN_RADIANS = 0.2, 0.65  # of phase across a bin: with no noise, and at most
 _ARMS = 0.6, 1.9  # radians. They vary, so that no harmonic's ripple is the same at all three pixels
+_MANY_STRETCHES = 30  # of two radians a side: about two fringes across the view
 _UNRELATED = 0.1  # likeness of adjacent pixels, below which there are no fringes to follow
 
 
@@ -31,6 +32,10 @@ class Triplets:
     position: np.ndarray  # (2, 3T), y and x from -1 to 1
     noise: float  # a rough standard deviation of `levels`
     crowding: float  # how many triplets share one stretch of surface, at least 1
+
+    @property
+    def has_many_fringes(self) -> bool:
+        return self.levels.shape[1] / 3 / self.crowding > _MANY_STRETCHES
 
     def of_frames(self, chosen: np.ndarray) -> "Triplets":
         return replace(self, levels=self.levels[chosen], usable=self.usable[chosen])

@@ -15,7 +15,6 @@ from clearfringe.results import Bench, CaptureError, Cause
 
 BLANK = 0.25  # of the other frames' spread over the view, below which a frame holds no pattern
 _PLAIN = 0.35  # likewise of their bends
-_MANY_STRETCHES = 30  # of two radians a side: about two fringes across the view
 _LIT = 0.1  # of the other frames' mean level, above which a frame without a pattern did get light
 _NEIGHBOURS = np.array([[0, 0, 1, 1, 1], [0, 1, 0, 1, -1]])  # down and across, the pixel itself first
 _FEWEST_POINTS = 20
@@ -72,8 +71,7 @@ def plain_frame(sample: Triplets) -> int | None:
     """
     first, middle, last = np.split(sample.levels, 3, axis=1)
     bends = np.sort(abs(first - 2 * middle + last))[:, 3 * middle.shape[1] // 4]  # the upper quartile
-    many_fringes = middle.shape[1] / sample.crowding > _MANY_STRETCHES
-    return int(bends.argmin()) if many_fringes and bends.min() < _PLAIN * median(bends) else None
+    return int(bends.argmin()) if sample.has_many_fringes and bends.min() < _PLAIN * median(bends) else None
 
 
 def without_fringes(frame: str) -> CaptureError:

@@ -28,7 +28,7 @@ class Limits(NamedTuple):
 def may_be_clipped(trough: f32, crest: f32, floor: f32, ceiling: f32, slack: f32) -> np.bool:
     """A fringe with a clipped sample is fitted as reaching past the rail, so the samples themselves need no search.
 
-    Three frames are fitted exactly, clipped or not, so for them the `slack` must be negative.
+    Where the fit follows even a clipped sample, the `slack` must be negative.
     """
     return (crest > ceiling + slack) | (trough < floor - slack) | (trough > ceiling - abs(slack))
 
@@ -74,13 +74,13 @@ def solve(
     law: NoiseLaw,
     floor: f32,
     ceiling: f32,
+    slack: f32,
     maps: Maps,
 ) -> None:
     """`table` holds the basis, with a row for each of the frames that `numbers` names."""
     width, repeats = frames.shape[2], f32(len(numbers) - len(frames))
     sums = np.empty((4, width), np.float32)
     first, real, imag, energy = sums[0], sums[1], sums[2], sums[3]
-    slack = f32(1 if len(frames) > 3 else -1)
     cc, cs, ss, ccc, ccs, css, sss = gains
     # With four or more equal steps, the noise is the same in every direction.
     isotropic = abs(cc - ss) + abs(cs) + abs(ccc) + abs(ccs) + abs(css) + abs(sss) < 1e-4 * cc

@@ -14,11 +14,11 @@ from numpy import float32 as f32
 
 from clearfringe.demodulation.pixels import _linear
 from clearfringe.demodulation.pixels.maps import Maps, NoiseLaw
-from clearfringe.demodulation.pixels.rails import Rails, reach_of
+from clearfringe.demodulation.pixels.rails import Rails, follows_a_sample, reach_of
 from clearfringe.numerics.kernels import in_bands
 from clearfringe.results import Bench
 
-_NO_RAILS = f32(-np.inf), f32(np.inf)
+_NO_RAILS = f32(-np.inf), f32(np.inf), f32(0)
 
 
 def design_matrix(bench: Bench) -> np.ndarray:
@@ -29,13 +29,17 @@ def design_matrix(bench: Bench) -> np.ndarray:
 
 def solve_linear(frames: np.ndarray, bench: Bench, law: NoiseLaw, rails: Rails) -> Maps:
     """Every pixel of the frames (N, H, W), as if the fringes were pure cosines with no tilt or offset."""
-    return solve_mixed(frames, np.eye(len(frames)), design_matrix(bench), law, reach_of(rails, bench))
+    reach = *reach_of(rails, bench), f32(-1 if follows_a_sample(bench) else 1)
+    return solve_mixed(frames, np.eye(len(frames)), design_matrix(bench), law, reach)
 
 
 def solve_mixed(
-    planes: np.ndarray, mixing: np.ndarray, design: np.ndarray, law: NoiseLaw, reach: tuple[f32, f32] = _NO_RAILS
+    planes: np.ndarray, mixing: np.ndarray, design: np.ndarray, law: NoiseLaw, reach: tuple[f32, ...] = _NO_RAILS
 ) -> Maps:
-    """Demodulate the frames `mixing @ planes` without forming them. The misfit holds only if the planes are frames."""
+    """Demodulate the frames `mixing @ planes` without forming them. The misfit holds only if the planes are frames.
+
+    The `reach` is the least and the most light that no frame clips, and the slack on those in standard deviations.
+    """
     solver = np.linalg.pinv(design)
     # The variance across the phasor is a polynomial in its direction (c, s): of degree 2, and 3 for shot noise.
     squares = np.stack([solver[2] ** 2, -2 * solver[1] * solver[2], solver[1] ** 2])

@@ -12,6 +12,7 @@ from clearfringe.results import Bench
 
 _ABOVE_THE_RAIL = 0.002  # the share of samples that hot pixels and impulses may put past a rail
 _PILED, _FEWEST_PILED = 3, 10  # times the count of the next level, and samples beyond that
+_DECISIVE = 0.9  # leverage of a sample. Four equal steps give each 0.75
 _MANY_FRAMES = 8  # with these, a speck that lies past the extremes of the sampled rows still has good samples enough
 
 
@@ -49,10 +50,18 @@ def reach_of(rails: Rails, bench: Bench) -> tuple[f32, f32]:
     return f32(floor.max()), f32(ceiling.min())
 
 
+def follows_a_sample(bench: Bench) -> bool:
+    """Whether the fit passes through some frame's sample even if it is clipped, as it does through all of three.
+
+    A fringe need then only come near a rail to be suspect.
+    """
+    basis = np.linalg.qr(np.column_stack([np.ones_like(bench.steps), np.cos(bench.steps), np.sin(bench.steps)]))[0]
+    return bool(np.sum(basis**2, axis=1).max() > _DECISIVE)
+
+
 def clipping_limits(bench: Bench, rails: Rails) -> Limits:
-    """Three frames are fitted exactly, clipped or not, so for them a fringe need only come near a rail."""
     trough, crest = waveform(np.array([np.pi, 0]), bench.harmonics)[0] * f32(bench.contrasts.max())
-    slack = f32(1 if len(bench.steps) > 3 else -3)
+    slack = f32(-3 if follows_a_sample(bench) else 1)
     return Limits(trough, crest, *reach_of(rails, bench), f32(rails.floor), f32(rails.ceiling), slack)
 
 

@@ -18,6 +18,7 @@ from clearfringe.demodulation.pixels.solver import PixelSolver
 from clearfringe.numerics.cells import CELL
 from clearfringe.numerics.kernels import in_bands
 from clearfringe.numerics.ranks import median
+from clearfringe.numerics.trig import wrap
 from clearfringe.results import Flag
 
 _OUTLIER = 5.0  # sigma
@@ -30,6 +31,7 @@ _CONTRAST_DRIFT = 0.02  # share by which a lender's contrast may differ unseen, 
 _DEEPEST_TROUGH = 0.1  # of the background
 _ROUGH = 0.4  # radians by which samples clipped to black can turn a dark pixel's first solution
 _VAGUE = 9.0  # variance of a predicted sample over its own, past which it cannot vouch that a sample is not clipped
+_FAR_NEARER = 3  # times
 _IN_COMPANY = 0.2  # of its 3 × 3 pixels: at the tip of a bright patch one neighbour clips too, but not at an impulse
 _SAMPLES_FOR_A_THREAD = 8_000  # each is solved several times over
 _UNSOLVED = 2000.0  # variance of the phasor over a sample's, past which the samples do not determine it
@@ -114,6 +116,7 @@ class _Patients:
         self.under = low & among_clipped & ((surprise < -_CLIPPED) | untestable)
         self.used = self.good | (self.present & ~self.over & ~self.under & (abs(surprise) < _OUTLIER - 1))
         self.contradicted = (high & among_clipped & ~self.over & ~self.used).any(axis=0) & (self.used.sum(axis=0) < 3)
+        self.contradicted |= self._has_a_dimmer_reading(found, high, loan)
         self.first_misfit = found.maps.misfit / excess
 
     def _prior(self, loan: Loan, overexposed: np.ndarray) -> np.ndarray:
@@ -138,6 +141,26 @@ class _Patients:
             ],
             f32,
         )
+
+    def _has_a_dimmer_reading(self, found: Solution, high: np.ndarray, loan: Loan) -> np.ndarray:
+        """Where the lower of those backgrounds explains the clipping too, as when the good samples lie on one flank.
+
+        The higher stands all the same if it is far nearer to the lenders' background.
+        """
+        twofold = (self.prior[3] > 0) & (self.good.sum(axis=0) <= 3)
+        if twofold.any():
+            levels, good, points, prior = (
+                part.compress(twofold, axis=1) for part in (self.levels, self.good, self.points, self.prior)
+            )
+            ceiling, first = self.solver.rails.ceiling, Maps(*(plane[twofold] for plane in found.maps))
+            prior[0] = ceiling / (1 + prior[2])  # the dimmest fringe that reaches the rail
+            other = self.solver.solve(levels, good, points, prior)
+            reaches = other.expected > ceiling - 3 * np.sqrt(self.variance[twofold] * (1 + abs(other.leverage)))
+            fits = (reaches | ~high[:, twofold]).all(axis=0) & (other.maps.misfit < first.misfit + 3**2)
+            differs = abs(wrap(other.maps.wrapped - first.wrapped)) * first.modulation > 2 * first.noise
+            higher, lower = (abs(maps.background - loan.background[twofold]) for maps in (first, other.maps))
+            twofold[twofold] = fits & differs & (_FAR_NEARER * higher > lower)
+        return twofold
 
     def mend(self, maps: Maps, flags: np.ndarray) -> Counter[str]:
         found, spare = self._solve_without_outliers()

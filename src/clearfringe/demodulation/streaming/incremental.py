@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 
 from clearfringe.demodulation import validity
 from clearfringe.demodulation.fitting.checks import LARGEST_DOUBT
+from clearfringe.demodulation.fitting.nulled import crowd_to_one_side
 from clearfringe.demodulation.fitting.sampling import centred
 from clearfringe.demodulation.fitting.screening import BLANK
 from clearfringe.demodulation.fitting.speckle import LINE, is_speckled, phase_scatter
@@ -31,6 +32,7 @@ from clearfringe.results.flags import flags_of_mask
 _SAMPLE = 600  # pixels by which a frame is judged before it is used
 _DISTINCT = 1.2  # times the third component's power, which the second needs to be a fringe's
 _CHANCE = 0.03  # correlation that a few rows of noise show by chance
+_FAULTY = 0.05  # share of the residual that is smooth, as no noise is
 _SAME_POSITION = 0.1  # of the distance between the frames that differ most
 
 
@@ -65,7 +67,7 @@ class IncrementalPCA:
         self._used: list[bool] = []
         self._spreads: deque[float] = deque(maxlen=15)
         self._seen: deque[int] = deque(maxlen=256)
-        self._sample = np.zeros(0, int)
+        self._sample, self._whole_levels = np.zeros(0, int), True
 
     def add(self, frame: ArrayLike) -> bool:
         """Take one frame (H, W). Returns False for a blank or repeated one, which is left out."""
@@ -85,6 +87,7 @@ class IncrementalPCA:
         usable = spread > BLANK * statistics.median(self._spreads or [0]) and fingerprint not in self._seen
         if usable:
             self._space.add(levels)
+            self._whole_levels &= levels.dtype.kind != "f"
             self._spreads.append(spread)
             self._seen.append(fingerprint)
         self._used.append(usable)
@@ -166,6 +169,8 @@ class IncrementalPCA:
         bench, flags = Bench.ideal(steps.angles), self._space.flags[window].copy()
         maps, speckle = self._solve(steps, self._space.planes[:, *window]), self._speckle(steps)
         correlation, persistent = self._noise_kind()
+        # Over a short arc of the fringe, a fault bends the ellipse far more than it shows in the residual.
+        bent = persistent / speckle > _FAULTY and crowd_to_one_side(maps.wrapped[::4, ::4][flags[::4, ::4] == 0])
         found = Diagnosis(
             bench.with_gaps(np.array(self._used)),
             "frames",
@@ -173,7 +178,7 @@ class IncrementalPCA:
             noise_correlation=correlation,
             persistent_share=persistent / speckle,
             speckled=speckle > 1,
-            doubt=steps.doubt,
+            doubt=LARGEST_DOUBT if bent else steps.doubt,
         )
         if found.speckled:
             maps.noise[:] *= np.sqrt(speckle)
@@ -225,6 +230,8 @@ class IncrementalPCA:
         position = abs(points[:, None] - points[sorted(leaders)]).argmin(axis=1)
         means = np.array([[1, *space.places[position == n].mean(axis=0)] for n in range(len(leaders))], f32)
         frames = np.tensordot(means, space.planes, 1)
+        if self._whole_levels and len(leaders) == len(points):  # the frames themselves, in which clipping shows again
+            frames = np.rint(frames)
         frames[:, space.flags == Flag.MISSING] = np.nan
         phasor = demodulate_steps(frames, "auto", DemodulationOptions(self._mask))
         assert phasor.diagnosis
