@@ -222,3 +222,12 @@ def test_two_good_samples_on_one_flank_give_no_wrong_phase(steps):
 def test_frames_with_too_few_good_samples_everywhere_are_refused(exposure):
     with pytest.raises(cf.CaptureError, match="hardly a pixel keeps three samples"):
         cf.measure(clipped(*exposure), steps="equal")
+
+
+def test_uneven_steps_are_not_guessed_from_troughs_alone():
+    steps = np.array([0, 0.67, 2.35, 3.52, 4.63, 5.36, 6.95, 8.39])
+    frames = record(1.15 + 0.7 * np.cos(0.35 * X + steps[:, None, None]))
+    with pytest.raises(cf.CaptureError):
+        cf.demodulate(frames)
+    found = cf.demodulate(frames, steps=steps)
+    assert np.nanmedian(abs(np.angle(np.exp(1j * (found.wrapped - 0.35 * X))))) < 0.03

@@ -22,6 +22,7 @@ from clearfringe.results import Phasor
 
 _WINDOW = Window((3, 3), margin=2.5)  # the pattern follows the slope, which changes slowly
 _SAMPLED_LINES = 30
+_GLANCE = 192  # rows
 _SIGNIFICANT = 40.0  # chi-square with 7 degrees of freedom, which chance gives once in a million
 _NOTABLE = 0.08  # of the contrast's noise: a fainter pattern is below what denoising leaves
 
@@ -54,6 +55,13 @@ def remove_blocks(phasor: Phasor) -> Blocks | None:
     in_bands(_blocks.subtract, flatter.shape, phasor.wrapped, patterns, flatter)
     power = 2 * float(np.mean(np.square(patterns)))
     return Blocks(flatter, power**0.5) if power else None
+
+
+def shows_blocks(phasor: Phasor) -> bool:
+    """From a quick look at the middle rows. Dense fringes can have the pattern in a contrast that seems white."""
+    rows = slice(top := max(len(phasor.flags) - _GLANCE, 0) // 2, top + _GLANCE)
+    maps = phasor.wrapped[rows], phasor.modulation[rows], phasor.background[rows]
+    return _shows_pattern(maps, 0) or _shows_pattern(maps, 1)
 
 
 def _shows_pattern(maps: tuple[np.ndarray, ...], axis: int) -> bool:

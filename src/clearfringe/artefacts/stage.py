@@ -8,7 +8,7 @@ import numpy as np
 from numpy import float32 as f32
 
 from clearfringe.artefacts import _ripple, screening, witness
-from clearfringe.artefacts.blocks import remove_blocks
+from clearfringe.artefacts.blocks import remove_blocks, shows_blocks
 from clearfringe.artefacts.coherent import COHERENT_PX, remove_mottle
 from clearfringe.artefacts.grid import Grid, fringe_grid
 from clearfringe.artefacts.print_edges import flatten_print
@@ -37,7 +37,7 @@ def remove_artefacts(raw: Phasor, laser: bool = False) -> Phasor:
     if not found or found.artefacts or found.speckled or min(raw.flags.shape) < _SMALLEST_SIDE:
         return raw
     start = replace(raw, background=_true_background(raw), diagnosis=replace(found, artefacts=Artefacts()))
-    if found.persistent_share or screening.contrast_has_structure(start):
+    if found.persistent_share or screening.contrast_has_structure(start) or shows_blocks(start):
         grid = fringe_grid(raw.wrapped)
         phasor = _without_ripple(start, grid)
         noise = witness.true_noise(phasor)

@@ -130,7 +130,7 @@ def _examine(
         if may_drop and (stray := checks.stray_frame(fit.bench, noise)) is not None:
             sampler = _without(stray, stack, used, keep)
             continue
-        checks.check_fit(sampler, fit, noise, expected)
+        checks.check_fit(sampler, rails, fit, noise, expected)
         return _Capture(sampler, used, rails, fit, noise)
 
 

@@ -5,8 +5,9 @@ import numpy as np
 from clearfringe.demodulation.fitting.fit import Fit
 from clearfringe.demodulation.fitting.noise import Noise
 from clearfringe.demodulation.fitting.sampling import Sampler
-from clearfringe.demodulation.fitting.steps import LARGEST_FITTED_GAIN, noise_gain, spans_the_cycle
+from clearfringe.demodulation.fitting.steps import LARGEST_FITTED_GAIN, equal_steps, noise_gain, spans_the_cycle
 from clearfringe.demodulation.pixels.linear import design_matrix
+from clearfringe.demodulation.pixels.rails import Rails
 from clearfringe.demodulation.pixels.waveform import waveform
 from clearfringe.numerics.ranks import median
 from clearfringe.numerics.trig import wrap
@@ -23,6 +24,7 @@ _SQUARE = -0.26  # third harmonic; a square wave's is -1/3
 _ON_FOUR_VALUES = 0.8  # length of the mean of exp(4iφ)
 _SIZEABLE = 0.1  # spread of gains, contrasts or offsets. Two such faults at once can cancel and feign any steps
 _WILD = 0.3  # such spreads, which over a fringe or two cancel each other and bend the phase, whatever the steps
+_MOSTLY_CLIPPED = 0.45  # of the samples: past this, one random fit in seven had false steps, and below it none
 _WIGGLY = 1.3  # the profile's rise and fall over a cycle, over that of a single crest and trough
 _SELF_SUFFICIENT = 5  # frames, whose residual shows their steps without the help of whole fringes
 
@@ -38,7 +40,7 @@ def stray_frame(bench: Bench, noise: Noise) -> int | None:
     return int(depth.argmin()) if depth.min() < _FRINGELESS * median(depth) and len(depth) > 3 else noise.stray_frame
 
 
-def check_fit(sampler: Sampler, fit: Fit, noise: Noise, declared: np.ndarray | None) -> None:
+def check_fit(sampler: Sampler, rails: Rails, fit: Fit, noise: Noise, declared: np.ndarray | None) -> None:
     """Refuse frames that the best bench does not explain or settle, and declared steps that they contradict."""
     bench = fit.bench
     if _steps_meet(sampler, bench):
@@ -59,6 +61,8 @@ def check_fit(sampler: Sampler, fit: Fit, noise: Noise, declared: np.ndarray | N
             "Defocus them or project cosines, and check that all frames show one pattern.",
             Cause.SQUARE_FRINGES,
         )
+    if declared is None and not np.allclose(np.diff(bench.steps), equal_steps(len(bench.steps))[1]):
+        _refuse_if_mostly_clipped(sampler, rails)
     if not _is_settled(fit, noise, declared):
         raise CaptureError(
             "The frames do not determine their phase steps well enough to trust the phase. "
@@ -71,6 +75,17 @@ def check_fit(sampler: Sampler, fit: Fit, noise: Noise, declared: np.ndarray | N
             f"The declared steps do not match the frames, which move by {seen} degrees and not by {said}. "
             "Correct the steps, or leave them out and they will be found.",
             Cause.STEPS_CONTRADICTED,
+        )
+
+
+def _refuse_if_mostly_clipped(sampler: Sampler, rails: Rails) -> None:
+    """The troughs that are left are nearly parabolas, which fit just as well with all steps scaled up or down."""
+    levels = sampler.at(sampler.active)
+    if np.mean(levels >= rails.ceiling) > _MOSTLY_CLIPPED:
+        raise CaptureError(
+            "About half of the samples are clipped, and the rest do not show the size of uneven steps. "
+            "Shorten the exposure, or declare the steps.",
+            Cause.STEPS_UNDETERMINED,
         )
 
 

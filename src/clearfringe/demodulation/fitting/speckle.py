@@ -24,5 +24,6 @@ def phase_scatter(line: list[Maps]) -> float:
     bend = wrap(before.wrapped - 2 * middle.wrapped + after.wrapped)
     with np.errstate(all="ignore"):  # off the image there is neither modulation nor noise
         expected = np.array([1, 4, 1]) @ np.array([(maps.noise / maps.modulation) ** 2 for maps in line])
-    bright = expected <= quantile(np.nan_to_num(expected, nan=1e9, posinf=1e9), _BRIGHTEST)
+    expected = np.where(expected > 0, np.minimum(expected, 1e9), 1e9)  # a pixel without samples has none
+    bright = expected <= quantile(expected, _BRIGHTEST)
     return max(1.0, median(bend[bright] ** 2 / expected[bright]) / MEDIAN_SQUARE)
