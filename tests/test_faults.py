@@ -231,3 +231,8 @@ def test_uneven_steps_are_not_guessed_from_troughs_alone():
         cf.demodulate(frames)
     found = cf.demodulate(frames, steps=steps)
     assert np.nanmedian(abs(np.angle(np.exp(1j * (found.wrapped - 0.35 * X))))) < 0.03
+
+
+def test_thin_clipped_crests_do_not_pass_for_noise():
+    frames = record(0.85 + 0.6 * np.cos(0.8 * X + 0.4 * Y + equal(6)[:, None, None]), noise=2)
+    assert cf.demodulate(frames).diagnosis.noise < 5

@@ -186,8 +186,8 @@ def test_centring_and_binning(rng):
 
 
 def test_clipping_among_neighbours(rng):
-    frames = np.uint8(255 * (rng.random((2, 12, 12)) < 0.7))
-    crowded = (frames == 255) & (ndimage.uniform_filter(frames / 255, (1, 3, 3)) > 0.6)
+    frames = np.uint8(255 * (rng.random((2, 12, 12)) < 0.4))
+    crowded = (frames == 255) & (ndimage.uniform_filter(frames / 255, (1, 3, 3)) > 0.3)
     found = clipped_samples(frames, np.indices((10, 10)).reshape(2, -1) + 1, Rails(-1.0, 255.0))
     np.testing.assert_array_equal(found.reshape(2, 10, 10), crowded[:, 1:-1, 1:-1])
 

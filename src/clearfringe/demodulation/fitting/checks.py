@@ -61,7 +61,7 @@ def check_fit(sampler: Sampler, rails: Rails, fit: Fit, noise: Noise, declared: 
             "Defocus them or project cosines, and check that all frames show one pattern.",
             Cause.SQUARE_FRINGES,
         )
-    if declared is None and not np.allclose(np.diff(bench.steps), equal_steps(len(bench.steps))[1]):
+    if declared is None and abs(bench.steps - equal_steps(len(bench.steps))).max() > _STEP_TOLERANCE:
         _refuse_if_mostly_clipped(sampler, rails)
     if not _is_settled(fit, noise, declared):
         raise CaptureError(

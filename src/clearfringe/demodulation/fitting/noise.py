@@ -30,6 +30,7 @@ _IMPULSE = 3.6  # standard deviations of the cube root of a chi-square: 1 in 6,0
 _USUAL_SHOT = 0.7  # shot noise's share of the variance at a usual exposure
 _DIM = 0.7  # of the background: where crests are clipped, the residual hears only levels below this
 _BEYOND_CHANCE = 4  # standard errors: a false share of 1 % would outweigh all that denoising leaves
+_ENOUGH_SPARE = 30  # pixels with a residual, which give the noise within an eighth
 _FEWEST_HEARD = 8  # pixels, to tell the noise from
 _CLIPPED = 0.05  # share of a frame, which is more than its impulses
 _SURE_SLOPE = 3  # standard errors
@@ -74,7 +75,7 @@ def measure_noise(sampler: Sampler, bench: Bench, rails: Rails, nulled: bool = F
     here, distant = draw(0), draw(_FAR, count // 2)
     maps = here.solution.maps
     spare = here.used.sum(axis=0) - 3
-    if np.mean(spare[:count] > 0) > 0.1:
+    if np.count_nonzero(spare[:count] > 0) > _ENOUGH_SPARE:
         # A sample shows in the residual by 1 - leverage, so under harmonics that is mostly the noise of the flat parts.
         shares = here.used * np.clip(1 - here.solution.leverage, 1e-3, 1)
         energy, level = maps.misfit, np.sum(shares * here.solution.expected, axis=0) / (shares.sum(axis=0) + 1e-9)

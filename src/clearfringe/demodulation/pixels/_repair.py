@@ -25,16 +25,16 @@ def mark_suspects(
 
 @kernel
 def clipped_with_neighbours(
-    frames: np.ndarray, points: np.ndarray, floor: float, ceiling: float, share: float
+    frames: np.ndarray, points: np.ndarray, floor: float, ceiling: float, shares: tuple[float, float]
 ) -> np.ndarray:
-    """Which samples (N, M) lie at a rail along with over this `share` of their 3 × 3 pixels."""
+    """Which samples (N, M) lie at a rail along with over that rail's share of their 3 × 3 pixels."""
     count, height, width = frames.shape
     clipped = np.zeros((count, points.shape[1]), np.bool_)
     for n in range(count):
         for m in range(points.shape[1]):
             top, left = points[0, m], points[1, m]
             if 0 <= top < height and 0 <= left < width and not floor < frames[n, top, left] < ceiling:
-                votes = 0.0
+                votes, share = 0.0, shares[int(frames[n, top, left] >= ceiling)]
                 for y in range(max(top - 1, 0), min(top + 2, height)):
                     for x in range(max(left - 1, 0), min(left + 2, width)):
                         votes += -share if floor < frames[n, y, x] < ceiling else 1 - share

@@ -13,6 +13,7 @@ from clearfringe.results import Bench
 _ABOVE_THE_RAIL = 0.002  # the share of samples that hot pixels and impulses may put past a rail
 _PILED, _FEWEST_PILED = 3, 10  # times the count of the next level, and samples beyond that
 _DECISIVE = 0.9  # leverage of a sample. Four equal steps give each 0.75
+_A_LINE, _MOST = 0.3, 0.61  # of 3 × 3 pixels. The crest of a dense fringe is only a line
 _MANY_FRAMES = 8  # with these, a speck that lies past the extremes of the sampled rows still has good samples enough
 
 
@@ -65,6 +66,9 @@ def clipping_limits(bench: Bench, rails: Rails) -> Limits:
     return Limits(trough, crest, *reach_of(rails, bench), f32(rails.floor), f32(rails.ceiling), slack)
 
 
-def clipped_samples(frames: np.ndarray, points: np.ndarray, rails: Rails, share: float = 0.61) -> np.ndarray:
-    """Which samples (N, M) at these points lie at a rail with a `share` of their neighbours, as noise seldom does."""
-    return _repair.clipped_with_neighbours(frames, np.ascontiguousarray(points), *rails, share)
+def clipped_samples(frames: np.ndarray, points: np.ndarray, rails: Rails, share: float = _A_LINE) -> np.ndarray:
+    """Which samples (N, M) at these points lie at a rail with a `share` of their 3 × 3 pixels, as noise seldom does.
+
+    At the floor it takes most of them, since the noise of every shadow reaches black.
+    """
+    return _repair.clipped_with_neighbours(frames, np.ascontiguousarray(points), *rails, (_MOST, share))
