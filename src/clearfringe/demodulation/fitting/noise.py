@@ -138,9 +138,9 @@ def _rounding(levels: np.ndarray, swing: float) -> float:
 
 
 def _stray_frame(pixels: _Draw, count: int) -> int | None:
-    """With fewer than six frames, the residual has too few directions to single one out."""
+    """With fewer than six samples in a pixel, the residual has too few directions to single one out."""
     frames = len(pixels.levels)
-    if frames < 6:
+    if quantile(pixels.used[:, :count].sum(axis=0), 0.75) < 6:
         return None
     energy = _residual(pixels, count) ** 2
     explained = np.sum(energy / np.maximum(1 - pixels.solution.leverage[:, :count], 0.05), axis=1)
