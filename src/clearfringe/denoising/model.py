@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import product
 from os import PathLike
 from pathlib import Path
@@ -107,10 +107,16 @@ def read_model(path: Path, device: str = "cpu") -> Model:
         raise CaptureError(f"Cannot read the model {path}: {error.strerror}.", Cause.NOT_FOUND) from error
 
 
+@cache
+def _shipped(kind: Kind, device: str) -> Model:
+    return read_model(_SHIPPED / f"{kind.value}.onnx", device)
+
+
 def load_model(kind: Kind, file: ModelFile | None = None, device: str = "cpu") -> Model:
     """The model in this file, or the shipped one, loaded once for as long as its content stays the same."""
-    path = _SHIPPED / f"{kind.value}.onnx" if file is None else Path(file)
-    model = read_model(path, device)
+    if file is None:
+        return _shipped(kind, device)
+    model = read_model(path := Path(file), device)
     if model.kind is not kind:
         raise CaptureError(f"{path} is a model for {_USES[model.kind]}, but this needs one for {_USES[kind]}.")
     return model

@@ -21,7 +21,7 @@ import numpy as np
 from clearfringe.numerics.ranks import median
 from clearfringe.results import Unwrapped
 from clearfringe.unwrapping._kernels.cliffs import extend_labels, jumps, sharpest_bends
-from clearfringe.unwrapping._kernels.pieces import divide_by, label_pieces, pieces_between
+from clearfringe.unwrapping._kernels.pieces import divide_by, label_pieces, label_points, pieces_between
 
 QUARTER_TURN = np.pi / 2  # a lower cliff is taken as it looks, for the next choice is over three times as high
 
@@ -57,13 +57,11 @@ def parted_at_cliffs(found: Unwrapped) -> Unwrapped:
     narrow.put(left, walls.take(left))
     cores = cv2.erode(narrow, _AROUND)
     if cores.take(left).any():
-        count = label_pieces(cv2.dilate(cores, _AROUND).view(bool), _SPECK, pieces, after=count)
+        count = label_points(left[cv2.dilate(cores, _AROUND).take(left) > 0], _SPECK, pieces, after=count)
     # The lens mixes two sides the short way round, so what lies further from both is a body too, however narrow.
     left = extend_labels(phase, pieces, left, leap)
     if len(left) >= _LEAST_LEAP:
-        narrow.fill(0)
-        narrow.put(left, 1)
-        count = label_pieces(narrow.view(bool), _LEAST_LEAP, pieces, after=count, diagonal=True)
+        count = label_points(left, _LEAST_LEAP, pieces, after=count, diagonal=True)
     if count < 2:  # the walls cut nothing off
         return found
     extend_labels(phase, pieces, left, np.inf)

@@ -15,7 +15,20 @@ def label_pieces(pixels: np.ndarray, least: int, labels: np.ndarray, after: int 
 
     All other pixels keep their labels.
     """
-    starts, stops, roots = _pieces(pixels, diagonal)
+    return _number(*_pieces(pixels, diagonal), least, labels, after)
+
+
+def label_points(points: np.ndarray, least: int, labels: np.ndarray, after: int, diagonal: bool = False) -> int:
+    """The same for a few pixels, given as rising flat indices."""
+    width = labels.shape[1]
+    first = np.flatnonzero((np.diff(points, prepend=-1) != 1) | (points % width == 0))
+    starts, stops = points[first], points[first] + np.diff(first, append=len(points))
+    return _number(starts, stops, _join(starts, stops, width, int(diagonal)), least, labels, after)
+
+
+def _number(
+    starts: np.ndarray, stops: np.ndarray, roots: np.ndarray, least: int, labels: np.ndarray, after: int
+) -> int:
     large = np.bincount(roots, stops - starts) >= least
     numbers, kept = after + np.cumsum(large, dtype=np.int32), large[roots]
     _paint(starts[kept], stops[kept], numbers[roots[kept]], labels.ravel())
@@ -71,7 +84,7 @@ def _pieces(pixels: np.ndarray, diagonal: bool) -> tuple[np.ndarray, np.ndarray,
 def _runs(values: np.ndarray, others: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
     """The flat indices at which runs start and stop. A run lies in one row, and neither map changes within it."""
     maps = values, values if others is None else others
-    starts = np.concatenate(in_bands(_starts, values.shape, *maps, least=250_000))
+    starts = np.concatenate(in_bands(_starts, values.shape, *maps, least=250_000), dtype=np.int64)
     return starts, np.append(starts[1:], values.size)
 
 
