@@ -58,7 +58,8 @@ class CarrierFrame:
         found = estimates.refined(self._small, band, network) if network else estimates.classical(self._small, band)
         lit = validity.lit_area(found.lit, band, regular)
         sigma = np.hypot(found.sigma, estimates.error_at_the_edge(lit, band))
-        return replace(self._as_phasor(Estimate(found.phasor, sigma, lit), Source.ONE_FRAME), rim=pupil)
+        phasor = self._as_phasor(Estimate(found.phasor, sigma, lit), Source.ONE_FRAME)
+        return replace(phasor, rim=pupil, frame=self._levels)
 
     def is_speckle(self) -> bool:
         return self._factor == 1 and speckle.is_speckle(self._band)

@@ -8,7 +8,7 @@ from msgspec import Meta
 
 from clearfringe.analysis import polynomials
 from clearfringe.analysis.conics import departure_mm
-from clearfringe.geometry.pupil import find_pupil
+from clearfringe.geometry.pupil import Found, find_pupil
 from clearfringe.geometry.rig import Priors, Rig
 from clearfringe.results import (
     Budget,
@@ -26,8 +26,6 @@ from clearfringe.results.budget import WHOLE_VIEW
 from clearfringe.results.tables import Finite, Pixels, Positive
 from clearfringe.unwrapping.ridges import clear_of_cliffs
 
-_PUPIL_ERROR_PX = 0.2  # about the error of a radius that is taken from whole pixels
-_PUPIL_ERROR_OF_ONE_FRAME_PX = 1.0  # in one frame, a dark fringe at the rim looks like the surround
 _FIGURE = list(range(1, 16))  # the Zernike terms up to the fourth order
 
 
@@ -83,17 +81,9 @@ class Interferometer(Rig, frozen=True, tag="interferometer"):
 
     def surface(self, result: Measurement) -> Surface:
         view, keep = result.view, result.regions == 1  # the other regions are off by unknown turns
-        pupil = (
-            Pupil(*self.pupil_px)
-            if self.pupil_px
-            else find_pupil(result, sets_null=bool(self.conic and self.diameter_mm))
-        )
-        if pupil is None and (self.diameter_mm or self.obstruction or self.conic or self.beam_separation_mm):
-            raise CaptureError(
-                "The fringes show no round pupil, or a mask or a region hides its rim. "
-                "Give pupil_px = [x, y, radius] in the rig.",
-                Cause.NO_PUPIL,
-            )
+        needed = bool(self.diameter_mm or self.obstruction or self.conic or self.beam_separation_mm)
+        found = None if self.pupil_px else find_pupil(result, needed, sets_null=bool(self.conic and self.diameter_mm))
+        pupil = Pupil(*self.pupil_px) if self.pupil_px else found.pupil if found else None
         pupil = pupil and pupil._replace(obstruction=self.obstruction)
         circle = pupil or Pupil.around(view)
         x, y = circle.coordinates(view)
@@ -112,9 +102,9 @@ class Interferometer(Rig, frozen=True, tag="interferometer"):
         surface = (
             replace(surface, mm_a_radian=scale).within(inside, Flag.OUTSIDE_PUPIL).within(keep, Flag.TURNS_UNKNOWN)
         )
-        if pupil and not self.pupil_px:
-            surface = surface.noting(Finding(Cause.PUPIL_FOUND, {"pupil_px": list(pupil[:3])}))
-            surface = replace(surface, budget=surface.budget + self._null_error(surface, pupil, result))
+        if found:
+            surface = surface.noting(Finding(Cause.PUPIL_FOUND, {"pupil_px": list(found.pupil[:3])}))
+            surface = replace(surface, budget=surface.budget + self._null_error(surface, found))
         if self.passes:
             surface = surface.noting(Finding(Cause.TRANSMITTED, {"passes": self.passes}))
         surface = self._levelled(self._on_axis(self._nulled(self._signed(surface, circle))), circle)
@@ -148,7 +138,7 @@ class Interferometer(Rig, frozen=True, tag="interferometer"):
         nulled = replace(surface, z_mm=(surface.z_mm - departure_mm(squared, radius, self.conic)).astype(np.float32))
         return nulled.noting(Finding(Cause.NULLED, {"conic": self.conic, "radius_mm": radius}))
 
-    def _null_error(self, surface: Surface, found: Pupil, result: Measurement) -> Budget:
+    def _null_error(self, surface: Surface, found: Found) -> Budget:
         """What the error of a pupil that was found does to a null of the height `a·ρ⁴`.
 
         A centre that is off by e radii leaves coma of `0.47·a·e` RMS, and a radius spherical aberration of `0.3·a·e`.
@@ -156,8 +146,7 @@ class Interferometer(Rig, frozen=True, tag="interferometer"):
         if not (self.conic and self.radius_mm):
             return Budget.of()
         at_the_rim = departure_mm(np.array(polynomials.pupil_radius_mm(surface) ** 2), self.radius_mm, self.conic)
-        off_px = _PUPIL_ERROR_OF_ONE_FRAME_PX if result.steps is None else _PUPIL_ERROR_PX
-        size = float(np.hypot(0.47, 0.3) * abs(at_the_rim) * off_px / found.radius)
+        size = float(np.hypot(0.47, 0.3) * abs(at_the_rim) * found.error_px / found.pupil.radius)
         return Budget.of(ErrorTerm(Source.CALIBRATION, size, WHOLE_VIEW, shared=True))
 
     def _on_axis(self, surface: Surface) -> Surface:

@@ -58,6 +58,7 @@ class Phasor:
     diagnosis: Diagnosis | None = None  # where it came from steps
     model: str | None = None  # name and checksum of the file that denoised it
     rim: Pupil | None = None  # a round edge of one frame's fringes, in the maps' pixels, that the flags show less well
+    frame: np.ndarray | None = None  # where it came from one, on any scale: that shows how sharp its rim is
 
     def __repr__(self) -> str:
         return "<Phasor of {2} x {3} pixels, {valid:.1%} valid>".format(*self.view.region, valid=self.valid.mean())
