@@ -9,7 +9,7 @@ from scipy import ndimage
 from clearfringe.numerics.cells import cell_grid
 from clearfringe.numerics.trig import wrap
 from clearfringe.unwrapping._kernels import basins, orders, ranks
-from clearfringe.unwrapping._kernels.cliffs import extend_labels, jumps
+from clearfringe.unwrapping._kernels.cliffs import extend_labels, jumps, sharpest_bends
 from clearfringe.unwrapping._kernels.forest import roots_of
 from clearfringe.unwrapping._kernels.pieces import divide_by, label_pieces, large_or_seeded, pieces_between
 from clearfringe.unwrapping._kernels.runs import unwrap_consistent
@@ -84,6 +84,13 @@ def test_a_jump_is_the_rise_beyond_the_rises_beside_it(rng):
     np.testing.assert_allclose(jumps(phase), np.nan_to_num(np.fmax(*beyond)), atol=1e-5)
 
 
+def test_each_cell_has_its_sharpest_bend(rng):
+    phase = np.where(rng.random(X.shape) < 0.3, f32(np.nan), f32(SLOPE + rng.normal(0, 0.7, X.shape)))
+    around = windows(phase, 3)
+    bends = np.nan_to_num(np.fmax(*(abs(wrap(line @ [1, -2, 1])) for line in (around[..., 1], around[..., 1, :]))))
+    np.testing.assert_allclose(sharpest_bends(phase, 4), bends[:20, :28].reshape(5, 4, 7, 4).max((1, 3)), atol=1e-4)
+
+
 def test_labels_spread_up_to_a_step_and_not_over_it():
     high = np.hypot(X - 15, Y - 10) < 7
     labels = np.int32((np.hypot(X - 15, Y - 10) > 9) + 2 * (np.hypot(X - 15, Y - 10) < 3))
@@ -130,7 +137,7 @@ def test_residues_are_where_a_loop_of_steps_does_not_close(rng):
 def test_troubled_pixels_come_last_and_unknown_ones_never(rng):
     (known, troubled), rank = rng.random((2, *X.shape)) < 0.7, np.empty(X.shape, np.uint8)
     coherence, depth = known * rng.random(X.shape, f32), rng.integers(0, 5, X.shape, np.uint8)
-    ranks.rank_pixels(0, len(X), coherence, troubled, depth, rank)
+    ranks.rank_pixels(coherence, troubled, depth, rank)
     np.testing.assert_array_equal(rank, known * np.uint8(np.where(troubled, 1 + 126 * coherence, 128 + depth)))
 
 
