@@ -7,6 +7,7 @@ import numpy as np
 from clearfringe.analysis import polynomials
 from clearfringe.analysis.forms import plane_through, remove_form
 from clearfringe.analysis.overlay import laid_on
+from clearfringe.analysis.standards import doubt_of_null, require_one_sign
 from clearfringe.numerics.trig import NAN, wrap
 from clearfringe.results import CaptureError, Cause, Finding, Flag, Measurement, Phasor, Surface
 from clearfringe.results.flags import flagged
@@ -19,6 +20,7 @@ def subtract_error(result: Measurement, error: Measurement) -> Measurement:
     """The result less the error, pixel by pixel. The error's own piston and tilt do not count."""
     _check_alike(result, error)
     if result.surface and error.surface:
+        require_one_sign(result, error)
         return replace(result, surface=_less_heights(result.surface, error.surface))
     window, largest = error.view.window_for(result.view, "stored error"), error.regions == 1
     known = np.where(largest, error.phase - plane_through(error.phase, largest), NAN)[window]
@@ -39,7 +41,8 @@ def subtract_error(result: Measurement, error: Measurement) -> Measurement:
 def _less_heights(surface: Surface, error: Surface) -> Surface:
     level = laid_on(replace(error.upright(), z_mm=remove_form(error).z_mm), surface, "stored error")
     _require_overlap(surface.valid, level.z_mm)
-    budget = surface.budget + level.budget.shared() if surface.budget.terms else surface.budget
+    of_null = doubt_of_null(surface, error)
+    budget = surface.budget + level.budget.shared() + of_null if surface.budget.terms else surface.budget
     less = replace(surface, z_mm=surface.z_mm - surface.facing * level.z_mm, budget=budget)
     less = less.within(less.valid, Flag.UNCALIBRATED).noting(_DONE)
     # The error has its own share of the terms that the rig removed, and more so over a smaller part.

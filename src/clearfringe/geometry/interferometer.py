@@ -125,7 +125,7 @@ class Interferometer(Rig, frozen=True, tag="interferometer"):
         said = "positive" if self.known_positive else "negative"
         assert surface.mm_a_radian is not None
         return replace(surface, z_mm=sign * surface.z_mm, mm_a_radian=sign * surface.mm_a_radian).noting(
-            Finding(Cause.SIGN_STATED, {"term": name, "sign": said})
+            Finding(Cause.SIGN_STATED, {"term": name, "sign": said, "reversed": sign < 0})
         )
 
     def _nulled(self, surface: Surface) -> Surface:

@@ -72,7 +72,7 @@ def _profiles(circle: Pupil, phasor: Phasor) -> tuple[np.ndarray, np.ndarray, np
 
 
 def _best_steps(distances: np.ndarray, modulation: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Each sector's place and width, and its modulation on either side. All else is linear, once those two are tried."""
+    """Each sector's place and width, and its modulation on either side. All else is linear, given those two."""
     inner = distances < _PLACES[0]
     typical = np.log(np.median(modulation[inner], axis=1) + 1e-9 * modulation.max())
     beam = np.exp(np.minimum(np.polyfit(distances[inner], typical, 1)[0], 0) * distances)
