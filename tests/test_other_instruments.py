@@ -192,3 +192,14 @@ def test_axes_and_missing_points_are_not_heights():
     np.savetxt("axes.csv", table, delimiter=",")
     with pytest.raises(cf.CaptureError, match="look like X and Y"):
         cf.read_surface("axes.csv", unit="nm", pixel_mm=0.1)
+
+
+@pytest.mark.parametrize("remove", ["['tilt']", "['tilt', 'defocus']", "['tilt', 'defocus', 'coma', 'spherical']"])
+def test_a_step_in_a_file_gets_back_what_the_rig_removed(remove):
+    rig = cf.read_rig(write("rig.toml", f"{FIZEAU}remove = {remove}"))
+    surface = cf.measure(interfered(40.0 * ((abs(X - 120) < 25) & (abs(Y - 80) < 25))), rig=rig).surface
+    for file in ("step.npz", "step.dat"):
+        cf.export(surface, file)
+        read = cf.read_surface(file)
+        top, base = read.view.mask((105, 65, 30, 30)), read.view.mask((64, 20, 80, 28))
+        assert 1e6 * cf.step_height(read, top, base).value_mm == approx(40, abs=3 if "coma" in remove else 0.5)

@@ -13,7 +13,7 @@ import numpy as np
 
 from clearfringe.analysis import polynomials
 from clearfringe.analysis.forms import remove_form, spread_over
-from clearfringe.results import Budget, CaptureError, ErrorTerm, Source, Surface
+from clearfringe.results import Budget, CaptureError, Cause, ErrorTerm, Source, Surface
 from clearfringe.results.budget import OF_A_TRIANGULATION
 
 Fit = Literal["none", "level", "plane", "sphere"]
@@ -52,7 +52,7 @@ def deviation(
     area, datum = area & surface.valid, datum & surface.valid
     nolls, apart = set(_NOLLS[fit]), not np.array_equal(area, datum)
     if apart and nolls:  # what a rig took from the whole view, it took partly from the area: so fit that again
-        nolls |= polynomials.removed_from(surface)
+        nolls |= polynomials.removed_from(surface) | _perhaps_removed(surface, datum)
     surface, of_the_rig = _without_smooth_errors(surface, area, datum, fit)
     levelled = _levelled(surface, datum, fit, nolls)
     if outliers_percent and nolls:
@@ -77,6 +77,28 @@ def deviation(
 def filter_reach_px(surface: Surface, filter_mm: float) -> float:
     """Beyond this distance, a straight edge of the region holds under 1 % of the filter's weight."""
     return 2.5 * _CUTOFF * filter_mm / min(surface.spacing_mm())
+
+
+def _perhaps_removed(surface: Surface, datum: np.ndarray) -> set[int]:
+    """Of the terms that a file lacks: defocus, which goes from most, and others where they double the datum's misfit.
+
+    Symmetry alone can make those zero, and fitting them in a small datum for nothing would magnify its noise.
+    """
+    if not (absent := surface.finding(Cause.TERMS_ABSENT)):
+        return set()
+    pixels = np.divmod(spread_over(datum, _SAMPLE), datum.shape[1])
+
+    def misfit(nolls: set[int]) -> float:
+        basis, heights = _basis(surface, sorted(nolls), *pixels).T, surface.z_mm[pixels]
+        return float(np.var(heights - basis @ np.linalg.lstsq(basis, heights)[0]))
+
+    groups = {name: set(polynomials.ABERRATIONS[name]) for name in absent.facts["terms"]}
+    nolls = {1, 2, 3}.union(*groups.values())
+    least = misfit(nolls)
+    for name in reversed(groups):
+        if name != "defocus" and misfit(nolls - groups[name]) < 2 * least:
+            nolls -= groups[name]
+    return nolls
 
 
 def _without_smooth_errors(

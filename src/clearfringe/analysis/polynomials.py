@@ -27,6 +27,7 @@ ABERRATIONS = {
     "spherical": (11,),
 }
 USUAL_TERMS, MAX_TERMS = 37, 231
+_ABSENT = 0.02  # of the heights' RMS. Fits to other samples of 60,000 pixels differ by 0.4 % in each term.
 
 
 class Term(NamedTuple):
@@ -91,6 +92,23 @@ def removed_from(surface: Surface) -> set[int]:
     """The terms that its rig took out of the heights."""
     removed = surface.finding(Cause.TERMS_REMOVED)
     return {noll for name in removed.facts["terms"] for noll in ABERRATIONS[name]} if removed else set()
+
+
+def absent_from(surface: Surface) -> list[str]:
+    """The aberrations that a file's heights lack, as they do once an interferometer has removed them.
+
+    What least squares leaves is orthogonal to each term that it fitted. Tilt is always one of those.
+    """
+    rows, columns = np.divmod(spread_over(surface.valid, 60_000), surface.z_mm.shape[1])
+    heights = surface.z_mm[rows, columns].astype(float)
+    heights -= heights.mean()
+
+    def lacks(name: str) -> bool:
+        nolls = sorted({1, 2, 3, *ABERRATIONS[name]})
+        design = at_pixels(nolls, circle_of(surface), surface.view, rows, columns).T
+        return bool(np.std(design @ np.linalg.lstsq(design, heights)[0]) < _ABSENT * heights.std())
+
+    return list(filter(lacks, ("defocus", "astigmatism", "coma", "spherical"))) if lacks("tilt") else []
 
 
 def fit(

@@ -47,6 +47,8 @@ class Cause(StrEnum):
     NO_HEIGHTS = auto()
     TOO_FEW_PIXELS = auto()
     UNLIKE_CAPTURES = auto()
+    TWO_LEVELS = auto()
+    STALE_RESULTS = auto()
     POOR_CALIBRATION = auto()
 
     # Refusals: of training
@@ -101,6 +103,7 @@ class Cause(StrEnum):
     TRANSMITTED = auto()
     BATH_ASTIGMATISM = auto()
     FROM_A_FILE = auto()
+    TERMS_ABSENT = auto()
     SIGMA_INCOMPLETE = auto()
 
     # Findings: of a watch

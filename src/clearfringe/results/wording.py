@@ -128,6 +128,7 @@ WORDING = {
     Cause.TRANSMITTED: "The heights are the wavefront after one pass through the part, from {passes} in the test.",
     Cause.BATH_ASTIGMATISM: "Beams {separation_mm:g} mm apart add {rms_nm:.1f} nm RMS of astigmatism, now removed.",
     Cause.FROM_A_FILE: "The heights came without their phase.",
+    Cause.TERMS_ABSENT: "The heights hold none of these, so they may have been removed: {terms}.",
     Cause.SIGMA_INCOMPLETE: "Sigma leaves out {missing}, which no file states.",
     # A watch
     Cause.GOAL_MET: "The {goal} was met: the predicted error before denoising is {error:.2g} rad.",

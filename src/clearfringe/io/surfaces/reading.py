@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from clearfringe.analysis.polynomials import absent_from
 from clearfringe.geometry.pupil import pupil_of_map
 from clearfringe.io.formats import blaming
 from clearfringe.io.inputs import note_inputs
@@ -53,6 +54,8 @@ def load_any(path: Path, scale: Scale = _UNSAID) -> Measurement:
     with blaming(path), located(path):
         surface = _read(path, scale)
     surface = replace(surface, pupil=pupil_of_map(surface)).noting(Finding(Cause.FROM_A_FILE))
+    if terms := absent_from(surface):
+        surface = surface.noting(Finding(Cause.TERMS_ABSENT, {"terms": terms}))
     return Measurement.of_heights(surface)
 
 
