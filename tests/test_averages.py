@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from benches import CROSSED, FIZEAU, RADII, RIGHT, UP, interfered, scanned
+from benches import BLOCK, CROSSED, FIZEAU, RADII, RIGHT, UP, interfered, scanned
 from optics import SHAPE, X, Y, equal, part, record, rms
 from scipy import ndimage
 from shell import command, save, summary, write
@@ -154,3 +154,52 @@ def test_a_scanners_result_is_no_interferometers_error_and_speckle_is_sent_to_a_
     speckle = record(0.08 * abs((real + 1j * imag) * np.exp(1j * equal(4))[:, None, None] + 1) ** 2)
     with pytest.raises(cf.CaptureError, match="--reference"):
         cf.measure(speckle, steps="equal", subtract=cf.measure(speckle, steps="equal"))
+
+
+def test_a_spherical_standard_must_not_be_nulled_like_the_paraboloid(here):
+    own_nm, paraboloid_nm = 60 * RADII**4 + 15 * RIGHT * UP, -1e6 * (50 * RADII) ** 4 / (8 * 1200**3)
+    sphere = FIZEAU + "radius_mm = 1200\n"
+    nulled = sphere + 'conic = -1\nknown_negative = "spherical"\n'
+
+    def measured(surface_nm, text, way=1, **options):
+        frames = interfered(surface_nm + own_nm, way * equal(5))
+        return cf.measure(frames, rig=cf.read_rig(write("rig.toml", text)), denoise=False, **options)
+
+    for error in (measured(0, sphere), measured(paraboloid_nm, nulled)):
+        assert cf.statistics(measured(paraboloid_nm, nulled, subtract=error).surface).rms_mm < 2e-6
+    wrong = measured(0, sphere + "conic = -1")
+    cf.export(wrong.surface, "error.dat")
+    for error in (wrong, cf.read_surface("error.dat")):
+        with pytest.raises(cf.CaptureError, match="no `conic`"):
+            measured(paraboloid_nm, nulled, subtract=error)
+    with pytest.raises(cf.CaptureError, match="beam_separation_mm in both"):
+        measured(paraboloid_nm, nulled + "beam_separation_mm = 14", subtract=measured(0, sphere))
+    with pytest.raises(cf.CaptureError, match="--flip"):
+        measured(paraboloid_nm, nulled, -1, subtract=measured(0, sphere, -1))
+    flipped = measured(paraboloid_nm, nulled, -1, flip=True, subtract=measured(0, sphere, -1, flip=True))
+    assert cf.statistics(flipped.surface).rms_mm < 2e-6
+
+
+def test_a_mean_knows_a_step_better_than_one_result_unless_the_air_moved(here, rng):
+    rig = cf.read_rig(write("rig.toml", CROSSED + "height_range_mm = [-2, 20]"))
+    plane = cf.measure(scanned(0.0, 0.5, seed=9), denoise=False)
+
+    def sigmas(air_mm):
+        airs = air_mm * ndimage.gaussian_filter(rng.standard_normal((4, *SHAPE)), 20, axes=(1, 2), mode="wrap") * 70
+        captures = [scanned(3 * BLOCK + air, 4, seed) for seed, air in enumerate(airs)]
+        results = [cf.measure(frames, rig=rig, reference=plane, denoise=False) for frames in captures]
+        top = ndimage.binary_erosion(BLOCK, iterations=4)
+        return [cf.step_height(one.surface, top, Y < 40).sigma_mm for one in (results[0], cf.average(results))]
+
+    one, mean = sigmas(0)
+    assert mean < one and sigmas(0.1)[1] > 0.1 / 2
+
+
+def test_a_batchs_folder_with_older_results_is_not_averaged_unasked(fizeau):
+    for seed in range(3):
+        save(f"shots/{seed}", interfered(FIGURE_NM, seed=seed))
+    for inputs, status in (("shots", 0), ("shots/0 shots/1", 1)):
+        command(f"batch {inputs} --rig rig.toml --no-report --no-denoise --workers 1 -o runs")
+        assert (told := command("average runs --no-report -o mean")).exit_code == status
+    assert "another part: 2." in " ".join(told.stderr.split())
+    assert command("average runs/0 runs/1 runs/2 --no-report -o mean").exit_code == 0

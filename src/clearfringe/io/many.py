@@ -1,5 +1,6 @@
 """Which captures, or which results, the inputs of a command name."""
 
+import csv
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable
@@ -12,6 +13,8 @@ from clearfringe.io.inputs import note_inputs
 from clearfringe.io.listing import every_file, family, matching, natural_order
 from clearfringe.io.loading import read_summary
 from clearfringe.results import CaptureError, Cause
+
+TABLE_NAME = "results.csv"  # of a batch
 
 _LEAST_FRAMES = 3
 _STACK_SUFFIXES = {".avi", ".h5", ".hdf5", ".mat", ".mkv", ".mov", ".mp4", ".npy", ".npz", ".tif", ".tiff"}
@@ -57,7 +60,28 @@ def _each_once(sources: Iterable[str], inside: Callable[[Path], list[Path]]) -> 
 
 
 def _results_in(folder: Path) -> list[Path]:
-    return [] if is_ours(folder / "summary.json") else [file.parent for file in folder.glob("*/summary.json")]
+    if is_ours(folder / "summary.json"):
+        return []
+    if stale := _stale_in(folder):
+        raise CaptureError(
+            f"{folder} also holds results that its last batch did not make, which may be of another part: "
+            f"{', '.join(stale)}. Name the results that belong together, or run the batch into a new folder.",
+            Cause.STALE_RESULTS,
+        )
+    return [file.parent for file in folder.glob("*/summary.json")]
+
+
+def _stale_in(folder: Path) -> list[str]:
+    """By a batch's table: the results of earlier batches, and those of captures that have since failed."""
+    if not is_ours(table := folder / TABLE_NAME):
+        return []
+    with table.open(encoding="utf-8-sig", errors="replace", newline="") as stream:
+        header, *rows = csv.reader(stream)
+    if "run" not in header:  # a spreadsheet has saved it in its own way
+        return []
+    run = header.index("run")
+    names = [row[0].removeprefix("'") for row in rows if row[run : run + 1] in (["earlier batch"], ["failed"])]
+    return [name for name in names if (folder / name / "summary.json").exists()]
 
 
 def _some(paths: Iterable[Path]) -> list[Path]:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from clearfringe.io.folder import SIGNATURE, drafting, write_whole
+from clearfringe.io.many import TABLE_NAME
 from clearfringe.report.headlines import reading
 from clearfringe.report.index import Entry, Index
 from clearfringe.report.privacy import shortened
@@ -14,7 +15,7 @@ from clearfringe.results import Cause, Summary, Verdict
 
 Row = dict[str, Any]
 
-FILES = ("results.csv", "index.html")
+FILES = (TABLE_NAME, "index.html")
 
 _COLUMNS = ("capture", "verdict", "run", "valid_share", "median_sigma_rad", "rms_mm", "trimmed_pv_mm", "sigma_mm")
 _OF_A_CHECK = ("verdict", "value", "uncertainty", "unit", "limit")

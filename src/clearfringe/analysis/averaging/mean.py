@@ -12,6 +12,7 @@ from itertools import chain, islice
 import numpy as np
 
 from clearfringe.analysis.averaging.looks import Look, check_alike, has_stated_sign, is_absolute
+from clearfringe.analysis.averaging.scatter import excess_scatter
 from clearfringe.analysis.averaging.stack import Stack
 from clearfringe.analysis.forms import plane_through
 from clearfringe.analysis.overlay import laid_on
@@ -23,23 +24,20 @@ from clearfringe.results import (
     Budget,
     CaptureError,
     Cause,
-    ErrorTerm,
     Finding,
     Flag,
     Measurement,
     PhaseMap,
     Phasor,
-    Source,
     Surface,
 )
-from clearfringe.results.budget import WHOLE_VIEW
 from clearfringe.results.flags import FLAGS, flagged
 from clearfringe.results.provenance import Part
 
 _CANDIDATES = 9  # for the most typical result, onto which the others are brought
 _STRAY_RESULT = 3  # times the others' distance from the median
 _STRAY_VALUE = 5  # sigmas
-_SMOOTH_PX = 6.0  # the Gaussian width of what counts as form and not as noise, and over which scatter is pooled
+_SMOOTH_PX = 6.0  # the Gaussian width of what counts as form and not as noise
 
 
 @dataclass(frozen=True)
@@ -168,14 +166,9 @@ def _mean_of(stack: Stack) -> Mean:
     # The stack's budget is of all results, and those that were left out may have been the noisiest.
     each = stack.budget().scaled(np.sqrt(np.sum(sigmas**2, axis=0, where=keep) / count / np.nanmean(sigmas**2, axis=0)))
     own = Budget(tuple(term for term in each if not term.shared))
-    explained = own.sigma(np.isnan(mean)) ** 2
-    excess = np.sum((values - mean) ** 2, axis=0, where=keep) / (count - 1) - explained
-    # A few results can agree by chance in one place, so it counts as no less there than over the whole view.
-    pooled = np.fmax(blur_known(excess, _SMOOTH_PX), max(float(np.nanmean(excess)), 0))
-    excess = np.where(excess > _STRAY_VALUE**2 * (pooled + explained), excess, pooled)
-    own += Budget.of(ErrorTerm(Source.SCATTER, np.sqrt(excess), WHOLE_VIEW))
-    if not each.terms and not (excess > 0).any():  # copies of one map without a sigma show nothing of their error
-        own = each
+    values -= mean
+    values[~keep] = NAN
+    own += excess_scatter(values, count, own)
     budget = own.scaled(count**-0.5) + Budget(tuple(term for term in each if term.shared))
     parts = tuple(map(Part, stack.moves, signs.tolist(), deviations.tolist(), used.tolist()))
     return Mean(mean, budget, parts, stack, None if stack.all_raw else stack.typical.phasor.model)
