@@ -96,3 +96,22 @@ def test_a_golden_part_is_the_nominal_shape():
 def test_a_mistake_in_the_tolerances_is_named(text, cause):
     with pytest.raises(cf.CaptureError, match=cause):
         judged(text, measured(0.0))
+
+
+def test_a_base_counts_without_its_region_and_must_be_clear_of_the_step():
+    surface, around = measured(2.0 * BLOCK, denoise=False).surface, [10, 30, 80, 100]
+    assert cf.step_height(surface, BLOCK, surface.view.mask(around)).value_mm == pytest.approx(2, abs=0.02)
+    enclosed = STEP.replace("[0, 0, 200, 40]", str(around)) + "limit_mm = 0.1"
+    outcome = judged(enclosed.replace("[32, 58, 36, 44]", "[26, 51, 49, 59]"), surface).outcomes[0]
+    assert outcome.verdict == "pass" and abs(outcome.value) < 0.02
+    with pytest.raises(cf.CaptureError, match="two levels"):
+        judged(enclosed, surface)
+    with pytest.raises(cf.CaptureError, match="two levels"):
+        cf.step_height(surface, surface.view.mask((32, 58, 36, 44)), Y < 56)
+    with pytest.raises(cf.CaptureError, match="within the region"):
+        cf.step_height(surface, X < 100, X < 20)
+
+
+def test_a_region_beside_tolerances_is_not_passed_over():
+    told = command("analyse out --tolerances limits.toml --region 0,0,20,20")
+    assert told.exit_code == 2 and "region_px" in told.stderr

@@ -64,12 +64,17 @@ def _draw(rng: np.random.Generator, surface: cf.Surface, truth: np.ndarray) -> t
     region, filter_px, outliers = _box(rng, surface), pick(rng, [0, 0, 6]), pick(rng, [0, 0, 1])
     keys = {"region_px": region, "fit": fit, "filter_mm": filter_px * pitch, "outliers_percent": outliers}
     if kind is Step:
-        keys |= {"base_px": _box(rng, surface), "nominal_mm": 0}
+        base = _box(rng, surface)
+        while np.count_nonzero(surface.view.mask(base) & ~surface.view.mask(region)) <= 10:
+            base = _box(rng, surface)
+        keys |= {"base_px": base, "nominal_mm": 0}
     if kind is Golden:  # a perfect part that is a little lower
         nominal = surface.upright()
         nominal = replace(nominal, z_mm=np.float32(truth - 0.2 * (truth - np.median(truth))), budget=Budget.of())
         keys["golden"], truth = GoldenPart(nominal), truth - nominal.z_mm
     area, datum = (surface.view.mask(keys.get(key, region)) for key in ("region_px", "base_px"))
+    if kind is Step:
+        datum = datum & ~area
     chosen = surface.flags & (cf.Flag.MASKED | cf.Flag.OUTSIDE_PUPIL) == 0
     if surface.pupil:  # beyond it there is no part, and the flag says only that there are no fringes
         chosen &= surface.pupil.holds(surface.view)

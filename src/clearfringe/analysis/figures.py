@@ -6,6 +6,7 @@ import numpy as np
 import scipy
 from numpy.typing import ArrayLike
 
+from clearfringe.analysis.bases import beside, require_one_level
 from clearfringe.analysis.deviation import deviation
 from clearfringe.analysis.forms import chosen
 from clearfringe.results import CaptureError, Cause, Flag, Surface
@@ -88,7 +89,7 @@ def step_height(surface: Surface, top: ArrayLike, base: ArrayLike) -> Estimate:
 
     Args:
         top: (H, W), True on the step.
-        base: (H, W), True where the plane is fitted.
+        base: (H, W), True where the plane is fitted. The pixels of `top` do not count in it.
 
     Returns:
         `value_mm`, which is positive toward the camera, and `sigma_mm`, which is None if the surface has no sigma.
@@ -100,7 +101,10 @@ def step_height(surface: Surface, top: ArrayLike, base: ArrayLike) -> Estimate:
         >>> round(cf.step_height(surface, top, base).value_mm, 1)
         5.0
     """
-    found = deviation(surface, chosen(surface, top), chosen(surface, base), "plane")
+    top = chosen(surface, top)
+    base = chosen(surface, beside(top, chosen(surface, base)))
+    require_one_level(surface, top, base)
+    found = deviation(surface, top, base, "plane")
     return Estimate(float(found.values.mean()), None if surface.sigma_mm is None else found.mean_sigma_mm)
 
 

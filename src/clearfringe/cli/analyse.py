@@ -34,6 +34,8 @@ def analyse(
         raise BadParameter("the radius must be positive", param_hint="--pupil-px")
     if base and not region:
         raise BadParameter("a step also needs its top as --region", param_hint="--base")
+    if region and tolerances:
+        raise BadParameter("each check is judged in its own region_px, so give the region there", param_hint="--region")
 
     from clearfringe import analysis, io
     from clearfringe.analysis.drawing.sheet import has_area

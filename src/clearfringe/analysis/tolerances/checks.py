@@ -9,6 +9,7 @@ from msgspec import Meta, structs
 
 from clearfringe.analysis import comparison
 from clearfringe.analysis.alignment import align
+from clearfringe.analysis.bases import beside, require_one_level
 from clearfringe.analysis.deviation import Deviation, Fit, deviation, filter_reach_px
 from clearfringe.analysis.forms import LEAST_PIXELS
 from clearfringe.analysis.overlay import laid_on
@@ -94,7 +95,8 @@ class Limited(Check, frozen=True, kw_only=True):
 
     def _judge(self, whole: Surface, base: Where | None) -> tuple[Outcome, Surface | None]:
         unit, limit = next((unit, limit) for unit in _UNITS if (limit := getattr(self, f"limit_{unit}")))
-        surface, area, datum = _cropped(whole, _area(whole, self.region_px), _area(whole, base or self.region_px))
+        area, datum = _area(whole, self.region_px), _area(whole, base or self.region_px)
+        surface, area, datum = _cropped(whole, area, beside(area, datum) if self.base_px else datum)
         needed = [area, datum] if self.base_px else [area]
         share, boxes = min(_share(surface.valid, one) for one in needed), (_box(self.region_px), _box(self.base_px))
         outcome = Outcome(self.title, Verdict.UNMEASURED, share, self._rule(), None, None, limit, unit, *boxes)
@@ -102,6 +104,8 @@ class Limited(Check, frozen=True, kw_only=True):
         if 100 * share < _NEXT_TO_NOTHING * self.least_valid_percent or pixels < LEAST_PIXELS:
             return replace(outcome, cause=Cause.TOO_FEW_PIXELS), None
 
+        if isinstance(self, Step):
+            require_one_level(surface, area, datum, self.outliers_percent)
         fit: Fit = "plane" if self.fit == "minimum-zone" else self.fit
         found = deviation(surface, area, datum, fit, self.filter_mm, self.outliers_percent)
         gaps = [find_gaps(surface, one) for one in needed]
