@@ -226,6 +226,7 @@ def test_the_scores_follow_the_true_error_and_no_blur_wins_them_all(rng):
     assert none.disagreement == pytest.approx(20 * 2**0.5, rel=0.01) and none.defects_kept == pytest.approx(1)
     assert heavy.disagreement < apt.disagreement and heavy.gain_over(apt) < 0 < apt.gain_over(none)
     assert apt.defects_kept < 0.7 and not apt.beats(none)
+    assert ["of the defects" in words for words in apt.shortfalls(none)] == [True]
 
 
 def test_where_a_trial_gains_nothing_training_stops_and_writes_the_starting_model(tmp_path, monkeypatch):
@@ -244,6 +245,7 @@ def test_a_worse_model_is_not_kept_and_no_other_file_is_replaced(tmp_path):
     np.save(images := tmp_path / "images.npy", IMAGES)
     status, told = train(images, "--data", "images", "--from-scratch", "--steps", 3, "-o", tmp_path / "mine.onnx")
     assert status == 0 and "Wrote the shipped model" in told and "no better" in told
+    assert "The new model" in told and "must gain 3%" in " ".join(told.split())
     assert (tmp_path / "mine.onnx").read_bytes() == load_model(Kind.IMAGE).content
     status, told = train(images, "--data", "images", "--steps", 3, "-o", images)
     assert status == 1 and "not a clearfringe model" in told and np.load(images).shape == (3, *SHAPE)

@@ -98,6 +98,10 @@ def _recount(outcome: "Outcome", out: Path, preset: str | None) -> None:
     if not outcome.logs:
         say("That trial found nothing to gain on these data, so training stopped. --steps trains regardless.")
     say(f"Wrote the {outcome.kept} model to {out}" + ("." if trained else ": the new one is no better."))
+    if not trained:
+        for name in ("trial", "new"):
+            if name in outcome.scores:
+                say(f"The {name} model {'. It '.join(outcome.scores[name].shortfalls(outcome.scores[outcome.kept]))}.")
     command = "denoise --model" if outcome.kind is Kind.IMAGE else "measure --model"
     say(f"Use it with `clearfringe {command}`." + (f" Logs: {outcome.logs}" if outcome.logs else ""))
 

@@ -42,12 +42,23 @@ class Score(NamedTuple):
         return max(steadier, nearer) if min(steadier, nearer) >= 0 else min(steadier, nearer)
 
     def beats(self, rival: "Score") -> bool:
+        return not self.shortfalls(rival)
+
+    def shortfalls(self, rival: "Score") -> list[str]:
+        """Why it does not replace the rival, in words that follow its name."""
         covered, rivals_covered = (score.within_two_sigma or 0.0 for score in (self, rival))
-        return (
-            self.gain_over(rival) > WORTHWHILE
-            and covered >= min(_ENOUGH_COVERED, rivals_covered - _CHANCE_COVERED)
-            and self.defects_kept >= min(_ENOUGH_KEPT, rival.defects_kept - _CHANCE_KEPT)
-        )
+        least_covered = min(_ENOUGH_COVERED, rivals_covered - _CHANCE_COVERED)
+        least_kept = min(_ENOUGH_KEPT, rival.defects_kept - _CHANCE_KEPT)
+        gain = self.gain_over(rival)
+        change = f"gains only {gain:.1%} of the error" if gain >= 0 else "is worse in one of the first two columns"
+        tests = {
+            f"{change}, and must gain {WORTHWHILE:.0%}": gain > WORTHWHILE,
+            f"has {covered:.1%} within 2 sigma, and must have {least_covered:.1%}": covered >= least_covered,
+            f"keeps {self.defects_kept:.1%} of the defects, and must keep {least_kept:.1%}": (
+                self.defects_kept >= least_kept
+            ),
+        }
+        return [words for words, passed in tests.items() if not passed]
 
 
 class Denoised(NamedTuple):
