@@ -9,7 +9,7 @@ from clearfringe.numerics.trig import NAN
 from clearfringe.results import CaptureError, Cause, Surface
 
 _APART = 9  # times the median misfit about two levels. Noise, a ramp or a wave can be split too, but by about 4.
-_BETTER = 2  # times by which two levels must fit better than one, or else a tilt would do as well
+_BETTER = 1.5  # times by which two levels must fit better than one that is bent
 _BLURS_PX = 0.3, 1, 3  # from narrow steps to those that are no higher than the noise
 _SPECKS_PERCENT = 1.0
 
@@ -57,6 +57,8 @@ def _two_levels(heights: np.ndarray, basis: np.ndarray) -> tuple[np.ndarray, flo
     for _ in range(3):
         form, (gap,) = np.split(np.linalg.lstsq(np.column_stack([basis, upper]), values)[0], [-1])
         upper = (over := values - basis @ form) > gap / 2
-    misfit, of_one = abs(over - gap * upper), abs(values - basis @ np.linalg.lstsq(basis, values)[0])
+    x, y = columns - columns.mean(), rows - rows.mean()
+    bent = np.column_stack([basis, x * x, x * y, y * y])
+    misfit, of_one = abs(over - gap * upper), values - bent @ np.linalg.lstsq(bent, values)[0]
     are_two = gap > _APART * np.median(misfit) and np.linalg.norm(of_one) > _BETTER * np.linalg.norm(misfit)
     return (form, float(gap), upper) if are_two else None
