@@ -37,6 +37,8 @@ def verdicts_are_right(job: Job, result: cf.Measurement) -> Iterator[str]:
         regions = [surface.view.mask(keys[key]) for key in ("region_px", "base_px") if key in keys]
         sigma = float(np.nanmedian(surface.sigma_mm))
         plain = job.ordinary and all((job.due[window] & surface.valid)[region].all() for region in regions)
+        if kind is Step:  # a base that crosses a cliff may be refused
+            plain &= abs(ndimage.laplace(truth))[regions[1]].max() < 3 * sigma
         told = f"{kind.__name__} of {value:.3g} mm with { {key: keys[key] for key in keys if key != 'golden'} }"
         if verdict((1 - NEAR) * value) == "pass":
             yield f"a bad part passed: {told}"
