@@ -24,6 +24,7 @@ _WIDTHS = 0.002 * 1.45 ** np.arange(11)
 _SOFTEST = 0.033  # a beam that falls like exp(-rⁿ) has a width of about 1.1 / n, and a lens's blur far less
 
 _BLUR_PX = 1.5  # which any picture may have, however small
+_CLEAR = 3  # times the misfit of a ring: among so many tries, noise alone makes falls of about two
 _LEAST_FALL = 0.25  # of the modulation. Noise alone gives a modulation, so faint fringes do not fall to zero.
 
 
@@ -35,13 +36,14 @@ class Edges(NamedTuple):
 
 def edges_near(circle: Pupil, phasor: Phasor) -> Edges:
     distances, modulation, seen = _profiles(circle, phasor)
-    place, width, inside, floor = _best_steps(distances, modulation)
+    place, width, inside, floor, misfit = _best_steps(distances, modulation)
     pixel = 1 / circle.radius
     foot = place + 3 * width + pixel
     in_view = seen[np.searchsorted(distances, 0)]
     is_edge = (
         (abs(place) < _PLACES[-1])
         & (np.maximum(floor, 0) < (1 - _LEAST_FALL) * inside)
+        & (inside - floor > _CLEAR * misfit)
         & (foot > -pixel)  # or the fringes go on past it, as beyond a coating
         & seen[np.searchsorted(distances[:-1], place + width + pixel), np.arange(_SECTORS)]  # or it is a mask's
     )
@@ -72,7 +74,7 @@ def _profiles(circle: Pupil, phasor: Phasor) -> tuple[np.ndarray, np.ndarray, np
 
 
 def _best_steps(distances: np.ndarray, modulation: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Each sector's place and width, and its modulation on either side. All else is linear, given those two."""
+    """Each sector's place and width, its modulation on either side, and its misfit. All else is linear."""
     inner = distances < _PLACES[0]
     typical = np.log(np.median(modulation[inner], axis=1) + 1e-9 * modulation.max())
     beam = np.exp(np.minimum(np.polyfit(distances[inner], typical, 1)[0], 0) * distances)
@@ -82,7 +84,9 @@ def _best_steps(distances: np.ndarray, modulation: np.ndarray) -> tuple[np.ndarr
     design = np.stack([np.broadcast_to(weight, lit.shape), lit, lit * distances, lit * distances**2], axis=1)
     overlaps = design @ (weight[:, None] * modulation)
     terms = np.linalg.inv(design @ design.mT) @ overlaps
-    best = np.argmax(np.sum(terms * overlaps, axis=1), axis=0)
+    squares = np.sum((weight[:, None] * modulation) ** 2, axis=0) - np.sum(terms * overlaps, axis=1)
+    best, misfit = squares.argmin(axis=0), np.sqrt(abs(squares.min(axis=0)) / _RINGS)
     floor, *shape = terms[best, :, np.arange(_SECTORS)].T
     place = places[best]
-    return place, widths[best], floor + np.interp(place, distances, beam) * np.polyval(shape[::-1], place), floor
+    inside = floor + np.interp(place, distances, beam) * np.polyval(shape[::-1], place)
+    return place, widths[best], inside, floor, misfit
