@@ -25,6 +25,7 @@ ONCE_WRONG = {
     6412: "a block's corner between a bar and the rim",
     6528: "a frame of fringes within a Gray code",
     7035: "the last column of several exposures in a region",
+    7090: "rounding along a Gray code's stripes, in a step",
     17896: "a rib that is two pixels wide",
     53648: "a terrace whose edge meets the rim in one frame",
 }

@@ -54,7 +54,9 @@ def read_stripes(frames: np.ndarray, coding: Coding, view: View, keep: np.ndarra
     # On a cliff a pixel reads the brighter side's code, whichever side its middle is on.
     width = np.maximum(width, _largest_bend(blanked(middle, flags), usual))
 
-    rounding = ErrorTerm(Source.CELLS, width * f32(TURN * code.cell / np.sqrt(12)), usual / slope / 2, shared=True)
+    # Rounding is alike all along a stripe, so a mean lowers it only as the stripes that it crosses.
+    alike_px = float(np.sqrt(max(usual / slope, 1) * max(width.shape) / TURN))
+    rounding = ErrorTerm(Source.CELLS, width * f32(TURN * code.cell / np.sqrt(12)), alike_px, shared=True)
     pattern = Pattern(coding.direction, (), coding.pixels, absolute=True, gray_code=True)
     regions = (flags == 0).astype(np.int32)
     return stripes, PhaseMap(blanked(f32(TURN) * place, flags), regions, flags, Budget.of(rounding), view, pattern)
