@@ -211,7 +211,28 @@ def test_sigma_holds_where_every_fringe_is_clipped(exposure):
     assert np.mean(sigmas < 2) > 0.89
 
 
+@pytest.mark.parametrize("steps", [(0, 1.15, 1.5, 2.65), (0, 0.5, 1.5, 1.8, 2.6)])
+def test_two_good_samples_on_one_flank_give_no_wrong_phase(steps):
+    found = cf.demodulate(record(1.5 * SCENE.light(np.array(steps)), noise=1), steps=steps)
+    assert found.diagnosis.overexposed_share > 0.15
+    assert np.mean((abs(error(found.wrapped, SCENE)) > 6 * found.sigma)[found.valid]) < 0.004
+
+
 @pytest.mark.parametrize("exposure", [(3, 1.9), (4, 2.6), (5, 3.2), (3, 1, 85)])
 def test_frames_with_too_few_good_samples_everywhere_are_refused(exposure):
     with pytest.raises(cf.CaptureError, match="hardly a pixel keeps three samples"):
         cf.measure(clipped(*exposure), steps="equal")
+
+
+def test_uneven_steps_are_not_guessed_from_troughs_alone():
+    steps = np.array([0, 0.67, 2.35, 3.52, 4.63, 5.36, 6.95, 8.39])
+    frames = record(1.15 + 0.7 * np.cos(0.35 * X + steps[:, None, None]))
+    with pytest.raises(cf.CaptureError):
+        cf.demodulate(frames)
+    found = cf.demodulate(frames, steps=steps)
+    assert np.nanmedian(abs(np.angle(np.exp(1j * (found.wrapped - 0.35 * X))))) < 0.03
+
+
+def test_thin_clipped_crests_do_not_pass_for_noise():
+    frames = record(0.85 + 0.6 * np.cos(0.8 * X + 0.4 * Y + equal(6)[:, None, None]), noise=2)
+    assert cf.demodulate(frames).diagnosis.noise < 5

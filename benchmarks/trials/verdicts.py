@@ -37,6 +37,8 @@ def verdicts_are_right(job: Job, result: cf.Measurement) -> Iterator[str]:
         regions = [surface.view.mask(keys[key]) for key in ("region_px", "base_px") if key in keys]
         sigma = float(np.nanmedian(surface.sigma_mm))
         plain = job.ordinary and all((job.due[window] & surface.valid)[region].all() for region in regions)
+        if kind is Step:  # a base that crosses a cliff may be refused
+            plain &= abs(ndimage.laplace(truth))[regions[1]].max() < 3 * sigma
         told = f"{kind.__name__} of {value:.3g} mm with { {key: keys[key] for key in keys if key != 'golden'} }"
         if verdict((1 - NEAR) * value) == "pass":
             yield f"a bad part passed: {told}"
@@ -64,12 +66,17 @@ def _draw(rng: np.random.Generator, surface: cf.Surface, truth: np.ndarray) -> t
     region, filter_px, outliers = _box(rng, surface), pick(rng, [0, 0, 6]), pick(rng, [0, 0, 1])
     keys = {"region_px": region, "fit": fit, "filter_mm": filter_px * pitch, "outliers_percent": outliers}
     if kind is Step:
-        keys |= {"base_px": _box(rng, surface), "nominal_mm": 0}
+        base = _box(rng, surface)
+        while np.count_nonzero(surface.view.mask(base) & ~surface.view.mask(region)) <= 10:
+            base = _box(rng, surface)
+        keys |= {"base_px": base, "nominal_mm": 0}
     if kind is Golden:  # a perfect part that is a little lower
         nominal = surface.upright()
         nominal = replace(nominal, z_mm=np.float32(truth - 0.2 * (truth - np.median(truth))), budget=Budget.of())
         keys["golden"], truth = GoldenPart(nominal), truth - nominal.z_mm
     area, datum = (surface.view.mask(keys.get(key, region)) for key in ("region_px", "base_px"))
+    if kind is Step:
+        datum = datum & ~area
     chosen = surface.flags & (cf.Flag.MASKED | cf.Flag.OUTSIDE_PUPIL) == 0
     if surface.pupil:  # beyond it there is no part, and the flag says only that there are no fringes
         chosen &= surface.pupil.holds(surface.view)

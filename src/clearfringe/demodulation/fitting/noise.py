@@ -30,8 +30,9 @@ _IMPULSE = 3.6  # standard deviations of the cube root of a chi-square: 1 in 6,0
 _USUAL_SHOT = 0.7  # shot noise's share of the variance at a usual exposure
 _DIM = 0.7  # of the background: where crests are clipped, the residual hears only levels below this
 _BEYOND_CHANCE = 4  # standard errors: a false share of 1 % would outweigh all that denoising leaves
+_ENOUGH_SPARE = 30  # pixels with a residual, which give the noise within an eighth
 _FEWEST_HEARD = 8  # pixels, to tell the noise from
-_MOSTLY_CLIPPED = 0.05  # share of the samples
+_CLIPPED = 0.05  # share of a frame, which is more than its impulses
 _SURE_SLOPE = 3  # standard errors
 
 _OVEREXPOSED = "The frames are so overexposed that hardly a pixel keeps three samples. Shorten the exposure."
@@ -74,7 +75,7 @@ def measure_noise(sampler: Sampler, bench: Bench, rails: Rails, nulled: bool = F
     here, distant = draw(0), draw(_FAR, count // 2)
     maps = here.solution.maps
     spare = here.used.sum(axis=0) - 3
-    if np.mean(spare[:count] > 0) > 0.1:
+    if np.count_nonzero(spare[:count] > 0) > _ENOUGH_SPARE:
         # A sample shows in the residual by 1 - leverage, so under harmonics that is mostly the noise of the flat parts.
         shares = here.used * np.clip(1 - here.solution.leverage, 1e-3, 1)
         energy, level = maps.misfit, np.sum(shares * here.solution.expected, axis=0) / (shares.sum(axis=0) + 1e-9)
@@ -89,10 +90,8 @@ def measure_noise(sampler: Sampler, bench: Bench, rails: Rails, nulled: bool = F
     swings = np.sqrt(2 * np.mean(centred(here.levels[:, :count].astype(float)) ** 2, axis=0))
     swing = median(swings) or float(swings.max())
     known = (spare > 0) & (maps.modulation > 1e-4 * swing)
-    if known.sum() < _FEWEST_HEARD and np.mean(here.levels[:, :count] >= rails.ceiling) > _MOSTLY_CLIPPED:
-        raise CaptureError(_OVEREXPOSED, Cause.NO_FRINGES)
-    if known.sum() < _FEWEST_HEARD and np.mean(here.levels[:, :count] <= rails.floor) > _MOSTLY_CLIPPED:
-        raise CaptureError(_CRUSHED, Cause.NO_FRINGES)
+    if known.sum() < _FEWEST_HEARD:
+        _refuse_clipped(here.levels[:, :count], rails)
     least = _rounding(here.levels, swing) ** 2
     # Shot noise follows the levels that the residual hears. Where misfit outweighs it, it follows the background.
     laws = [_fit_law(energy[known], spare[known], by[known], least) for by in (level, maps.background)]
@@ -117,6 +116,13 @@ def measure_noise(sampler: Sampler, bench: Bench, rails: Rails, nulled: bool = F
     )
 
 
+def _refuse_clipped(levels: np.ndarray, rails: Rails) -> None:
+    """Where too few pixels can tell the noise, because most frames are clipped. One blank frame is another fault."""
+    for clipped, advice in ((levels >= rails.ceiling, _OVEREXPOSED), (levels <= rails.floor, _CRUSHED)):
+        if median(clipped.mean(axis=1)) > _CLIPPED:
+            raise CaptureError(advice, Cause.NO_FRINGES)
+
+
 def _with_usual_shot(law: NoiseLaw, heard: f32) -> NoiseLaw:
     """Where every residual is of about the level `heard`. The phase rests on brighter samples, seldom as quiet."""
     there = variance(law, heard)
@@ -132,9 +138,9 @@ def _rounding(levels: np.ndarray, swing: float) -> float:
 
 
 def _stray_frame(pixels: _Draw, count: int) -> int | None:
-    """With fewer than six frames, the residual has too few directions to single one out."""
+    """With fewer than six samples in a pixel, the residual has too few directions to single one out."""
     frames = len(pixels.levels)
-    if frames < 6:
+    if quantile(pixels.used[:, :count].sum(axis=0), 0.75) < 6:
         return None
     energy = _residual(pixels, count) ** 2
     explained = np.sum(energy / np.maximum(1 - pixels.solution.leverage[:, :count], 0.05), axis=1)
