@@ -20,7 +20,7 @@ from clearfringe.numerics.trig import NAN
 _BROKEN = 0.4  # the pilot's length: over half of its window does not fit
 _SLOW = 0.85  # of the carrier's slope. Even where it passes through zero, the window holds the flanks
 _STALLED = 0.5
-_STRONG = 0.6  # the estimate's length over the swing. A window that lies half on fringes gives about half
+_STRONG = 0.55  # the estimate's length over the swing. A window that lies half on fringes gives about half
 _EVEN = 0.5  # the least swing over the most. Slow fringes partly pass for background, but a shadow takes more
 
 # In periods
