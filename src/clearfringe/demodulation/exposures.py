@@ -104,7 +104,7 @@ def _weights(exposures: Sequence[Phasor]) -> np.ndarray:
 
 def _diagnosis(main: Phasor, flags: np.ndarray) -> Diagnosis | None:
     """Clipping is meant here, and is a fault only where it leaves no exposure."""
-    lost = np.count_nonzero(flags == Flag.SATURATED) / flags.size
+    lost = np.count_nonzero(flags == Flag.SATURATED.value) / flags.size
     return main.diagnosis and replace(main.diagnosis, overexposed_share=lost, underexposed_share=0.0)
 
 

@@ -81,7 +81,7 @@ class PlaneRig(Rig, frozen=True, kw_only=True):
             )
         by = "where the plane shows, and by height_range_mm" if self.height_range_mm else "where the plane shows"
         surface = surface.noting(Finding(Cause.TURNS_SETTLED, {"turn_mm": turn_mm, "by": by}))
-        if np.count_nonzero(surface.flags & Flag.TURNS_UNKNOWN) > _NOTABLE_PIXELS:
+        if np.count_nonzero(surface.flags & Flag.TURNS_UNKNOWN.value) > _NOTABLE_PIXELS:
             surface = surface.noting(Finding(Cause.TURNS_UNKNOWN, {"remedy": remedy}))
         return surface
 

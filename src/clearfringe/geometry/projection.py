@@ -16,14 +16,18 @@ _BORROWED = 0.2  # of the banks' modulation
 def shadow_rim(phasor: Phasor | Stripes) -> np.ndarray:
     """The dim pixels beside a shadow, or in a narrow one. The lens lends them a neighbour's phase."""
     modulation = np.nan_to_num(phasor.modulation)
-    shadow = cv2.morphologyEx((phasor.flags == Flag.NO_FRINGES).view(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3))) > 0
+    shadow = (
+        cv2.morphologyEx((phasor.flags == Flag.NO_FRINGES.value).view(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3))) > 0
+    )
     banks = cv2.morphologyEx(modulation, cv2.MORPH_CLOSE, np.ones((_NARROW_PX, _NARROW_PX), np.uint8))
-    shadow |= _without_specks((modulation < _BORROWED * banks) & (phasor.valid | (phasor.flags == Flag.NO_FRINGES)))
+    shadow |= _without_specks(
+        (modulation < _BORROWED * banks) & (phasor.valid | (phasor.flags == Flag.NO_FRINGES.value))
+    )
     if not shadow.any():
         return shadow
     dim = modulation < _FULLY_LIT * cv2.dilate(modulation, np.ones((5, 5)))
     # Clipping hides how bright glare is. A pixel that escapes it beside a shadow does so by lying partly in that.
-    dim |= cv2.dilate((phasor.flags == Flag.SATURATED).view(np.uint8), np.ones((5, 5))) > 0
+    dim |= cv2.dilate((phasor.flags == Flag.SATURATED.value).view(np.uint8), np.ones((5, 5))) > 0
     return dim & (cv2.dilate(shadow.view(np.uint8), np.ones((2 * _RIM_PX + 1,) * 2)) > 0)
 
 

@@ -82,7 +82,7 @@ def _outline(phasor: Phasor | Surface) -> Pupil | None:
     outline = max(contours, key=cv2.contourArea)[:, 0].astype(int)
     if isinstance(phasor, Phasor):  # a stored map's ragged outline was drawn on purpose, and all of it counts
         outline = outline[_on_the_hull(outline, phasor.valid.shape)]
-    cut_off = cv2.dilate((phasor.flags == Flag.MASKED).view(np.uint8), np.ones((3, 3)), borderValue=(1,))
+    cut_off = cv2.dilate((phasor.flags == Flag.MASKED.value).view(np.uint8), np.ones((3, 3)), borderValue=(1,))
     points = outline[cut_off[outline[:, 1], outline[:, 0]] == 0].astype(float)
     if len(points) < max(_LEAST_POINTS, _LEAST_RIM * len(outline)):
         return None
@@ -145,7 +145,7 @@ def _with_plain_rim(fringes: Pupil, phasor: Phasor) -> Pupil:
     A beam that is wider than the optic is no such rim, for the brightness falls where the optic's light ends.
     """
     x, y = phasor.view.pixels
-    seen = (phasor.flags != Flag.MASKED) & np.isfinite(phasor.background)
+    seen = (phasor.flags != Flag.MASKED.value) & np.isfinite(phasor.background)
     rings = np.rint(np.hypot(x - fringes.x, y - fringes.y)).astype(int)[seen]
     counts = np.bincount(rings)
     with np.errstate(invalid="ignore"):

@@ -65,7 +65,7 @@ def _profiles(circle: Pupil, phasor: Phasor) -> tuple[np.ndarray, np.ndarray, np
     modulation = cv2.remap(light, *where, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
     if phasor.frame is not None:  # its modulation is blurred over a fringe, but an arc crosses many at one radius
         modulation = modulation.reshape(-1, _SECTORS, _RAYS).std(axis=2)
-    seen = cv2.remap((phasor.flags != Flag.MASKED).view(np.uint8), *where, cv2.INTER_NEAREST)
+    seen = cv2.remap((phasor.flags != Flag.MASKED.value).view(np.uint8), *where, cv2.INTER_NEAREST)
 
     def means(samples: np.ndarray) -> np.ndarray:
         return cv2.resize(samples.astype(np.float32), (_SECTORS, _RINGS), interpolation=cv2.INTER_AREA).astype(float)

@@ -87,7 +87,7 @@ class Stereo(_Limits, frozen=True):
         flags = flagged(flags, ~((z > near) & (z < far)), Flag.OUT_OF_RANGE)
         flags = flagged(flags, shadow_rim(result.phasor), Flag.SHADOW_RIM)
         if np.count_nonzero(flags == 0) < max(_LEAST_KEPT * np.count_nonzero(result.valid), 1):
-            if np.count_nonzero(flags == Flag.SATURATED) > np.count_nonzero(result.valid):
+            if np.count_nonzero(flags == Flag.SATURATED.value) > np.count_nonzero(result.valid):
                 raise CaptureError("Nearly all that is lit is saturated. Shorten the exposure.", Cause.OVEREXPOSED)
             raise CaptureError(
                 f"Hardly a point lies in view of the {self.partner} and in the rig's depth range. {self.stance}",

@@ -136,7 +136,7 @@ def _interpolated(budget: Budget) -> Budget:
 
 def _texture(view: Measurement) -> np.ndarray:
     """The contrast of marks a few pixels wide, which both cameras see alike. A mask's edge is no such mark."""
-    light = np.where(view.flags == Flag.MASKED, NAN, np.nan_to_num(view.modulation))
+    light = np.where(view.flags == Flag.MASKED.value, NAN, np.nan_to_num(view.modulation))
     fine, wide = (blur_known(light, width) for width in (1, 4))
     return (fine - wide) / np.maximum(fine + wide, np.float32(1e-30))
 

@@ -27,4 +27,4 @@ def with_surface(rig: Rig, result: Measurement, reference: Measurement | None, u
 
 
 def is_masked(result: Measurement | None) -> bool:
-    return result is not None and bool(np.any(result.flags & Flag.MASKED))
+    return result is not None and bool(np.any(result.flags & Flag.MASKED.value))

@@ -21,7 +21,7 @@ from clearfringe.denoising import Kind, denoise_phasor
 from clearfringe.geometry import WholeView
 from clearfringe.numerics.arrays import as_view
 from clearfringe.pipeline import changes, findings
-from clearfringe.pipeline.heights import is_masked, with_surface
+from clearfringe.pipeline.heights import with_surface
 from clearfringe.pipeline.one_frame import OneFrame, is_refined
 from clearfringe.pipeline.options import Options
 from clearfringe.pipeline.phasors import Phasors, fused_exposures
@@ -268,7 +268,8 @@ class Pipeline:
 
     def _whole_view(self, chosen: Measurement, capture: Capture, second: Capture | None = None) -> WholeView | None:
         """Where a mask or a region may hide evidence, the way to measure without them, should a rig need to."""
-        is_cut, cut_second = is_masked(chosen) or capture.read_uncut, second if second and second.read_uncut else None
+        is_cut = self.options.demodulation.mask is not None or capture.read_uncut
+        cut_second = second if second and second.read_uncut else None
 
         def measure() -> Measurement | None:
             with suppress(CaptureError):

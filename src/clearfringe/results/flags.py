@@ -8,7 +8,10 @@ FLAGS = np.uint16  # the type of a map of flags
 
 
 class Flag(IntFlag):
-    """A measured pixel has no flag, and a dropped one has that of the first stage which dropped it."""
+    """A measured pixel has no flag, and a dropped one has that of the first stage which dropped it.
+
+    Beside a map of flags, use a flag's `value`. NumPy widens the whole map to 64 bits for the flag itself.
+    """
 
     MASKED = 1
     NO_FRINGES = 2

@@ -49,8 +49,8 @@ def count_from(datum: Datum, result: Measurement, masked: bool) -> PhaseMap:
     gap = blanked(gap, flags)
     sigma, absolute = budget.sigma(flags, UNKNOWN_SIGMA), datum.absolute and part.absolute
     if not absolute:
-        in_view = np.isfinite(datum.phase) & (flags != Flag.MASKED)
-        unlit = (flags == Flag.NO_FRINGES) | datum.shadow_rim
+        in_view = np.isfinite(datum.phase) & (flags != Flag.MASKED.value)
+        unlit = (flags == Flag.NO_FRINGES.value) | datum.shadow_rim
         clues = Clues(limits, datum.carrier, result.background, unlit, in_view, masked)
         if part.pattern and len(part.pattern.fringes) > 1 and not part.pattern.gray_code:
             gap, unknown = _through_frequencies(gap, part, datum, clues)

@@ -256,7 +256,7 @@ def _area(result: Measurement | Surface, region: Where) -> np.ndarray:
     if region != "all":
         return result.view.mask(region)
     surface = result if isinstance(result, Surface) else result.surface
-    unmasked = result.flags != Flag.MASKED
+    unmasked = result.flags != Flag.MASKED.value
     return unmasked & surface.pupil.holds(result.view) if surface and surface.pupil else unmasked
 
 

@@ -232,7 +232,7 @@ class IncrementalPCA:
         frames = np.tensordot(means, space.planes, 1)
         if self._whole_levels and len(leaders) == len(points):  # the frames themselves, in which clipping shows again
             frames = np.rint(frames)
-        frames[:, space.flags == Flag.MISSING] = np.nan
+        frames[:, space.flags == Flag.MISSING.value] = np.nan
         phasor = demodulate_steps(frames, "auto", DemodulationOptions(self._mask))
         assert phasor.diagnosis
         return phasor.with_bench(phasor.diagnosis.bench.of_frames(position).with_gaps(np.array(self._used)))
