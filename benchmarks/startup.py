@@ -16,7 +16,9 @@ COMMAND = shutil.which("clearfringe", path=Path(sys.executable).parent)
 
 def main(data, folder):
     def run(*words):
-        subprocess.run(words, check=True, capture_output=True, env=os.environ | {"NUMBA_CACHE_DIR": folder})
+        """With Python's compiled files kept, as they are in an installed package."""
+        settings = {"NUMBA_CACHE_DIR": folder, "PYTHONDONTWRITEBYTECODE": ""}
+        subprocess.run(words, check=True, capture_output=True, env=os.environ | settings)
 
     demo = partial(run, COMMAND, "demo", "-o", f"{folder}/demo")
     start = time.perf_counter()

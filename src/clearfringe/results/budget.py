@@ -83,12 +83,16 @@ class Budget:
     def sigma(self, flags: np.ndarray, at_most: float = np.inf) -> np.ndarray:
         """The root of the terms' summed variances at each pixel, and NaN at the flagged ones."""
         maps = [term.size for term in self if isinstance(term.size, np.ndarray)]
-        variance = np.square(maps[0]) if maps else np.zeros(flags.shape, np.float32)
-        for size in maps[1:]:
-            variance += np.square(size)
-        if uniform := sum(term.size**2 for term in self if not isinstance(term.size, np.ndarray)):
+        uniform = sum(term.size**2 for term in self if not isinstance(term.size, np.ndarray))
+        if len(maps) == 1 and not uniform:
+            sigma = abs(maps[0])
+        else:
+            variance = np.square(maps[0]) if maps else np.zeros(flags.shape, np.float32)
+            for size in maps[1:]:
+                variance += np.square(size)
             variance += np.float32(uniform)
-        sigma = np.minimum(np.sqrt(variance, out=variance), np.float32(at_most), out=variance)
+            sigma = np.sqrt(variance, out=variance)
+        sigma.clip(0, at_most, out=sigma)
         if flags.any():
             sigma[flags > 0] = np.nan
         return sigma

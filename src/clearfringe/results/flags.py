@@ -53,6 +53,8 @@ def flags_of_mask(keep: np.ndarray | None, shape: tuple[int, ...]) -> np.ndarray
 
 def flagged(flags: np.ndarray, where: np.ndarray, reason: Flag) -> np.ndarray:
     """The flags with this reason at those of the pixels `where` that had none."""
+    if not where.any():
+        return flags.copy()
     bits = reason | Flag.NO_HEIGHT if reason > Flag.NO_HEIGHT else reason
     return flags | (where & (flags == 0)) * FLAGS(bits)
 
