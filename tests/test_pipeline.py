@@ -115,3 +115,11 @@ def test_train_takes_each_frequency_of_a_sequence(here):
     write("scan/sequence.toml", 'block = [{show="fringes", fringes=[4, 16], steps=4}]')
     material = gather(["scan"], None, None, Settings(), pytest.fail)
     assert material.kind.value == "phasor" and len(material.training) == 2
+
+
+@pytest.mark.parametrize("centre", [(100, 80), (20, 20), (180, 150)])
+def test_the_filled_surround_of_a_wrapped_map_is_no_phase(centre, rng):
+    y, x = np.indices((160, 200))
+    part = np.hypot(x - centre[0], y - centre[1]) < 70
+    result = cf.measure(part * (rng.normal(0.3 * x, 0.05) % (2 * np.pi)), wrapped=True)
+    assert not result.valid[~part].any() and result.valid[part].mean() > 0.98

@@ -42,11 +42,14 @@ def denoised_map(raw: Phasor, model: Model) -> Phasor:
 
 
 def _blank_surround(phase: np.ndarray) -> np.ndarray:
-    """A picture has no NaN, so programs fill what lies outside the pupil with one value, up to the corners."""
+    """A picture has no NaN, so programs fill what lies outside the pupil with one value, up to the corners.
+
+    A part may cover one of those. Two alone could be the flat side of a step.
+    """
     corners = np.ix_([0, -1], [0, -1])
-    filled = (phase == phase[0, 0]).view(np.uint8)
+    filled = (phase == np.median(phase[corners])).view(np.uint8)
     wide = cv2.morphologyEx(filled, cv2.MORPH_OPEN, np.ones((_PLAIN_PX, _PLAIN_PX)))
-    if not wide[corners].all():
+    if np.count_nonzero(wide[corners]) < 3:
         return np.zeros(phase.shape, bool)
     patches = cv2.connectedComponents(filled, connectivity=4)[1]
     return np.isin(patches, patches[wide > 0])
