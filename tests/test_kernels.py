@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_info
 import clearfringe as cf
 from clearfringe.demodulation import validity
 from clearfringe.demodulation.fitting import screening
-from clearfringe.demodulation.fitting._adjustment import best_change, inverse_roots, times
+from clearfringe.demodulation.fitting._adjustment import best_change, gram, inverse_roots, times
 from clearfringe.demodulation.fitting._sampling import bin_means, centred
 from clearfringe.demodulation.fitting.adjustment import Adjustment
 from clearfringe.demodulation.fitting.faults import AMBIENT, FADING, FLICKER, RESPONSE, STEPS, VIBRATION, Term
@@ -318,3 +318,9 @@ def test_a_large_map_starts_on_a_huge_page():
     labels = empty_map((1001, 1203), np.int32)
     assert (labels.shape, labels.dtype, labels.ctypes.data % 2**21) == ((1001, 1203), np.int32, 0)
     assert labels.flags.c_contiguous and labels.flags.writeable
+
+
+@pytest.mark.parametrize("count", [1, 2, 7, 13])
+def test_the_gram_matrix(count, rng):
+    parts = rng.standard_normal((count, 3, 401))
+    np.testing.assert_allclose(gram(parts), np.einsum("pim,qim->pq", parts, parts), atol=1e-9)

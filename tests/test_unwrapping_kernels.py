@@ -11,7 +11,13 @@ from clearfringe.numerics.trig import wrap
 from clearfringe.unwrapping._kernels import basins, orders, ranks
 from clearfringe.unwrapping._kernels.cliffs import extend_labels, jumps, sharpest_bends
 from clearfringe.unwrapping._kernels.forest import roots_of
-from clearfringe.unwrapping._kernels.pieces import divide_by, label_pieces, large_or_seeded, pieces_between
+from clearfringe.unwrapping._kernels.pieces import (
+    divide_by,
+    label_pieces,
+    label_points,
+    large_or_seeded,
+    pieces_between,
+)
 from clearfringe.unwrapping._kernels.runs import unwrap_consistent
 from clearfringe.unwrapping._kernels.steering import steered_mean, summed_squares
 
@@ -190,3 +196,12 @@ def test_votes_outweigh_a_pixels_own_wrong_order(evidence):
     votes = 0.8 * (abs(windows(SLOPE, 5) - SLOPE[..., None, None]) < np.pi).sum(axis=(2, 3))
     leads = votes - chi / 2 + (0.8 / 0.12 - np.sqrt(chi)) ** 2 / 2 >= 6
     np.testing.assert_allclose(found.reshape(X.shape), np.where(leads, SLOPE, np.nan), atol=1e-4)
+
+
+@pytest.mark.parametrize("diagonal", [False, True])
+def test_points_are_labelled_as_their_map_is(diagonal, rng):
+    pixels, (of_map, of_points) = rng.random((30, 70)) < 0.4, np.zeros((2, 30, 70), np.int32)
+    assert label_points(np.flatnonzero(pixels), 3, of_points, 5, diagonal) == label_pieces(
+        pixels, 3, of_map, 5, diagonal
+    )
+    np.testing.assert_array_equal(of_points, of_map)

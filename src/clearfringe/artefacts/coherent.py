@@ -16,7 +16,7 @@ from numpy import float32 as f32
 
 from clearfringe.artefacts.witness import typical_noise
 from clearfringe.numerics.cells import blur
-from clearfringe.numerics.ranks import median
+from clearfringe.numerics.ranks import MEDIAN_SQUARE, median
 from clearfringe.numerics.trig import wrap
 from clearfringe.results import Phasor
 
@@ -25,7 +25,6 @@ _ACROSS = 16  # widths that the view must span: in a smaller one, its form passe
 _MOST = 0.85  # of an octave is removed: on real benches the two spectra agree only roughly
 _FAINT = 0.1  # of the camera noise's power in an octave: the uncertainty of that power
 _COLOURED = 4.0  # times the phase's power: stray light cannot put that much more in the modulation, but a pattern can
-_MEDIAN_SQUARE = 0.455  # of a unit normal variable
 COHERENT_PX = 6.0  # the correlation length of what is left, most of which is in the widest octaves
 
 
@@ -49,7 +48,7 @@ def remove_mottle(phasor: Phasor) -> Mottle | None:
         band, evidence = (f32(-np.log(2) * width**2) * plane for plane in (phase, witness))
         blurred = width
         # The median leaves out the rim and single rings of dust, where the phase may well be true.
-        power, in_phase = (median(np.square(plane.ravel()[some])) / _MEDIAN_SQUARE for plane in (evidence, band))
+        power, in_phase = (median(np.square(plane.ravel()[some])) / MEDIAN_SQUARE for plane in (evidence, band))
         from_noise = white * np.log(2) ** 2 / (2 * np.pi * width**2)
         if not (1 + _FAINT) * from_noise < power < _COLOURED * in_phase:
             continue

@@ -16,13 +16,12 @@ from clearfringe.artefacts._witness import halved
 from clearfringe.artefacts.fields import blur
 from clearfringe.numerics.cells import CELL
 from clearfringe.numerics.kernels import in_bands
-from clearfringe.numerics.ranks import median
+from clearfringe.numerics.ranks import MEDIAN_SQUARE, median
 from clearfringe.numerics.trig import wrap
 from clearfringe.results import Phasor, Source
 
 _APART = 5  # pixels: further than a camera's noise is alike
 _SITES = 4000  # that measure the noise's variance to 4 %
-_MEDIAN_SQUARE = 0.455  # of a unit normal variable
 _CONTRAST_NOISE = 1.5  # the background's noise makes the log contrast's variance differ from the phase's by up to this
 _OVERSTATED = 0.8  # of the stated variance: the sample measures it to a few per cent
 _SHARED = 0.25  # a correlation from which next-but-one neighbours begin to share their noise too
@@ -101,7 +100,7 @@ def _scatter(phasor: Phasor) -> _Scatter | None:
         return None
 
     def variance(difference: np.ndarray, gain: int) -> float:
-        return median(np.square(difference[known] / spread[known])) / _MEDIAN_SQUARE / gain + 1e-12
+        return median(np.square(difference[known] / spread[known])) / MEDIAN_SQUARE / gain + 1e-12
 
     in_contrast = variance(level[0] - 2 * level[2] + level[3], 6)
     correlation = 1 - variance(level[1] - level[0], 2) / in_contrast

@@ -158,7 +158,7 @@ class CrossedAxes(PlaneRig, frozen=True, kw_only=True, tag="crossed-axes"):
 class PerPixel(PlaneRig, frozen=True, kw_only=True, tag="per-pixel"):
     """Each pixel's own response, fitted to planes at known heights."""
 
-    maps: np.ndarray  # (4, H, W): the fields of a `Response`, and each pixel's error over the usual. Once only three
+    maps: np.ndarray  # (4, H, W): the fields of a `Response`, and optionally each pixel's relative error
     fringes: Positive  # the finest frequency that it was calibrated with
     error_mm: Annotated[float, Meta(ge=0, le=1e12)] = 0.0  # that the calibration leaves at its planes' heights
     planes_mm: tuple[tuple[Finite, Positive], ...] = ()  # each plane's height and error, for the error at other heights

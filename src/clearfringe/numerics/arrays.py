@@ -87,9 +87,9 @@ def as_image(values: ArrayLike, name: str) -> np.ndarray:
     return for_kernels(as_levels(values, name, "H, W"))
 
 
-def check_radians(wrapped: np.ndarray) -> None:
-    """Refuse a wrapped phase (H, W) that is in degrees, levels or turns, as a few dozen of its lines show."""
-    lines = wrapped[:: 1 + len(wrapped) // 16], wrapped.T[:: 1 + wrapped.shape[1] // 16]
+def check_radians(wrapped: np.ndarray, stride: int = 1) -> None:
+    """Refuse a wrapped phase (H, W) that is in degrees, levels or turns, from every `stride`-th line."""
+    lines = wrapped[::stride], wrapped.T[::stride]
     values = np.concatenate([part[np.isfinite(part)] for part in lines])
     span = float(np.ptp(values)) if values.size else 0.0
     if span > MOST_RADIANS:

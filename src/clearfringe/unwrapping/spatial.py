@@ -55,7 +55,7 @@ def unwrap(wrapped: ArrayLike, *, mask: ArrayLike | None = None, sigma: ArrayLik
         return Unwrapped(phase, np.zeros(phase.shape, np.int32))
     if keep is not None:
         phase = np.where(keep, phase, np.float32(np.nan))
-    check_radians(phase)
+    check_radians(phase, stride=1 + min(phase.shape) // 32)  # all lines would take longer than the unwrapping
     return parted_at_cliffs(unwrap_along_paths(phase, spread))
 
 
