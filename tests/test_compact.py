@@ -17,7 +17,7 @@ def random(rng, *shape):
 
 
 @pytest.mark.parametrize("kind", Kind)
-@pytest.mark.parametrize("shape", [(16, 16), (80, 176)])
+@pytest.mark.parametrize("shape", [(16, 16), (80, 176), (560, 48)])
 def test_each_shipped_model_equals_its_graph(rng, kind, shape):
     model, planes = load_model(kind), random(rng, kind.inputs, *shape)
     expected = GraphRunner(model.content)(planes)
@@ -37,14 +37,16 @@ def test_a_phasors_empty_areas_are_skipped_at_little_cost_to_the_rest(rng):
 @pytest.mark.parametrize("shape", [(1, 1), (7, 33), (70, 65)])
 def test_winograds_convolution_is_the_direct_one(rng, shape):
     source, weights, bias = random(rng, *shape, 16), random(rng, 5, 13, 3, 3), random(rng, 5)
-    patches = sliding_window_view(np.pad(source[..., :13], ((1, 1), (1, 1), (0, 0))), (3, 3), (0, 1))
+    inside = np.indices(shape).sum(axis=0) % 60 < 50
+    source[~inside] = np.nan
+    patches = sliding_window_view(np.pad(np.nan_to_num(source[..., :13]), ((1, 1), (1, 1), (0, 0))), (3, 3), (0, 1))
     direct = np.einsum("yxcij,ocij->yxo", patches, weights) + bias
     target, convolution = np.full((*shape, 8), np.nan, np.float32), Convolution(weights, bias)
-    inside = np.indices(shape).sum(axis=0) < 50
     convolution(source, Area(inside), target, rectify=True)
     convolution(source, Area(inside), target, add=True)
-    np.testing.assert_allclose(target[..., :5], inside[..., None] * (np.maximum(direct, 0) + direct), atol=1e-3)
-    assert not target[..., 5:].any()
+    np.testing.assert_allclose(target[inside, :5], (np.maximum(direct, 0) + direct)[inside], atol=1e-3)
+    assert not target[inside, 5:].any()
+    assert np.isnan(target[~inside]).all()
 
 
 @pytest.mark.parametrize(("inputs", "order"), [(5, "K"), (8, "C")])
@@ -53,7 +55,7 @@ def test_cells_are_mixed_into_pixels(rng, inputs, order):
     source = planes.transpose(1, 2, 0).copy(order)
     expected = np.einsum("cyixj,ocij->yxo", planes.reshape(inputs, 3, 2, 11, 2), weights) + bias
     inside = rng.random((3, 11)) < 0.8
-    np.testing.assert_allclose(CellMixing(weights, bias)(source, Area(inside)), inside[..., None] * expected, atol=1e-5)
+    np.testing.assert_allclose(CellMixing(weights, bias)(source, Area(inside))[inside], expected[inside], atol=1e-5)
 
 
 def test_enlarging_keeps_a_ramp_straight_up_to_the_last_pixel():

@@ -62,13 +62,6 @@ def test_cells_are_enlarged_by_a_quadratic_spline(rng):
     assert_allclose(full, ndimage.map_coordinates(cells, places, order=2, prefilter=False, mode="nearest"), atol=1e-5)
 
 
-def test_an_angle_is_added(rng):
-    real, imag, phase = np.float32(rng.standard_normal((3, *SHAPE)))
-    expected = phase + np.arctan2(imag, real)
-    _pilot.add_angle(0, len(phase), real, imag, phase)
-    assert_allclose(phase, expected, atol=1e-5)
-
-
 def test_wieners_share_fades_in_past_the_bar(rng):
     power, allowed, share = np.float32(rng.uniform([[[0]], [[0.5]], [[0]]], [[[4]], [[1]], [[0.3]]], (3, *SHAPE)))
     excess = np.maximum(power / allowed - 1, 0)

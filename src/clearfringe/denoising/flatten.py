@@ -6,7 +6,6 @@ from numpy import float32 as f32
 from clearfringe.denoising import _planes
 from clearfringe.denoising.pilot import find_pilot
 from clearfringe.denoising.planes import (
-    CORRELATED,
     LOG_ERROR,
     NOISE,
     NOISE_CAP,
@@ -19,7 +18,6 @@ from clearfringe.numerics.kernels import in_bands
 from clearfringe.numerics.memory import empty_map
 from clearfringe.numerics.ranks import median, quantile
 
-_LEAST_UNIT = 0.1  # of the modulation, so that a cliff under a quiet camera stays within the range of the training
 _NOISY = 0.35  # radians: with more noise than this, the pilot's first slopes are worth averaging more widely
 _MOST_CAUTION = 2.5
 _LEAST_LENGTH = 0.85  # of the bolder pilot's: a cautious one that is shorter has lost the fringes somewhere
@@ -32,11 +30,9 @@ def flatten(
 ) -> Flattened:
     """Flatten a phasor whose noise has this standard deviation, and this correlation between neighbours."""
     pilot = find_pilot(wrapped, modulation, noise, caution)
-    unit = pilot.noise + f32(_LEAST_UNIT) * pilot.modulation
-    planes = empty_map((5, *wrapped.shape))
-    in_bands(_planes.flatten, wrapped.shape, wrapped, modulation, noise, pilot.phase, pilot.modulation, unit, planes)
-    np.multiply(planes[NOISE], f32(correlation), out=planes[CORRELATED])
-    return Flattened(planes, pilot.phase, unit)
+    flat = Flattened(empty_map((5, *wrapped.shape)), empty_map(wrapped.shape), empty_map(wrapped.shape))
+    in_bands(_planes.flatten, wrapped.shape, wrapped, modulation, noise, f32(correlation), pilot, flat)
+    return flat
 
 
 def flatten_for_noise(wrapped: np.ndarray, modulation: np.ndarray, noise: np.ndarray, correlation: float) -> Flattened:
@@ -62,16 +58,15 @@ def compare(flat: Flattened, clean: np.ndarray, sigma_scale: float) -> Compariso
 
     By Stein's lemma, the more error it admits to, the more noise it kept, and the less it can have removed.
     """
-    error = empty_map(clean.shape[1:])
-    found = Comparison(*(empty_map(error.shape) for _ in Comparison._fields))
+    found = Comparison(*(empty_map(clean.shape[1:]) for _ in Comparison._fields))
 
     def band(top: int, bottom: int) -> None:
-        rows = np.minimum(clean[LOG_ERROR, top:bottom], _LARGEST_LOG_ERROR, out=error[top:bottom])
+        rows = np.minimum(clean[LOG_ERROR, top:bottom], _LARGEST_LOG_ERROR, out=found.unsure[top:bottom])
         np.exp(rows, out=rows)
         rows *= f32(sigma_scale)
-        _planes.compare(top, bottom, flat.planes, clean, error, found)
+        _planes.compare(top, bottom, flat.planes, clean, found)
 
-    in_bands(band, error.shape)
+    in_bands(band, clean.shape[1:])
     return found
 
 

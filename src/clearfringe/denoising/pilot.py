@@ -16,9 +16,14 @@ _WIDE, _NARROW = 4.0, 1.5  # blurs, in cells; noise slower than the wide one sta
 
 
 class Pilot(NamedTuple):
-    """Smooth maps at full resolution."""
+    """Maps of cells, with one more on each side, that `_pilot.enlarge` brings to the pixels.
 
-    phase: np.ndarray
+    The phase is `slow_phase` plus the angle of `real + i imag`.
+    """
+
+    slow_phase: np.ndarray
+    real: np.ndarray
+    imag: np.ndarray
     modulation: np.ndarray
     noise: np.ndarray
 
@@ -28,14 +33,10 @@ def find_pilot(wrapped: np.ndarray, modulation: np.ndarray, noise: np.ndarray, c
 
     The first, noisiest estimate of the slope is averaged `caution` times as widely.
     """
-
-    def enlarged(cells: np.ndarray) -> np.ndarray:
-        full = empty_map(wrapped.shape)
-        in_bands(_pilot.enlarge, full.shape, np.pad(cells.astype(f32), 1, "reflect", reflect_type="odd"), full)
-        return full
-
     # Neighbouring pixels give the slope of even the densest fringes; neighbouring cells then give it precisely.
-    phase = enlarged(_integrate(*(CELL * slope for slope in local_slope(wrapped, modulation, noise, caution * _WIDE))))
+    slow = _bordered(_integrate(*(CELL * slope for slope in local_slope(wrapped, modulation, noise, caution * _WIDE))))
+    phase = empty_map(wrapped.shape)
+    in_bands(_pilot.enlarge, phase.shape, slow, phase)
     rest, weight, count = sum_cells(wrapped, modulation, noise, phase)
     together = partial(side_by_side, worth=rest.size > WORTH_A_THREAD / 2)
     drift = _integrate(*together(lambda: _step(rest, axis=0), lambda: _step(rest, axis=1)))
@@ -45,11 +46,19 @@ def find_pilot(wrapped: np.ndarray, modulation: np.ndarray, noise: np.ndarray, c
     wide, narrow = together(lambda: blur(rest, _WIDE), lambda: blur(rest, _NARROW))
     length, weight = together(lambda: blur(abs(narrow), _WIDE) + f32(1e-12), lambda: blur(weight, _WIDE))
     rest = (wide + 2 * (1 - abs(wide) / length) ** 2 * narrow) * _unit(drift) / length
-    in_bands(_pilot.add_angle, phase.shape, enlarged(rest.real), enlarged(rest.imag), phase)
 
     weight += f32(1e-6) * weight.max()
     typical_noise = count.sum() / weight.sum()
-    return Pilot(phase, enlarged(length / weight), enlarged(blur(count, _WIDE) / weight + f32(1e-3) * typical_noise))
+    level = blur(count, _WIDE) / weight + f32(1e-3) * typical_noise
+    return Pilot(slow, *map(_bordered, (rest.real, rest.imag, length / weight, level)))
+
+
+def _bordered(cells: np.ndarray) -> np.ndarray:
+    """With one more cell on each side, which carries the slope on."""
+    wider = cv2.copyMakeBorder(cells.astype(f32), 1, 1, 1, 1, cv2.BORDER_REPLICATE)
+    for lines in (wider, wider.T):
+        lines[0], lines[-1] = 2 * lines[1] - lines[2], 2 * lines[-2] - lines[-3]
+    return wider
 
 
 def _step(cells: np.ndarray, axis: int) -> np.ndarray:
@@ -59,17 +68,21 @@ def _step(cells: np.ndarray, axis: int) -> np.ndarray:
 
 def _unit(angle: np.ndarray) -> np.ndarray:
     angle = angle.astype(f32)
-    return np.cos(angle) + 1j * np.sin(angle)
+    return cv2.merge([np.cos(angle), np.sin(angle)]).view(np.complex64)[..., 0]
 
 
 def _integrate(down: np.ndarray, across: np.ndarray) -> np.ndarray:
     """The surface whose steps to the next cell best match these, by least squares."""
     size = [2 * cv2.getOptimalDFTSize((n + 1) // 2) for n in down.shape]  # even, and quick to transform
-    padding = [(0, padded - n) for padded, n in zip(size, down.shape, strict=True)]
-    down, across = (np.pad(slope.astype(float), padding, "edge") for slope in (down, across))
+    rows, columns = down.shape
+    down, across = (
+        cv2.copyMakeBorder(slope, 0, size[0] - rows, 0, size[1] - columns, cv2.BORDER_REPLICATE).astype(float)
+        for slope in (down, across)
+    )
     down[-1] = across[:, -1] = 0
-    divergence = np.diff(down, axis=0, prepend=0) + np.diff(across, axis=1, prepend=0)
+    divergence = down + across
+    divergence[1:] -= down[:-1]
+    divergence[:, 1:] -= across[:, :-1]
     laplacian = np.add.outer(*(2 * np.cos(np.pi * np.arange(n) / n) - 2 for n in size))
     laplacian[0, 0] = np.inf
-    surface = cv2.idct(cv2.dct(divergence) / laplacian)
-    return surface[: size[0] - padding[0][1], : size[1] - padding[1][1]]
+    return cv2.idct(cv2.dct(divergence) / laplacian)[:rows, :columns]

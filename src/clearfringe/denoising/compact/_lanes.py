@@ -68,6 +68,19 @@ def store(_: Any, array: Any, index: Any, value: Any) -> Any:
 
 
 @_intrinsic
+def store_apart(_: Any, array: Any, index: Any, step: Any, values: Any) -> Any:
+    """Store a tuple's values from `array[index]` on, `step` numbers apart. A loop over a tuple would branch."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address = _address(context, builder, signature, arguments)
+        for value in cgutils.unpack_tuple(builder, arguments[3]):
+            builder.store(value, builder.bitcast(address, _VECTOR.as_pointer()), align=4)
+            address = builder.gep(address, [arguments[2]])
+
+    return types.void(array, index, types.intp, values), generate
+
+
+@_intrinsic
 def spread(_: Any, number: Any) -> Any:
     """One number in all lanes."""
     return _lanes(types.float32), lambda context, builder, signature, arguments: _filled(builder, *arguments)

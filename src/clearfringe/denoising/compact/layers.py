@@ -1,6 +1,6 @@
 """The layers of the compact U-Net, on features (rows, columns, channels).
 
-Each works only in an `Area` of its output. Features are zero elsewhere, as they are beyond the border.
+Each works only in an `Area` of its output. Elsewhere features are not stored, and count as zero, as beyond the border.
 
 Nearly all of its arithmetic is in 3 × 3 convolutions. Winograd's minimal filtering F(4 × 4, 3 × 3) gives a tile of
 4 × 4 outputs from a patch d of 6 × 6 inputs with 36 products for each pair of channels, in place of 144:
@@ -13,10 +13,11 @@ interpolates their product. Nothing is approximated, so only the rounding differ
 Lavin and Gray, "Fast Algorithms for Convolutional Neural Networks", 2016.
 """
 
+import sys
 from collections.abc import Callable
 from functools import partial
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import float32 as f32
@@ -28,21 +29,28 @@ from clearfringe.numerics.kernels import side_by_side, thread_count
 from clearfringe.numerics.memory import empty_map
 
 _G = np.array([[6, 0, 0], [-4, -4, -4], [-4, 4, -4], [1, 2, 4], [1, -2, 4], [0, 0, 24]]) / 24
-_LEAST_SHARE = 1_000  # pixels for a thread: each costs as much as dozens do in a simple pass
+_LEAST_SHARE = 60  # tiles for a thread: each of their pixels costs as much as dozens do in a simple pass
+_STRIP = 128  # rows
 
 
-class Area:
-    """The pixels of one level that are worked on, in a band of whole tiles for each thread, with equal shares."""
+class Area(NamedTuple):
+    """The pixels of one level that are worked on."""
 
-    def __init__(self, inside: np.ndarray) -> None:
-        self.inside = inside
-        work = np.cumsum(np.count_nonzero(inside[::TILE], axis=1))
-        count = np.clip(TILE * work[-1] // _LEAST_SHARE, 1, thread_count())
-        tops = TILE * np.searchsorted(work, work[-1] * np.arange(count) / count)
-        self._bands = list(pairwise([*tops.tolist(), len(inside)]))
+    inside: np.ndarray
+    top: int = 0  # of the rows that count, at a whole tile
+    bottom: int = sys.maxsize
+
+    def rows(self, top: int, bottom: int) -> "Area":
+        return Area(self.inside, top, bottom)
 
     def fill(self, target: np.ndarray, kernel: Callable[..., None], *arguments: Any) -> None:
-        side_by_side(*(partial(kernel, *band, *arguments, self.inside, target) for band in self._bands))
+        """Each thread gets a band of whole tiles, with an equal share of the pixels."""
+        work = np.cumsum(np.count_nonzero(self.inside[self.top : self.bottom : TILE, ::TILE], axis=1))
+        total = int(work.max(initial=0))
+        count = min(max(total // _LEAST_SHARE, 1), thread_count())
+        tops = self.top + TILE * np.searchsorted(work, total * np.arange(count) / count)
+        bands = pairwise([*tops.tolist(), min(self.bottom, len(self.inside))])
+        side_by_side(*(partial(kernel, *band, *arguments, self.inside, target) for band in bands if band[0] < band[1]))
 
 
 class Layer:
@@ -69,6 +77,20 @@ class Convolution(Layer):
     ) -> None:
         """Write the result into the `target`, or `add` it."""
         area.fill(target, _kernels.convolve, source, self._weights, self._bias, f32(0 if rectify else -np.inf), add)
+
+
+class Residual(NamedTuple):
+    """x + second(rectified first(x)), in place."""
+
+    first: Convolution
+    second: Convolution
+
+    def __call__(self, x: np.ndarray, area: Area) -> None:
+        """By strips, for fresh memory is slow to touch. The first stays a tile ahead, on rows not yet changed."""
+        hidden = empty_map((min(len(x), _STRIP + 2 * TILE), *x.shape[1:]))
+        for top in range(0, len(x), _STRIP):
+            self.first(x, area.rows(top and top + TILE, top + _STRIP + TILE), hidden, rectify=True)
+            self.second(hidden, area.rows(top, top + _STRIP), x, add=True)
 
 
 class CellMixing(Layer):

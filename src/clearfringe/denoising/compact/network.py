@@ -1,17 +1,17 @@
 """The forward pass of `networks.architectures.CompactUNet`, from the weights that its file holds."""
 
 from collections.abc import Mapping
-from math import prod
+from functools import partial
 
 import cv2
 import numpy as np
 from numpy import float32 as f32
 
-from clearfringe.denoising.compact.layers import Area, CellMixing, Convolution, add_enlarged
+from clearfringe.denoising.compact.layers import Area, CellMixing, Convolution, Residual, add_enlarged
 from clearfringe.denoising.planes import is_missing
 from clearfringe.denoising.tiles import occupied_cells
 from clearfringe.networks.kinds import Kind
-from clearfringe.numerics.kernels import in_bands
+from clearfringe.numerics.kernels import side_by_side
 from clearfringe.numerics.memory import empty_map
 
 _IMAGE_GAIN, _GATE_BIAS, _LOG_ERROR_BIAS = 0.3, -3, -2  # those of `Network.forward`
@@ -26,9 +26,9 @@ class CompactRunner:
         def of(name: str) -> tuple[np.ndarray, np.ndarray]:
             return weights[f"{name}.weight"], weights[f"{name}.bias"]
 
-        def residuals(name: str) -> list[tuple[Convolution, Convolution]]:
+        def residuals(name: str) -> list[Residual]:
             blocks = [f"{name}.{n}" for n in range(levels)]
-            return [(Convolution(*of(f"{block}.first")), Convolution(*of(f"{block}.second"))) for block in blocks]
+            return [Residual(*(Convolution(*of(f"{block}.{part}")) for part in Residual._fields)) for block in blocks]
 
         self._kind = kind
         self._down = [CellMixing(*of(f"down.{n}")) for n in range(levels)]
@@ -37,16 +37,17 @@ class CompactRunner:
 
     def __call__(self, planes: np.ndarray) -> np.ndarray:
         planes, is_image = planes[: self._down[0].inputs], self._kind is Kind.IMAGE
-        head = self._body(f32(_IMAGE_GAIN) * planes if is_image else planes, self._areas(planes))
+        areas = self._areas(planes)
+        features = self._body(f32(_IMAGE_GAIN) * planes if is_image else planes, areas)
         clean = empty_map((1 if is_image else 3, *planes.shape[1:]))
 
-        def band(top: int, bottom: int) -> None:
-            for start in range(top, bottom, _STRIP):
-                stop = min(start + _STRIP, bottom)
-                rows = np.s_[:, 2 * start : 2 * stop]
-                (_image if is_image else _gated)(planes[rows], _shuffled(head[start:stop]), clean[rows])
+        def finish(top: int) -> None:
+            head = np.zeros((_STRIP, features.shape[1], self._head.channels), f32)
+            self._head(features, areas[0].rows(top, top + _STRIP), head)
+            rows, body = np.s_[:, 2 * top : 2 * (top + _STRIP)], _shuffled(head[: len(features) - top])
+            (_image if is_image else _gated)(planes[rows], body, clean[rows])
 
-        in_bands(band, head.shape[:2], least=10_000)
+        side_by_side(*(partial(finish, top) for top in range(0, len(features), _STRIP)))
         return clean
 
     def _areas(self, planes: np.ndarray) -> list[Area]:
@@ -60,32 +61,17 @@ class CompactRunner:
         return [Area(coarsest.repeat(2**n, axis=1).repeat(2**n, axis=0)) for n in reversed(range(levels))]
 
     def _body(self, planes: np.ndarray, areas: list[Area]) -> np.ndarray:
-        """The head's features, at half size. Each level's are updated in place."""
-        # Fresh memory is slow to touch, so all that lives for only one step shares this.
-        sizes = [area.inside.size * down.channels for area, down in zip(areas, self._down, strict=True)]
-        room = empty_map((max(*sizes, areas[0].inside.size * self._head.channels),))
-
-        def scratch(*shape: int) -> np.ndarray:
-            return room[: prod(shape)].reshape(shape)
-
-        def add_residual(x: np.ndarray, area: Area, first: Convolution, second: Convolution) -> None:
-            hidden = scratch(*x.shape)
-            first(x, area, hidden, rectify=True)
-            second(hidden, area, x, add=True)
-
+        """What the head takes, at half size. Each level's features are updated in place."""
         x, skips = planes.transpose(1, 2, 0), []
         for area, down, encode in zip(areas, self._down, self._encode, strict=True):
             x = down(x, area)
-            add_residual(x, area, *encode)
+            encode(x, area)
             skips.append(x)
-        add_residual(x, areas[-1], *self._decode[-1])
+        self._decode[-1](skips[-1], areas[-1])
         for level in reversed(range(len(self._up))):
-            add_enlarged(self._up[level](x, areas[level + 1]), areas[level], skips[level])
-            x = skips[level]
-            add_residual(x, areas[level], *self._decode[level])
-        head = scratch(*x.shape[:2], self._head.channels)
-        self._head(x, areas[0], head)
-        return head
+            add_enlarged(self._up[level](skips.pop(), areas[level + 1]), areas[level], skips[level])
+            self._decode[level](skips[level], areas[level])
+        return skips[0]
 
 
 def _shuffled(features: np.ndarray) -> np.ndarray:
