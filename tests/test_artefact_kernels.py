@@ -7,8 +7,7 @@ from numpy import float32 as f32
 from scipy import ndimage
 
 from clearfringe.artefacts import _blocks, _fields, _grid, _print_edges, _ripple, _witness
-from clearfringe.artefacts.fields import blur
-from clearfringe.artefacts.grid import Grid
+from clearfringe.artefacts.fields import Window, blur, local_means, vouched_fields
 from clearfringe.numerics.trig import wrap
 
 SHAPE, CELL, CELLS = (22, 27), 5, (5, 6)
@@ -21,7 +20,6 @@ LEVEL, NOISE, PULLS = f32(RNG.uniform(0.8, 1.2, (3, *SHAPE)))
 FIELDS = f32(RNG.uniform(0.1, 0.3, (4, *CELLS)))
 SPANS = np.uint64([(0, 27)] * 17 + [(4, 27), (0, 20), (0, 0)] + [(0, 27)] * 2)
 IN_SPANS = (SPANS[:, :1] <= X) & (SPANS[:, 1:] > X)
-WIDENED = Grid(SHAPE, SPANS, CELL, FIELDS[:2], 12).widened(FIELDS)
 ON_PIXELS = np.array([cv2.resize(plane, None, fx=CELL, fy=CELL)[:22, :27] for plane in FIELDS])
 
 
@@ -61,12 +59,12 @@ def test_ripples(stride):
     p, c = np.sum(normal[:2] * turn, axis=0) - normal[2], np.sum(normal[:2] * rise, axis=0) / level
     parts = [side * part(np.exp(-3j * angle)) for side in (p, c) for part in (np.real, np.imag)]
     maps = tuple(np.kron(plane, np.eye(stride, dtype=f32)) for plane in (WRAPPED, LEVEL, NOISE))
-    check_sums(_ripple.ripples, [maps, stride, SPANS, WIDENED[:3].copy(), f32([3])], [p**2 + c**2, p, c, *parts])
+    check_sums(_ripple.ripples, [maps, stride, SPANS, FIELDS[:3], f32([3])], [p**2 + c**2, p, c, *parts])
 
 
 def test_subtract_ripples():
     smoother = WRAPPED.copy(), LEVEL.copy()
-    _ripple.subtract_ripples(0, SHAPE[0], smoother, SPANS, WIDENED[None], f32([2]), CELL, smoother)
+    _ripple.subtract_ripples(0, SHAPE[0], smoother, SPANS, FIELDS, f32([2]), CELL, smoother)
     turn, fade = ((ON_PIXELS[::2] + 1j * ON_PIXELS[1::2]) * np.exp(2j * UNWRAPPED)).real
     np.testing.assert_allclose(smoother, [wrap(UNWRAPPED - turn), LEVEL * (1 - np.nan_to_num(fade))], atol=1e-4)
 
@@ -81,7 +79,7 @@ def test_pull():
     pulls, gradient = np.empty(SHAPE, f32), np.array(np.gradient(LEVEL))
     one_sided = LEVEL * np.mean([np.gradient(np.log(LEVEL), edge_order=order) for order in (1, 2)], axis=0)
     gradient[0, [0, -1]], gradient[1][:, [0, -1]] = one_sided[0, [0, -1]], one_sided[1][:, [0, -1]]
-    _print_edges.pull(0, SHAPE[0], LEVEL, SPANS, WIDENED[:2].copy(), CELL, pulls)
+    _print_edges.pull(0, SHAPE[0], LEVEL, SPANS, FIELDS[:2], CELL, pulls)
     fine = [ndimage.correlate1d(LEVEL, np.array([1, -8, 0, 8, -1]) / 12, axis) for axis in (0, 1)]
     gradient[0, 2:-2], gradient[1, :, 2:-2] = fine[0][2:-2], fine[1][:, 2:-2]
     np.testing.assert_allclose(pulls, IN_SPANS * np.sum(ON_PIXELS[:2] * gradient, axis=0) / LEVEL, atol=1e-5)
@@ -90,13 +88,13 @@ def test_pull():
 def test_pull_products():
     t, p = forward(PULLS), forward(UNWRAPPED) - ON_PIXELS[:2, :-1, :-1]
     products = [np.sum(a * b, axis=0) for a, b in ((t, t), (t, p), (p, p))]
-    arguments = [WRAPPED, PULLS, NOISE, SPANS, WIDENED[:2].copy()]
+    arguments = [WRAPPED, PULLS, NOISE, SPANS, FIELDS[:2]]
     check_sums(_print_edges.pull_products, arguments, [*products, NOISE[:-1, :-1] ** 2])
 
 
 def test_subtract_pull():
     sizes, flatter = PULLS.copy(), np.empty(SHAPE, f32)
-    _print_edges.subtract_pull(0, SHAPE[0], WRAPPED, sizes, SPANS, WIDENED[:2].copy(), CELL, f32(0.5), flatter)
+    _print_edges.subtract_pull(0, SHAPE[0], WRAPPED, sizes, SPANS, FIELDS[:2], CELL, f32(0.5), flatter)
     shift = np.minimum(ON_PIXELS[0] * PULLS, ON_PIXELS[1])
     np.testing.assert_allclose(flatter, wrap(UNWRAPPED - shift), atol=1e-5)
     np.testing.assert_allclose(sizes[IN_SPANS], shift[IN_SPANS] / 2, atol=1e-5)
@@ -115,6 +113,42 @@ def test_pooling_and_blurring_planes():
     np.testing.assert_allclose(_fields.pooled(LEVEL, np.array([NOISE, PULLS]), 4, 6), blocks, rtol=1e-5)
     expected = ndimage.gaussian_filter(planes, (0, 1, 2.7), mode="constant", truncate=3)
     np.testing.assert_allclose(blur(planes, 1, 2.7), expected, rtol=1e-4)
+
+
+def test_a_local_mean_has_the_variance_of_whites_sandwich():
+    def smooth(planes, width):
+        return ndimage.gaussian_filter(planes, width, mode="constant", truncate=3, axes=(-2, -1))
+
+    fields, total = f32(RNG.standard_normal((3, 2, *SHAPE))), smooth(LEVEL, 2) + 0.005
+    mean, area = smooth(LEVEL * fields, 2) / total, 16 * np.pi * total
+    freedom = 1 - 3 * smooth(LEVEL**2, 2**0.5) / (area * total)
+    scatter = smooth(np.sum((LEVEL * (fields - mean)) ** 2, axis=1), 2**0.5) / (area * freedom)
+    expected = (
+        mean,
+        smooth(np.sum(mean**2, axis=1) * total, 3) / smooth(total, 3),
+        smooth(scatter, 3) / smooth(total, 3),
+    )
+    for found, values in zip(local_means(fields, LEVEL, Window((1, 1), 2, (2, 2))), expected, strict=True):
+        np.testing.assert_allclose(found, values, atol=1e-5)
+
+
+def test_the_phase_keeps_no_more_than_the_contrast_vouches_for():
+    seen, window = f32(RNG.normal([[[[2]]], [[[0.1]]]], 1, (2, 2, *SHAPE))), Window((1, 1), 2.5)
+    mean, power, chance = local_means(seen, LEVEL, window)
+    kept = np.maximum(power - 2.5 * chance, 0)
+    kept[0] = np.minimum(kept[0], np.maximum(9 * (power[1] - chance[1]), 0.2**2))
+    (g, h), artefact = kept / power, np.clip(power[0] - chance[1], 0, 1.7 * power[1])
+    left = np.maximum(h - g, 0) ** 2 * artefact + g**2 * np.maximum(chance[0] - chance[1], 0)
+    amplitudes, variance = vouched_fields(seen, LEVEL, window, 0.2)
+    np.testing.assert_allclose(amplitudes, (kept / power)[:, None] * mean, atol=1e-5)
+    np.testing.assert_allclose(variance[0], left, atol=1e-5)
+
+
+@pytest.mark.parametrize("block", [(1, 8), (4, 4), (3, 5)])
+def test_blocks_are_enlarged_bilinearly(block):
+    enlarged = cv2.resize(LEVEL, None, fx=block[1], fy=block[0])[:-1, :-2]
+    found = Window(block, 2).add_on_cells(LEVEL, np.ones(enlarged.shape, f32), np.full_like(enlarged, 2))
+    np.testing.assert_allclose(found, 1 + 2 * enlarged, atol=1e-5)
 
 
 @pytest.mark.parametrize("axis", [0, 1])

@@ -5,6 +5,8 @@ Here and in the kernels that use these, NaN does not count, and the last row and
 They are unsigned, which spares their loops the test for negative indices.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy import float32 as f32
 
@@ -49,21 +51,57 @@ def fold(columns: np.ndarray, cell: int, sums: np.ndarray, row: int) -> None:
         line.fill(0)
 
 
-@subroutine
-def rows_around(y: int, cell: int, rows: int) -> tuple[int, int, f32]:
-    """The two rows of cells between whose centres a row of pixels lies, and the lower one's share in it."""
-    place = min(max((y + 0.5) / cell - 0.5, 0.0), rows - 1.0)
-    return int(place), min(int(place) + 1, rows - 1), f32(place - int(place))
+class Widened(NamedTuple):
+    """The two latest rows of some planes of cells, interpolated to every column of pixels."""
+
+    lines: np.ndarray  # (2, planes, columns): an even row of cells, and an odd one
+    rows: np.ndarray  # which those are
 
 
 @subroutine
-def interpolate(widened: np.ndarray, cell: int, y: int, spans: np.ndarray, lines: np.ndarray) -> None:
-    """Each of the `widened` planes along the span of one row of pixels."""
-    upper, lower, share = rows_around(y, cell, widened.shape[1])
-    for plane in range(len(widened)):
-        above, below, line = widened[plane, upper], widened[plane, lower], lines[plane]
-        for x in range(spans[y, 0], spans[y, 1]):
-            line[x] = above[x] + share * (below[x] - above[x])
+def widening(cells: np.ndarray, width: int) -> Widened:
+    """Room for `rows_around`, for cells of this width."""
+    return Widened(np.empty((2, len(cells), (cells.shape[2] + 1) * width), f32), np.full(2, -1))
+
+
+@subroutine
+def rows_around(cells: np.ndarray, height: int, y: int, held: Widened) -> tuple[np.ndarray, np.ndarray, f32]:
+    """The two widened rows of cells between whose centres a row of pixels lies, and the lower one's share in it."""
+    place = min(max((y + 0.5) / height - 0.5, 0.0), cells.shape[1] - 1.0)
+    upper, lower = int(place), min(int(place) + 1, cells.shape[1] - 1)
+    for row in range(upper, lower + 1):
+        for plane in range(len(cells) if held.rows[row % 2] != row else 0):
+            _widen(cells[plane, row], held.lines[row % 2, plane])
+        held.rows[row % 2] = row
+    return held.lines[upper % 2], held.lines[lower % 2], f32(place - upper)
+
+
+@subroutine
+def _widen(cells: np.ndarray, line: np.ndarray) -> None:
+    """Straight from each cell's centre to the next, and level beyond the first and the last."""
+    width, last = len(line) // (len(cells) + 1), len(cells) - 1
+    for within in range(width // 2, width // 2 + width):
+        share, pixels, following = f32((within + 0.5) / width - 0.5), line[within:], cells[1:]
+        for x in range(last):
+            pixels[np.uint64(width * x)] = between(cells[x], following[x], share)
+        pixels[width * last] = cells[last]
+    line[: width // 2].fill(cells[0])
+
+
+@subroutine
+def between(one: f32, other: f32, share: f32) -> f32:
+    return one + share * (other - one)
+
+
+@subroutine
+def interpolate(cells: np.ndarray, cell: int, y: int, spans: np.ndarray, held: Widened, lines: np.ndarray) -> None:
+    """Each plane of `cells` along the span of one row of pixels."""
+    if spans[y, 1]:
+        upper, lower, share = rows_around(cells, cell, y, held)
+        for plane in range(len(cells)):
+            above, below, line = upper[plane], lower[plane], lines[plane]
+            for x in range(spans[y, 0], spans[y, 1]):
+                line[x] = between(above[x], below[x], share)
 
 
 @kernel

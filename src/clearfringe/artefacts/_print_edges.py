@@ -3,7 +3,7 @@
 import numpy as np
 from numpy import float32 as f32
 
-from clearfringe.artefacts._grid import ONE, ZERO, fold, interpolate, with_a_next
+from clearfringe.artefacts._grid import ONE, ZERO, fold, interpolate, widening, with_a_next
 from clearfringe.numerics.kernels import kernel, subroutine
 from clearfringe.numerics.trig import NAN, principal
 
@@ -80,13 +80,13 @@ def pull(
     top: int, bottom: int, brightness: np.ndarray, spans: np.ndarray, slope: np.ndarray, cell: int, pulls: np.ndarray
 ) -> None:
     """`∇φ · ∇ln A`, and zero where it is not known."""
-    lines = np.empty((4, pulls.shape[1]), f32)
+    lines, held = np.empty((4, pulls.shape[1]), f32), widening(slope, cell)
     down, across, rise_down, rise_across = lines[0], lines[1], lines[2], lines[3]
     for y in range(top, bottom):
         level, result = brightness[y], pulls[y]
         result.fill(0)
         if spans[y, 1]:
-            interpolate(slope, cell, y, spans, lines)
+            interpolate(slope, cell, y, spans, held, lines)
             _gradient(brightness, y, rise_down, rise_across)
         for x in range(spans[y, 0], spans[y, 1]):
             value = (down[x] * rise_down[x] + across[x] * rise_across[x]) / level[x]
@@ -112,9 +112,10 @@ def pull_products(
     columns, lines = np.zeros((5, sums.shape[2] * cell), f32), np.empty((4, wrapped.shape[1]), f32)
     count, tt, tp, pp, variances = columns[0], columns[1], columns[2], columns[3], columns[4]
     down, across, lower, beside = lines[0], lines[1], lines[2], lines[3]
+    held = widening(slope, cell)
     for start in range(top, bottom, cell):
         for y in range(start, min(start + cell, len(wrapped) - 1), 1 + cell // 8):
-            interpolate(slope, cell, y, spans, lines)
+            interpolate(slope, cell, y, spans, held, lines)
             first, last = with_a_next(spans, y)
             here, right, below, spread = wrapped[y], wrapped[y, 1:], wrapped[y + 1], noise[y]
             for x in range(first, last):
@@ -147,10 +148,10 @@ def subtract_pull(
     flatter: np.ndarray,
 ) -> None:
     """`fields` are the spot's variance and the largest shift. `pulls` becomes `doubt` times the shift's size."""
-    lines = np.empty((2, wrapped.shape[1]), f32)
+    lines, held = np.empty((2, wrapped.shape[1]), f32), widening(fields, cell)
     variance, largest = lines[0], lines[1]
     for y in range(top, bottom):
-        interpolate(fields, cell, y, spans, lines)
+        interpolate(fields, cell, y, spans, held, lines)
         angle, row, result = wrapped[y], pulls[y], flatter[y]
         result.fill(NAN)
         for x in range(spans[y, 0], spans[y, 1]):

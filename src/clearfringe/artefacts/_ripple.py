@@ -3,7 +3,7 @@
 import numpy as np
 from numpy import float32 as f32
 
-from clearfringe.artefacts._grid import ONE, ZERO, fold, interpolate, rows_around, with_a_next
+from clearfringe.artefacts._grid import ONE, ZERO, between, fold, interpolate, rows_around, widening, with_a_next
 from clearfringe.numerics.kernels import kernel, subroutine
 from clearfringe.numerics.trig import cos_sin, principal
 
@@ -42,8 +42,8 @@ def ripples(
     All are taken at the centre of two by two pixels. There the noise of φ is independent of that of the slopes, which
     otherwise fakes a ripple wherever the noise changes within a fringe.
     """
-    columns, lines = np.zeros((len(sums), sums.shape[2] * cell), f32), np.empty((9, normal.shape[2]), f32)
-    rows = np.ones((2, 2, normal.shape[2]), f32)
+    width, held = sums.shape[2] * cell, widening(normal, cell)
+    columns, lines, rows = np.zeros((len(sums), width), f32), np.empty((9, width), f32), np.ones((2, 2, width), f32)
     _thinned_row(maps, stride, top, spans, rows[top % 2])
     count, energy, turns, fades = columns[0], columns[1], columns[2], columns[3]
     down, across, smooth, angle, turned, faded = lines[0], lines[1], lines[2], lines[3], lines[4], lines[5]
@@ -52,7 +52,7 @@ def ripples(
         for y in range(start, min(start + cell, len(spans) - 1)):
             (first, last), upper, lower = with_a_next(spans, y), rows[y % 2], rows[(y + 1) % 2]
             _thinned_row(maps, stride, y + 1, spans, lower)
-            interpolate(normal, cell, y, spans, lines)
+            interpolate(normal, cell, y, spans, held, lines)
             here, right, below, beyond = upper[0], upper[0, 1:], lower[0], lower[0, 1:]
             for x in range(first, last):
                 r, b, d = principal(right[x] - here[x]), principal(below[x] - here[x]), principal(beyond[x] - here[x])
@@ -102,21 +102,21 @@ def subtract_ripples(
 ) -> None:
     """Put phase and modulation less their ripple in `smoother`, which may be those `maps` themselves.
 
-    Each order has four widened planes of `amplitudes`, laid out like the sums of `ripples`.
+    Each order has four planes of `amplitudes`, laid out like the sums of `ripples`.
     """
-    totals = np.empty((2, maps[0].shape[1]), f32)
+    totals, held = np.empty((2, maps[0].shape[1]), f32), widening(amplitudes, cell)
     turn, fade = totals[0], totals[1]
     for y in range(top, bottom):
-        angle, length, (upper, lower, share) = maps[0][y], maps[1][y], rows_around(y, cell, amplitudes.shape[2])
+        angle, length = maps[0][y], maps[1][y]
         totals.fill(0)
-        for n in range(len(orders)):
-            order, planes = orders[n], amplitudes[n]
-            a, b, c, d = planes[0, upper], planes[1, upper], planes[2, upper], planes[3, upper]
-            e, f, g, h = planes[0, lower], planes[1, lower], planes[2, lower], planes[3, lower]
+        for n in range(len(orders) if spans[y, 1] else 0):
+            order, (upper, lower, share) = orders[n], rows_around(amplitudes, cell, y, held)
+            a, b, c, d = upper[4 * n], upper[4 * n + 1], upper[4 * n + 2], upper[4 * n + 3]
+            e, f, g, h = lower[4 * n], lower[4 * n + 1], lower[4 * n + 2], lower[4 * n + 3]
             for x in range(spans[y, 0], spans[y, 1]):
                 cosine, sine = cos_sin(order * angle[x])
-                turned = _between(a[x], e[x], share) * cosine - _between(b[x], f[x], share) * sine
-                faded = _between(c[x], g[x], share) * cosine - _between(d[x], h[x], share) * sine
+                turned = between(a[x], e[x], share) * cosine - between(b[x], f[x], share) * sine
+                faded = between(c[x], g[x], share) * cosine - between(d[x], h[x], share) * sine
                 turn[x] += turned
                 fade[x] += faded
         for x in range(len(angle)):
@@ -126,11 +126,6 @@ def subtract_ripples(
             source, target = totals[plane], smoother[plane][y]
             for x in range(len(source)):
                 target[x] = source[x]
-
-
-@subroutine
-def _between(one: f32, other: f32, share: f32) -> f32:
-    return one + share * (other - one)
 
 
 @kernel

@@ -4,6 +4,7 @@ A complex field is two planes, its real and its imaginary part.
 """
 
 from functools import cache
+from math import prod
 from typing import NamedTuple
 
 import cv2
@@ -13,12 +14,8 @@ from numpy import float32 as f32
 from clearfringe.artefacts import _fields
 from clearfringe.numerics.ranks import median
 
-_RIDGE = f32(0.005)  # of a good cell's weight: where a window holds less, its mean shrinks to zero
-_AROUND = 1.5  # times a window's width: the evidence for its mean is gathered this widely
-_VOUCHED = 3.0**2  # power in the phase for each in the contrast: two causes can add in one and cancel in the other
-_USUAL_RATIO = 1.7  # of those powers: a wrong gain at the contrast V gives 1 / (1 - V² / 2)², and V is about 0.7
-_LENIENT = 1.5  # the witness need beat chance by this many times less, since the phase has done so too
 TINY = f32(1e-20)
+_WIDTHS = 1.0, 0.5**0.5, 1.5  # times a window's: of its mean, of its square, and of the evidence for the mean
 
 
 class Window(NamedTuple):
@@ -28,18 +25,15 @@ class Window(NamedTuple):
     margin: float  # how many times the power of chance a mean must have
     width: tuple[float, float] = (1.3, 1.3)  # in blocks
 
-    def blur(self, blocks: np.ndarray, times: float = 1.0) -> np.ndarray:
-        return blur(blocks, times * self.width[0], times * self.width[1])
+    def add_on_cells(self, blocks: np.ndarray, cells: np.ndarray, gains: np.ndarray | None = None) -> np.ndarray:
+        """The planes of `cells`, with those of `blocks` interpolated and added in place, times each cell's gain."""
+        gains = np.ones(cells.shape[-2:], f32) if gains is None else gains
+        _fields.add_enlarged(_planes(blocks), *self.block, gains, _planes(cells))
+        return cells
 
     def on_cells(self, blocks: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
         """Planes of blocks (..., rows, columns), interpolated to cells of this shape."""
-        if self.block == (1, 1):
-            return blocks
-        rows, columns = np.multiply(blocks.shape[-2:], self.block).tolist()
-        cells = np.empty((*blocks.shape[:-2], rows, columns), f32)
-        for plane, larger in zip(blocks.reshape(-1, *blocks.shape[-2:]), cells.reshape(-1, rows, columns), strict=True):
-            cv2.resize(plane, (columns, rows), larger)
-        return cells[..., : shape[0], : shape[1]]
+        return self.add_on_cells(blocks, np.zeros((*blocks.shape[:-2], *shape), f32))
 
 
 class LocalMeans(NamedTuple):
@@ -60,18 +54,10 @@ def local_means(fields: np.ndarray, weights: np.ndarray, window: Window) -> Loca
     A good cell has a weight of about 1. A mean's variance is White's sandwich estimate, `Σ w² |x - mean|² / (Σ w)²`.
     That takes the scatter as it finds it, be it from noise, relief or print, and so needs no model of it.
     """
-    pooled = _fields.pooled(weights, np.ascontiguousarray(fields).reshape(-1, *weights.shape), *window.block)
-    sums, shape = window.blur(pooled), (*fields.shape[:2], *pooled.shape[1:])
-    total = sums[:1] + _RIDGE
-    mean = sums[1:].reshape(shape) / total
-    squares = np.concatenate([np.square(pooled[:1]), square(pooled[1:].reshape(shape) - pooled[0] * mean)])
-    # The square of the window is a narrower Gaussian.
-    squares = window.blur(squares, 0.5**0.5) / (f32(4 * np.pi * window.width[0] * window.width[1]) * total)
-    # Where a few blocks have all the weight, the mean follows them, and their scatter about it says little.
-    freedom = np.maximum(1 - 3 * squares[0] / total, f32(1e-3))
-    around = window.blur(np.concatenate([total, square(mean) * total, squares[1:] / freedom]), _AROUND)
-    power, chance = around[1:].reshape(2, len(fields), *shape[2:]) / around[0]
-    return LocalMeans(mean, power + TINY, chance)
+    taps = tuple((_gaussian(times * window.width[0]), _gaussian(times * window.width[1])) for times in _WIDTHS)
+    pooled = _fields.pooled(weights, _planes(fields), *window.block)
+    mean, power, chance = _fields.local_means(pooled, len(fields), taps, f32(4 * np.pi * prod(window.width)))
+    return LocalMeans(mean.reshape(*fields.shape[:2], *mean.shape[1:]), power, chance)
 
 
 def vouched_fields(
@@ -87,21 +73,16 @@ def vouched_fields(
     goes. Relief is what scatters in the phase alone.
     """
     means = local_means(seen, weights, window)
-    phase, witness = LocalMeans(*(part[:-1] for part in means)), LocalMeans(*(part[-1] for part in means))
-    kept = means.beyond(window.margin)
-    vouched = np.maximum(_VOUCHED * witness.beyond(window.margin - _LENIENT), expected**2)
-    kept[:-1] = np.minimum(kept[:-1], vouched)
-    gains = kept / means.power
-    artefact = np.minimum(np.maximum(phase.power - witness.chance, 0), _USUAL_RATIO * witness.power)
-    relief = np.maximum(phase.chance - witness.chance, 0)
-    left = np.square(np.maximum(gains[-1] - gains[:-1], 0)) * artefact + np.square(gains[:-1]) * relief
-    return gains[:, None] * means.mean, left
+    return means.mean, _fields.keep_vouched(*means, f32(window.margin), f32(expected**2))
 
 
 def blur(cells: np.ndarray, down: float, across: float | None = None) -> np.ndarray:
     """Of each plane, with nothing beyond the border, so that a ratio of two blurs is a mean of what is there."""
-    planes = np.ascontiguousarray(cells).reshape(-1, *cells.shape[-2:])
-    return _fields.convolved(planes, _gaussian(down), _gaussian(across or down)).reshape(cells.shape)
+    return _fields.convolved(_planes(cells), _gaussian(down), _gaussian(across or down)).reshape(cells.shape)
+
+
+def _planes(cells: np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray(cells).reshape(-1, *cells.shape[-2:])
 
 
 @cache

@@ -3,14 +3,12 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-import cv2
 import numpy as np
 from numpy import float32 as f32
 
 from clearfringe.artefacts import _grid
 from clearfringe.artefacts.fields import TINY, blur, precision, square, usual
 from clearfringe.numerics.kernels import in_bands
-from clearfringe.numerics.memory import empty_map
 from clearfringe.numerics.ranks import median
 from clearfringe.numerics.trig import wrap
 
@@ -40,12 +38,6 @@ class Grid:
     def sums(self, planes: int) -> np.ndarray:
         """Room for this many numbers in each cell."""
         return np.empty((planes, *self.slope.shape[1:]), f32)
-
-    def widened(self, planes: np.ndarray) -> np.ndarray:
-        """Planes of cells, interpolated to every column of pixels. Kernels interpolate the rows as they go."""
-        rows = np.ascontiguousarray(planes, f32).reshape(-1, planes.shape[-1])
-        wide = empty_map((len(rows), rows.shape[1] * self.cell))
-        return cv2.resize(rows, wide.shape[::-1], wide).reshape(*planes.shape[:-1], -1)
 
 
 def fringe_grid(wrapped: np.ndarray) -> Grid:

@@ -48,9 +48,9 @@ class PrintEdges(NamedTuple):
 
 def flatten_print(phasor: Phasor, grid: Grid) -> PrintEdges | None:
     """The phase without the shift, or None if the view shows none."""
-    pulls, slope = empty_map(grid.shape), grid.widened(grid.slope)
-    in_bands(_print_edges.pull, grid.shape, phasor.background, grid.spans, slope, grid.cell, pulls)
-    own, weight, chance = _regress(phasor, pulls, grid, slope)
+    pulls = empty_map(grid.shape)
+    in_bands(_print_edges.pull, grid.shape, phasor.background, grid.spans, grid.slope, grid.cell, pulls)
+    own, weight, chance = _regress(phasor, pulls, grid)
     variance = float(np.sum(weight * own))
     error = float(np.linalg.norm(weight * (own - variance)))
     if np.sum(weight**2) > 1 / _FEWEST_CELLS:  # so few cells may speak for a wider spot, but cannot vouch for less
@@ -64,7 +64,7 @@ def flatten_print(phasor: Phasor, grid: Grid) -> PrintEdges | None:
     # Each shift is as doubtful as the cells disagree on s² beyond their noise.
     spread = np.sum(weight * ((own - spot) ** 2 - chance))
     doubt = f32(np.clip(np.sqrt(max(spread, 0)) / variance, _LEAST_DOUBT, 1))
-    fields, flatter = grid.widened(np.stack([spot, _REACH * np.sqrt(spot) * grid.steepness])), empty_map(grid.shape)
+    fields, flatter = np.stack([spot, _REACH * np.sqrt(spot) * grid.steepness]), empty_map(grid.shape)
     in_bands(
         _print_edges.subtract_pull, grid.shape, phasor.wrapped, pulls, grid.spans, fields, grid.cell, doubt, flatter
     )
@@ -79,9 +79,9 @@ def _counted(phasor: Phasor, pulls: np.ndarray, grid: Grid, variance: float) -> 
     return PrintEdges(phasor.wrapped, spot, False, pulls) if any(clear) else None
 
 
-def _regress(phasor: Phasor, pulls: np.ndarray, grid: Grid, slope: np.ndarray) -> tuple[np.ndarray, ...]:
+def _regress(phasor: Phasor, pulls: np.ndarray, grid: Grid) -> tuple[np.ndarray, ...]:
     """Regress the phase's gradient p on the pull's, t. Returns each cell's s², weight and variance by chance."""
-    sums, maps = grid.sums(5), (phasor.wrapped, pulls, stated_noise(phasor), grid.spans, slope)
+    sums, maps = grid.sums(5), (phasor.wrapped, pulls, stated_noise(phasor), grid.spans, grid.slope)
     in_bands(_print_edges.pull_products, grid.shape, *maps, grid.cell, sums, align=grid.cell)
     count, tt, tp, pp, from_noise = sums
     # Noise in t would make s² seem smaller. Most cells hold nothing else, unless the print is dense.

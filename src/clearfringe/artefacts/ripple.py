@@ -71,7 +71,7 @@ def remove_ripple(phasor: Phasor, grid: Grid) -> Ripple | None:
         doubts = {order: fit.variance for order, fit in fits.items()} | doubts
         if not found:
             break
-        planes = grid.widened(np.array(list(found.values())).reshape(len(found), 4, *share.shape))
+        planes = np.array(list(found.values())).reshape(-1, *share.shape)
         maps, fields = (phasor.wrapped, phasor.modulation), (planes, np.array(list(found), f32), grid.cell)
         in_bands(_ripple.subtract_ripples, grid.shape, maps, grid.spans, *fields, smoother)
         phasor = replace(phasor, wrapped=smoother[0], modulation=smoother[1])
@@ -137,7 +137,7 @@ def _look(phasor: Phasor, expected: dict[int, float], grid: Grid) -> tuple[dict[
 
     normal = grid.slope / (grid.steepness + TINY)
     sums, maps = grid.sums(4 + 4 * len(orders)), (phasor.wrapped, phasor.modulation, phasor.background)
-    lines = grid.widened(np.concatenate([normal, grid.steepness[None]]))
+    lines = np.concatenate([normal, grid.steepness[None]])
     arguments = maps, stride, grid.spans, lines, np.array(orders, f32), grid.cell, sums
     in_bands(_ripple.ripples, grid.shape, *arguments, align=grid.cell)
     count = sums[0]
@@ -177,21 +177,22 @@ class _Evidence(NamedTuple):
         half = order / 2 * grid.slope
         response = 2 * np.sum(self.normal * np.sin(half) * np.cos(half[::-1]), axis=0)
         gain = np.square(response) + f32(1e-8)  # a cell counts by this, up to what the usual fringe gives
-        seen = parts[:, ::-1] * (_TIMES_MINUS_I * (2 * response / gain))
+        seen = np.multiply(parts[:, ::-1], _TIMES_MINUS_I * (2 * response / gain), order="C")
         counted = self.weight * counts * np.minimum(gain / f32(2 * np.sin(np.pi * order / grid.period)) ** 2, 1)
 
-        def through(window: Window, rest: np.ndarray, expected: float = 0.0) -> tuple[np.ndarray, np.ndarray]:
-            amplitudes, (variance,) = vouched_fields(rest, counted, window, expected)
-            return self.trust[window] * window.on_cells(amplitudes, gain.shape), window.on_cells(variance, gain.shape)
+        amplitude, variance = np.zeros_like(seen), np.zeros_like(gain)
 
-        amplitude, variance = through(_WIDE, seen, expected)
+        def add(window: Window, expected: float = 0.0) -> None:
+            more, doubt = vouched_fields(seen - amplitude, counted, window, expected)
+            window.add_on_cells(more, amplitude, self.trust[window])
+            window.add_on_cells(doubt, variance, None if window is _WIDE else self.trust[window])
+
+        add(_WIDE, expected)
         # Focus changes gradually, so a higher order that shows nowhere widely shows nowhere at all.
         if order not in _NARROWER and not self._shows(amplitude):
             return None
         for window in _NARROWER.get(order, [_PATCH]):
-            more, doubt = through(window, seen - amplitude)
-            amplitude += more
-            variance += self.trust[window] * doubt
+            add(window)
         return _Fit(amplitude, variance) if self._shows(amplitude) else None
 
     def _shows(self, amplitude: np.ndarray) -> bool:

@@ -11,6 +11,7 @@ from numpy import float32 as f32
 
 from clearfringe.denoising._guard import raise_share
 from clearfringe.numerics.kernels import in_bands
+from clearfringe.numerics.memory import copied_map
 
 # Windows in pixels, and by what share the removed power must exceed the noise in each: small windows catch local
 # detail, and large ones faint detail. Chance alone almost never passes these margins.
@@ -23,7 +24,7 @@ def detail_share(
     removed: np.ndarray, allowed: np.ndarray, correlation: float = 0.0, streaked_share: float = 0.0
 ) -> np.ndarray:
     """The share of `removed` to give back at each pixel, where noise explains only the power `allowed`."""
-    share, reach = np.zeros_like(removed), _WINDOWS[-1][0] // 2
+    share, reach = copied_map(0, removed.shape), _WINDOWS[-1][0] // 2
 
     def band(top: int, bottom: int) -> None:
         for start in range(top, bottom, _STRIP):

@@ -8,6 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from clearfringe.denoising._periodic import BLOCK, HOP, add_blocks, cut_blocks, keep_peaks
 from clearfringe.denoising.noise import noise_spectrum
 from clearfringe.numerics.kernels import in_bands
+from clearfringe.numerics.memory import copied_map
 
 # Noise that is more correlated than was measured would make false peaks at low frequencies, so err that way.
 _SAFETY, _MOST_CORRELATION = 1.15, 0.93
@@ -39,7 +40,7 @@ def periodic_relief(
             found.append((row, occupied[chosen], np.fft.irfft2(peaks, norm="ortho")))
         return found
 
-    relief = np.zeros(values.shape, np.float32)
+    relief = copied_map(0, values.shape)
     for row, chosen, blocks in chain(*in_bands(search, (rows, HOP**2 * columns))):
         add_blocks(blocks, row, chosen, window, relief)
     return relief

@@ -14,7 +14,6 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from numpy import float32 as f32
 
 from clearfringe.denoising import errors
 from clearfringe.denoising.defects import Witness, excess_noise, find_dents, find_pins, find_tips
@@ -30,6 +29,7 @@ from clearfringe.denoising.scales import on_grid_of, scales_of
 from clearfringe.denoising.scratches import find_scratches
 from clearfringe.denoising.tiles import occupied_boxes, tiles_of
 from clearfringe.numerics.kernels import side_by_side
+from clearfringe.numerics.memory import copied_map
 from clearfringe.results import Phasor
 
 _MOSTLY_RAW = 0.5  # a pixel with this share of its raw value lies in texture, where standing out means nothing
@@ -55,13 +55,11 @@ def clean_phasor(
 ) -> Cleaned:
     """A phasor in polar form, a tile at a time and only where it has values. NaN in `wrapped` is missing."""
     valid = ~np.isnan(wrapped)
-    left = Errors._make(np.zeros(valid.shape, f32) for _ in Errors._fields)
-    whole = Cleaned._make([*side_by_side(wrapped.copy, modulation.copy), left])
+    left = Errors._make(copied_map(0, valid.shape) for _ in Errors._fields)
+    whole = Cleaned(copied_map(wrapped, valid.shape), copied_map(modulation, valid.shape), left)
     for box in occupied_boxes(valid):
         for tile in tiles_of(box):
-            phase, length, size = (
-                np.ascontiguousarray(plane[tile.seen]) for plane in (wrapped, modulation, noise.size)
-            )
+            phase, length, size = map(tile.cut_from, (wrapped, modulation, noise.size))
             nearby = witness and witness._replace(background=witness.background[tile.seen])
             phase, length, evidence = _clean_tile(phase, length, noise._replace(size=size), network, nearby)
             side_by_side(
@@ -77,7 +75,7 @@ def _clean_tile(
 ) -> tuple[np.ndarray, np.ndarray, Evidence]:
     flat = flatten_for_noise(raw, modulation, noise.size, noise.correlation)
     periodic = periodic_relief(flat.planes[IMAG], flat.planes[NOISE], noise.correlation, noise.streaked_share)
-    flat.planes[IMAG] -= periodic * ~np.isnan(raw)
+    np.subtract(flat.planes[IMAG], periodic, out=flat.planes[IMAG], where=~np.isnan(raw))
     clean = estimate(flat, network, noise.correlation)
     found = compare(flat, clean, network.sigma_scale)
 
@@ -93,7 +91,8 @@ def _clean_tile(
     excess = excess_noise(scales)
 
     def scratches_and_roughness() -> np.ndarray:
-        sigmas = found.removed * on_grid_of(share, 1 / np.sqrt(excess))
+        sigmas = on_grid_of(share, 1 / np.sqrt(excess))
+        sigmas *= found.removed
         np.maximum.at(share, *find_scratches(sigmas, noise.correlation, noise.streaked_share, smoothed))
         return errors.lost_roughness(scales)
 

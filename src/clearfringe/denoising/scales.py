@@ -10,6 +10,7 @@ from numpy import float32 as f32
 from clearfringe.denoising.planes import Comparison
 from clearfringe.numerics.cells import blur
 from clearfringe.numerics.kernels import side_by_side
+from clearfringe.numerics.memory import empty_map
 
 _OCTAVES = 4  # the last is a mean over a Gaussian of 9 pixels; what is wider still stays in the pilot
 _LEAST_SIDE = 8  # samples: a smaller grid is not halved
@@ -49,11 +50,15 @@ def noise_left(noise_area: float, window_area: float) -> float:
 
 def scales_of(found: Comparison, noise_area: float) -> Iterator[Scale]:
     """The octaves of a Gaussian pyramid, from half size down, for noise that is alike over `noise_area` pixels."""
-    fine_weight = np.square(found.strength)
+
+    def product(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        return np.multiply(first, second, out=empty_map(first.shape))
+
+    fine_weight = product(found.strength, found.strength)
     sums = side_by_side(
         lambda: cv2.pyrDown(fine_weight),
-        lambda: cv2.pyrDown(found.strength * found.removed),
-        lambda: cv2.pyrDown(fine_weight * found.unsure),
+        lambda: cv2.pyrDown(product(found.strength, found.removed)),
+        lambda: cv2.pyrDown(product(fine_weight, found.unsure)),
     )
     for octave in range(1, _OCTAVES + 1):
         weight = sums[0] + _NO_WEIGHT
@@ -70,7 +75,7 @@ def scales_of(found: Comparison, noise_area: float) -> Iterator[Scale]:
 
 def on_grid_of(finer: np.ndarray, plane: np.ndarray) -> np.ndarray:
     """A map of the same octave as it is, and one of the next coarser octave enlarged."""
-    return plane if plane.shape == finer.shape else cv2.pyrUp(plane, dstsize=finer.shape[::-1])
+    return plane if plane.shape == finer.shape else cv2.pyrUp(plane, empty_map(finer.shape), finer.shape[::-1])
 
 
 def _wide_blur(plane: np.ndarray, width: float) -> np.ndarray:

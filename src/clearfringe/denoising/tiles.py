@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from clearfringe.numerics.kernels import side_by_side
+from clearfringe.numerics.memory import copied_map, empty_map
 
 TILE = 1600  # pixels a side of a square tile, before the margins
 MARGIN = 96  # what lies further off moves a pixel by a small share of its sigma
@@ -21,6 +22,11 @@ Network = Callable[[np.ndarray], np.ndarray]
 class Tile(NamedTuple):
     seen: Window  # of the image, margins included
     kept: Window  # of what is seen
+
+    def cut_from(self, plane: np.ndarray) -> np.ndarray:
+        """What the tile sees of a whole float32 map, laid out for kernels."""
+        seen = plane[self.seen]
+        return seen if seen.flags.c_contiguous else copied_map(seen, seen.shape)
 
     def place_in(self, plane: np.ndarray) -> np.ndarray:
         """The part of a whole map that the tile is to fill."""
@@ -74,12 +80,12 @@ def run_whole(network: Network, planes: np.ndarray, stride: int) -> np.ndarray:
     below, beside = -height % stride, -width % stride
     if not (below or beside):
         return np.ascontiguousarray(network(planes))
-    padded = np.empty((len(planes), height + below, width + beside), planes.dtype)
+    padded = empty_map((len(planes), height + below, width + beside))
     _each_plane(
         lambda to, plane: cv2.copyMakeBorder(plane, 0, below, 0, beside, cv2.BORDER_REFLECT, to), padded, planes
     )
     output = network(padded)[:, :height, :width]
-    return _each_plane(np.copyto, np.empty(output.shape, output.dtype), output)
+    return _each_plane(np.copyto, empty_map(output.shape), output)
 
 
 def _each_plane(write: Callable[..., object], targets: np.ndarray, sources: np.ndarray) -> np.ndarray:

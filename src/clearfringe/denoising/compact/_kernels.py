@@ -265,3 +265,17 @@ def add_enlarged(top: int, bottom: int, coarse: np.ndarray, inside: np.ndarray, 
                 near = near + quarter * ((load(coarse, (next_row, column, c)) if known[1] else zero) - near)
                 beside = beside + quarter * ((load(coarse, (next_row, next_column, c)) if known[2] else zero) - beside)
                 store(fine, (y, x, c), load(fine, (y, x, c)) + near + quarter * (beside - near))
+
+
+@kernel
+def shuffled(features: np.ndarray, inside: np.ndarray) -> np.ndarray:
+    """Planes of twice the size: each takes four channels for the four pixels of a cell."""
+    rows, columns, channels = features.shape
+    planes = np.empty((channels // 4, 2 * rows, 2 * columns), f32)
+    source, target = features.view(np.uint64), planes.view(np.uint64)  # two pixels side by side move as one number
+    for y in range(rows):
+        for pair in range(channels // 2):
+            cells, known, line = source[y], inside[y], target[pair // 2, 2 * y + pair % 2]
+            for x in range(columns):
+                line[x] = cells[x, pair] * np.uint64(known[x])
+    return planes

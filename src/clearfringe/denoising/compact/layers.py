@@ -13,8 +13,9 @@ interpolates their product. Nothing is approximated, so only the rounding differ
 Lavin and Gray, "Fast Algorithms for Convolutional Neural Networks", 2016.
 """
 
-import sys
+from bisect import bisect_left
 from collections.abc import Callable
+from copy import copy
 from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -33,24 +34,27 @@ _LEAST_SHARE = 60  # tiles for a thread: each of their pixels costs as much as d
 _STRIP = 128  # rows
 
 
-class Area(NamedTuple):
+class Area:
     """The pixels of one level that are worked on."""
 
-    inside: np.ndarray
-    top: int = 0  # of the rows that count, at a whole tile
-    bottom: int = sys.maxsize
+    def __init__(self, inside: np.ndarray) -> None:
+        self.inside, self._rows = inside, range(len(inside))
+        self._tiles_above = [0, *np.cumsum(np.count_nonzero(inside[::TILE, ::TILE], axis=1)).tolist()]
 
     def rows(self, top: int, bottom: int) -> "Area":
-        return Area(self.inside, top, bottom)
+        """Only those in these rows, which start at a whole tile."""
+        part = copy(self)
+        part._rows = self._rows[top:bottom]
+        return part
 
     def fill(self, target: np.ndarray, kernel: Callable[..., None], *arguments: Any) -> None:
-        """Each thread gets a band of whole tiles, with an equal share of the pixels."""
-        work = np.cumsum(np.count_nonzero(self.inside[self.top : self.bottom : TILE, ::TILE], axis=1))
-        total = int(work.max(initial=0))
-        count = min(max(total // _LEAST_SHARE, 1), thread_count())
-        tops = self.top + TILE * np.searchsorted(work, total * np.arange(count) / count)
-        bands = pairwise([*tops.tolist(), min(self.bottom, len(self.inside))])
-        side_by_side(*(partial(kernel, *band, *arguments, self.inside, target) for band in bands if band[0] < band[1]))
+        """Each thread gets a band of whole tiles, with an equal share of them."""
+        top, bottom = self._rows.start, self._rows.stop
+        first, last = (self._tiles_above[-(-row // TILE)] for row in (top, bottom))
+        count = min((last - first) // _LEAST_SHARE, thread_count())
+        cuts = (TILE * bisect_left(self._tiles_above, first + (last - first) * n / count) for n in range(1, count))
+        bands = pairwise(sorted({top, bottom, *(min(cut, bottom) for cut in cuts)}))
+        side_by_side(*(partial(kernel, *band, *arguments, self.inside, target) for band in bands))
 
 
 class Layer:

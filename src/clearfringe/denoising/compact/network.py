@@ -1,17 +1,17 @@
 """The forward pass of `networks.architectures.CompactUNet`, from the weights that its file holds."""
 
 from collections.abc import Mapping
-from functools import partial
 
 import cv2
 import numpy as np
 from numpy import float32 as f32
 
+from clearfringe.denoising.compact._kernels import shuffled
 from clearfringe.denoising.compact.layers import Area, CellMixing, Convolution, Residual, add_enlarged
 from clearfringe.denoising.planes import is_missing
 from clearfringe.denoising.tiles import occupied_cells
 from clearfringe.networks.kinds import Kind
-from clearfringe.numerics.kernels import side_by_side
+from clearfringe.numerics.kernels import in_bands
 from clearfringe.numerics.memory import empty_map
 
 _IMAGE_GAIN, _GATE_BIAS, _LOG_ERROR_BIAS = 0.3, -3, -2  # those of `Network.forward`
@@ -39,15 +39,17 @@ class CompactRunner:
         planes, is_image = planes[: self._down[0].inputs], self._kind is Kind.IMAGE
         areas = self._areas(planes)
         features = self._body(f32(_IMAGE_GAIN) * planes if is_image else planes, areas)
+        head = empty_map((*features.shape[:2], self._head.channels))
+        self._head(features, areas[0], head)
         clean = empty_map((1 if is_image else 3, *planes.shape[1:]))
 
-        def finish(top: int) -> None:
-            head = np.zeros((_STRIP, features.shape[1], self._head.channels), f32)
-            self._head(features, areas[0].rows(top, top + _STRIP), head)
-            rows, body = np.s_[:, 2 * top : 2 * (top + _STRIP)], _shuffled(head[: len(features) - top])
-            (_image if is_image else _gated)(planes[rows], body, clean[rows])
+        def finish(top: int, bottom: int) -> None:
+            for start in range(top, bottom, _STRIP):
+                stop = min(start + _STRIP, bottom)
+                rows, body = np.s_[:, 2 * start : 2 * stop], shuffled(head[start:stop], areas[0].inside[start:stop])
+                (_image if is_image else _gated)(planes[rows], body, clean[rows])
 
-        side_by_side(*(partial(finish, top) for top in range(0, len(features), _STRIP)))
+        in_bands(finish, head.shape[:2], least=10_000)
         return clean
 
     def _areas(self, planes: np.ndarray) -> list[Area]:
@@ -72,16 +74,6 @@ class CompactRunner:
             add_enlarged(self._up[level](skips.pop(), areas[level + 1]), areas[level], skips[level])
             self._decode[level](skips[level], areas[level])
         return skips[0]
-
-
-def _shuffled(features: np.ndarray) -> np.ndarray:
-    """Planes of twice the size: each takes four channels for the four pixels of a cell."""
-    rows, columns, channels = features.shape
-    planes = np.empty((channels // 4, 2 * rows, 2 * columns), f32)
-    # The two pixels side by side in a cell move as one number.
-    pairs = features.view(np.uint64).reshape(rows, columns, channels // 4, 2)
-    planes.view(np.uint64).reshape(channels // 4, rows, 2, columns)[:] = pairs.transpose(2, 0, 3, 1)
-    return planes
 
 
 def _image(planes: np.ndarray, body: np.ndarray, clean: np.ndarray) -> None:
