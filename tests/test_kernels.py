@@ -30,7 +30,6 @@ from clearfringe.demodulation.pixels.waveform import waveform
 from clearfringe.demodulation.validity._kernels import cell_slopes, sum_faint
 from clearfringe.numerics import kernels
 from clearfringe.numerics.cells import blur, local_slope, sum_cells
-from clearfringe.numerics.memory import empty_map
 from clearfringe.numerics.trig import arctan2, cos_sin, wrap
 from clearfringe.results import Bench
 from clearfringe.results.flags import FLAGS
@@ -312,12 +311,6 @@ def test_the_sampler_reads_nan_off_the_image_and_the_mask(rng):
         np.where(mask & np.isfinite(frames), frames, np.nan), [(0, 0), (20, 20), (20, 20)], constant_values=np.nan
     )
     np.testing.assert_array_equal(Sampler(frames, mask).at(points, 1, -2), padded[:, points[0] + 21, points[1] + 18])
-
-
-def test_a_large_map_starts_on_a_huge_page():
-    labels = empty_map((1001, 1203), np.int32)
-    assert (labels.shape, labels.dtype, labels.ctypes.data % 2**21) == ((1001, 1203), np.int32, 0)
-    assert labels.flags.c_contiguous and labels.flags.writeable
 
 
 @pytest.mark.parametrize("count", [1, 2, 7, 13])

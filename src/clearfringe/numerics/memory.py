@@ -1,32 +1,41 @@
 """Room for whole maps. The first touch of fresh memory can cost more than the loop that fills it.
 
-So a large map's memory is kept for the next one, once nothing refers to it. The system's allocator would give it back.
+The system's allocator gives large arrays' memory back at once. So maps go into one arena while they fit, each as low as
+it can, and its slots are used again when nothing refers to them. Slots that were never needed take no memory.
 """
 
+import mmap
+import os
 import weakref
+from contextlib import suppress
+from ctypes import c_size_t, pythonapi
 from math import prod
+from threading import Lock
 
 import numpy as np
 
 from clearfringe.numerics.kernels import in_bands
 
-MOST_KEPT = 2**29  # bytes: about what a job on one tile needs
-_LEAST_KEPT = 2**19  # bytes: smaller arrays come and go within what the system's allocator holds on to
-_HUGE_PAGE = 2**21  # bytes, which one fault maps in place of 512
-_SLACK = 1.25  # times a map's size, that its block may have
+_SLOT = 2**18  # bytes: smaller arrays come and go within what the system's allocator holds on to
+_FREE, _TAKEN = b"-", b"#"
 
-# Blocks by their ids, the latest last. Each step on this is atomic, for a map can die in any thread at any moment.
-_idle: dict[int, np.ndarray] = {}
+_arena = mmap.mmap(-1, 2**29, access=mmap.ACCESS_COPY)  # about what a job on one tile needs
+with suppress(AttributeError, OSError):  # only Linux has these, of which one fault maps as much as 512 others
+    _arena.madvise(mmap.MADV_HUGEPAGE)
+_slots = bytearray(_FREE * (len(_arena) // _SLOT))
+_locks: dict[int, Lock] = {}  # by process, since a fork may copy one that is held
 
 
 def empty_map(shape: tuple[int, ...], dtype: type = np.float32) -> np.ndarray:
-    """As `np.empty`, for an array that may be large."""
-    size = prod(shape) * np.dtype(dtype).itemsize
-    if size < _LEAST_KEPT:
+    """As `np.empty`, for an array that may be large. `tracemalloc` counts it likewise."""
+    size = int(prod(shape)) * np.dtype(dtype).itemsize
+    count = -(-size // _SLOT)
+    if not _SLOT <= size <= len(_arena) or (first := _claim(count)) < 0:
         return np.empty(shape, dtype)
-    block = _block(size if size < _HUGE_PAGE else size + -size % _HUGE_PAGE)
-    values: np.ndarray = np.frombuffer(block.data, dtype, prod(shape))  # all views of this keep it alive
-    weakref.finalize(values, _keep, block).atexit = False
+    values: np.ndarray = np.frombuffer(_arena, dtype, prod(shape), first * _SLOT)  # its views keep it alive
+    address = c_size_t(values.ctypes.data)
+    pythonapi.PyTraceMalloc_Track(np.lib.tracemalloc_domain, address, c_size_t(size))
+    weakref.finalize(values, _release, first, count, address).atexit = False
     return values.reshape(shape)
 
 
@@ -37,21 +46,15 @@ def copied_map(values: np.ndarray | float, shape: tuple[int, ...]) -> np.ndarray
     return copy
 
 
-def _block(size: int) -> np.ndarray:
-    """The latest idle one that fits, which may still be in a cache, or else a new one."""
-    for block in reversed(list(_idle.values())):
-        if size <= len(block) <= _SLACK * size and _idle.pop(id(block), None) is not None:
-            return block
-    if size < _HUGE_PAGE:
-        return np.empty(size, np.uint8)
-    # NumPy asks Linux for huge pages, but a block gets only those that lie wholly within its memory.
-    room = np.empty(size + _HUGE_PAGE, np.uint8)
-    return room[-room.ctypes.data % _HUGE_PAGE :][:size]
+def _claim(count: int) -> int:
+    """The first of this many free slots in a row, which are now taken, or -1."""
+    with _locks.setdefault(os.getpid(), Lock()):
+        if (first := _slots.find(_FREE * count)) >= 0:
+            _slots[first : first + count] = _TAKEN * count
+        return first
 
 
-def _keep(block: np.ndarray) -> None:
-    _idle[id(block)], total = block, 0
-    for kept in reversed(list(_idle.values())):
-        total += len(kept)
-        if total > MOST_KEPT:
-            _idle.pop(id(kept), None)
+def _release(first: int, count: int, address: c_size_t) -> None:
+    """It needs no lock, and must take none: a map can die in any thread, at any moment."""
+    pythonapi.PyTraceMalloc_Untrack(np.lib.tracemalloc_domain, address)
+    _slots[first : first + count] = _FREE * count
