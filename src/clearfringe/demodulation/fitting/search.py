@@ -29,6 +29,7 @@ _MOST_ROUNDS = 25
 _LONGEST_STRIDE = 0.4  # of any term in a round: about where a sine stops being its angle
 _LINEAR = 0.04  # of any term: such a change leaves an error of about half its square, under a milliradian
 _SETTLED = 0.2  # of a fault's price: a round that gains less can change no choice
+_SLIGHT = 0.1  # of the chi-square: the weights, and so all gains, then change by a third of what loyalty spans
 _LOYALTY = 0.7  # of its price, for which a fault stays once it is on, so that a marginal one does not come and go
 _FRAMES_FOR_EVERY_FAULT = 5  # with fewer, a frame's own contrast or tilt passes for other faults
 _LATTICE = 0.8  # length of the mean of exp(ikφ), past which the phases sit on k points of the cycle
@@ -64,8 +65,11 @@ class Search:
             candidates = self._candidates()
             self._posterior = self._linearise(candidates)
             self._switch_faults(candidates, self._posterior)
+            is_last = set(self.faults) != before and self._is_slight(self._posterior)
             if (self.faults or before) and not self._advance(self._posterior):
                 self.converge()
+            if is_last and self._candidates() == candidates:
+                return
 
     def heed_cusp(self) -> None:
         """Refit a profile that is too sharp for its harmonics, with the residual given less say than the links.
@@ -115,6 +119,11 @@ class Search:
         gone = posterior.layout.places[~free]
         self.adjustment.numbers[gone] = self._faultless_numbers[gone]
         return bool(gain < _SETTLED * price(0, posterior.equations.freedom) or abs(change).max(initial=0) < _LINEAR / 2)
+
+    def _is_slight(self, posterior: "_Posterior") -> bool:
+        """Whether the next round changes too little for another linearisation to lead to other choices."""
+        change, gain = posterior.solve(posterior.layout.among(self.faults))
+        return bool(abs(change).max(initial=0) < _LINEAR / 2 and gain < _SLIGHT * posterior.equations.freedom)
 
     def _switch_faults(self, candidates: list[Fault], posterior: "_Posterior") -> None:
         """Make the best switch, and more for as long as they stay within the linearisation's reach."""
