@@ -85,6 +85,13 @@ def test_pull():
     np.testing.assert_allclose(pulls, IN_SPANS * np.sum(ON_PIXELS[:2] * gradient, axis=0) / LEVEL, atol=1e-5)
 
 
+def test_a_black_pixel_has_no_pull():
+    pulls, level = np.empty(SHAPE, f32), LEVEL.copy()
+    level[9, 9] = 1e-25
+    _print_edges.pull(0, SHAPE[0], level, SPANS, FIELDS[:2], CELL, pulls)
+    assert pulls[9, 9] == 0
+
+
 def test_pull_products():
     t, p = forward(PULLS), forward(UNWRAPPED) - ON_PIXELS[:2, :-1, :-1]
     products = [np.sum(a * b, axis=0) for a, b in ((t, t), (t, p), (p, p))]

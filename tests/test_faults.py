@@ -233,6 +233,16 @@ def test_uneven_steps_are_not_guessed_from_troughs_alone():
     assert np.nanmedian(abs(np.angle(np.exp(1j * (found.wrapped - 0.35 * X))))) < 0.03
 
 
+@pytest.mark.parametrize("count", [3, 4])
+def test_glare_is_known_where_jpeg_has_spread_the_clipped_samples(count):
+    glare = 2.5 * np.exp(-((X - 60) ** 2 + (Y - 50) ** 2) / 500)
+    frames = np.uint8(record(SCENE.light(equal(count)) * (1 + glare)))
+    assert cf.demodulate(frames).diagnosis.saturation == 255
+    result = cf.measure(jpeg(frames), denoise=False)
+    assert 235 < result.diagnosis.saturation < 255
+    assert np.mean((abs(error(result.wrapped, SCENE)) > 6 * result.sigma)[glare > 0.4]) < 0.01
+
+
 def test_thin_clipped_crests_do_not_pass_for_noise():
     frames = record(0.85 + 0.6 * np.cos(0.8 * X + 0.4 * Y + equal(6)[:, None, None]), noise=2)
     assert cf.demodulate(frames).diagnosis.noise < 5

@@ -7,6 +7,7 @@ from clearfringe.artefacts._grid import ONE, ZERO, fold, interpolate, widening, 
 from clearfringe.numerics.kernels import kernel, subroutine
 from clearfringe.numerics.trig import NAN, principal
 
+_STEEPEST = f32(100)  # radians a square pixel: no lens gives such a pull, which only a black pixel's rounding can
 
 @subroutine
 def _differ(one: f32, other: f32, share: f32) -> bool:
@@ -90,7 +91,7 @@ def pull(
             _gradient(brightness, y, rise_down, rise_across)
         for x in range(spans[y, 0], spans[y, 1]):
             value = (down[x] * rise_down[x] + across[x] * rise_across[x]) / level[x]
-            result[x] = value if abs(value) < np.inf else ZERO
+            result[x] = value if abs(value) < _STEEPEST else ZERO
 
 
 @kernel
