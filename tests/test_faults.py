@@ -233,14 +233,23 @@ def test_uneven_steps_are_not_guessed_from_troughs_alone():
     assert np.nanmedian(abs(np.angle(np.exp(1j * (found.wrapped - 0.35 * X))))) < 0.03
 
 
+DARK_FRAME, FLAT_FIELD = np.random.default_rng(0).normal([[[8]], [[1]]], [[[2]], [[0.01]]], (2, *SHAPE))
+
+
 @pytest.mark.parametrize("count", [3, 4])
-def test_glare_is_known_where_jpeg_has_spread_the_clipped_samples(count):
+@pytest.mark.parametrize("processed", [jpeg, lambda raw: raw - DARK_FRAME, lambda raw: raw / FLAT_FIELD])
+def test_glare_is_known_where_processing_has_spread_the_clipped_samples(count, processed):
     glare = 2.5 * np.exp(-((X - 60) ** 2 + (Y - 50) ** 2) / 500)
     frames = np.uint8(record(SCENE.light(equal(count)) * (1 + glare)))
     assert cf.demodulate(frames).diagnosis.saturation == 255
-    result = cf.measure(jpeg(frames), denoise=False)
-    assert 235 < result.diagnosis.saturation < 255
+    result = cf.measure(processed(frames), denoise=False)
+    assert 225 < result.diagnosis.saturation < 255
     assert np.mean((abs(error(result.wrapped, SCENE)) > 6 * result.sigma)[glare > 0.4]) < 0.01
+
+
+@pytest.mark.parametrize("light", [THREE, FOUR**0.45, 0.5 + 0.45 * np.tanh(8 * (FOUR - 0.46)), SIX * (1.2 - X / 400)])
+def test_a_crest_that_is_not_clipped_sets_no_ceiling(light):
+    assert cf.demodulate(record(light)).diagnosis.saturation is None
 
 
 def test_thin_clipped_crests_do_not_pass_for_noise():

@@ -9,6 +9,7 @@ from clearfringe.numerics.trig import NAN, principal
 
 _STEEPEST = f32(100)  # radians a square pixel: no lens gives such a pull, which only a black pixel's rounding can
 
+
 @subroutine
 def _differ(one: f32, other: f32, share: f32) -> bool:
     return bool(abs(one - other) > share * min(one, other))

@@ -7,14 +7,12 @@ from numpy import float32 as f32
 
 from clearfringe.demodulation.pixels import _repair
 from clearfringe.demodulation.pixels._linear import Limits
+from clearfringe.demodulation.pixels.ceiling import soft_ceiling
 from clearfringe.demodulation.pixels.waveform import waveform
 from clearfringe.results import Bench
 
 _ABOVE_THE_RAIL = 0.002  # the share of samples that hot pixels and impulses may put past a rail
 _PILED, _FEWEST_PILED = 3, 10  # times the count of the next level, and samples beyond that
-_SHELL, _SHELLS = 2 / 255, 8  # of the range, which is two levels of 8 bits; and how many a smear can span
-_SMEAR_SAMPLES = 200_000  # enough to meet a glare of a thousandth of the view
-_CROWDED = 1.5  # times the usual count of a shell, at which a third of its samples are smeared ones
 _DECISIVE = 0.9  # leverage of a sample. Four equal steps give each 0.75
 _A_LINE, _MOST = 0.3, 0.61  # of 3 × 3 pixels. The crest of a dense fringe is only a line
 _MANY_FRAMES = 8  # with these, a speck that lies past the extremes of the sampled rows still has good samples enough
@@ -37,10 +35,9 @@ def find_rails(frames: np.ndarray, probed: np.ndarray, saturation: float | None)
     rows = frames if len(frames) < _MANY_FRAMES else frames[:, ::12]  # enough to meet impulses, and any clipped patch
     lowest, highest = (float(extreme.reduce(rows, axis=None)) for extreme in (np.fmin, np.fmax))
     floor = -_pile_up(-levels[::-1], -lowest)
-    if saturation is not None:
-        return Rails(floor, saturation)
-    ceiling = _pile_up(levels, highest)
-    return Rails(floor, _below_the_smear(frames, ceiling, span=ceiling - min(floor, 0)))
+    if saturation is None:
+        saturation = soft_ceiling(frames, _pile_up(levels, highest), black=min(floor, 0))
+    return Rails(floor, saturation)
 
 
 def _pile_up(ascending: np.ndarray, extreme: float) -> float:
@@ -49,23 +46,6 @@ def _pile_up(ascending: np.ndarray, extreme: float) -> float:
     first, last = np.searchsorted(ascending, top), np.searchsorted(ascending, top, "right")
     below = first - np.searchsorted(ascending, ascending[max(first - 1, 0)])
     return float(top) if last - first > _FEWEST_PILED + _PILED * max(below, len(ascending) - last) else extreme
-
-
-def _below_the_smear(frames: np.ndarray, ceiling: float, span: float) -> float:
-    """The ceiling, or less where JPEG or a filter has spread clipped samples into a steep tail below it.
-
-    Unclipped levels crowd toward a crest too, but if as steeply, then few of them reach the ceiling.
-    """
-    rows, shell = frames[:, :: 1 + frames.size // _SMEAR_SAMPLES], _SHELL * span
-    piled = np.count_nonzero(rows >= ceiling)
-    if piled < _FEWEST_PILED or not shell > 0:
-        return ceiling
-    near = rows[(rows < ceiling) & (rows >= ceiling - 2 * _SHELLS * shell)]
-    shells = np.bincount(np.ceil((ceiling - near) / shell).astype(int), minlength=2 * _SHELLS + 1)[1:][: 2 * _SHELLS]
-    usual = (np.sqrt(shells.min()) + 1) ** 2  # the least of so many counts lies about two standard errors low
-    depth = int(np.argmax(shells < _CROWDED * usual))
-    is_smeared = shells[0] > _PILED * usual and piled > np.sum(shells[:depth] - usual)
-    return ceiling - min(depth + 1, _SHELLS) * shell if is_smeared else ceiling
 
 
 def reach_of(rails: Rails, bench: Bench) -> tuple[f32, f32]:

@@ -1,0 +1,78 @@
+"""Clipping that no single level shows, because each pixel has its own, or because the frames were processed afterwards.
+
+A ceiling that is a little too low costs a few good samples. One that is too high takes clipped samples for light, and
+three or four of those fit a false phase well.
+"""
+
+import numpy as np
+
+from clearfringe.numerics.ranks import median, quantile
+
+_SAMPLES = 200_000  # enough to meet a glare of a thousandth of the view
+_FEWEST = 10  # of them, that are taken for clipping
+_SHELL, _SHELLS = 2 / 255, 16  # of the range, which is two levels of 8 bits; and how many are counted
+_DEEPEST = 7  # shells that JPEG's ringing spans
+_STEEP = 3  # times the usual count of a shell
+_CROWDED = 1.5  # likewise, at which a third of its samples are smeared ones
+_NEAR_THE_TOP = 0.15  # of the range: flat fields and full wells differ by less within one glare
+_FLAT = 0.04  # of a pixel's swing, between its upper samples: three or four of a cosine are so flat once in twenty
+_RISE = 0.1  # of that swing: a cosine's crest then lies twice as far above them, or more
+_SELDOM = 0.15  # share of pixels that may be flat by chance
+_MARGIN = 3  # times the ceilings' spread between quartiles, which is four standard deviations
+
+
+def soft_ceiling(frames: np.ndarray, ceiling: float, black: float) -> float:
+    """The level from which on samples may be clipped, where `ceiling` is that at which they surely are."""
+    rows = frames[:, :: 1 + frames.size // _SAMPLES].reshape(len(frames), -1)
+    if not black < ceiling:
+        return ceiling
+    return min(_below_the_smear(rows, ceiling, black), _below_the_plateau(rows, ceiling, black))
+
+
+def _below_the_smear(levels: np.ndarray, ceiling: float, black: float) -> float:
+    """JPEG and filters spread clipped samples into a steep tail below the ceiling.
+
+    Unclipped levels crowd toward a crest too, but if as steeply, then few of them reach the ceiling.
+    """
+    piled, shell = np.count_nonzero(levels >= ceiling), _SHELL * (ceiling - black)
+    if piled < _FEWEST:
+        return ceiling
+    near = levels[(levels < ceiling) & (levels >= ceiling - _SHELLS * shell)]
+    shells = np.bincount(np.ceil((ceiling - near) / shell).astype(int), minlength=_SHELLS + 1)[1:][:_SHELLS]
+    usual = (np.sqrt(shells.min()) + 1) ** 2  # the least of so many counts lies about two standard errors low
+    depth = int(np.argmax(shells < _CROWDED * usual))
+    is_smeared = shells[0] > _STEEP * usual and piled > np.sum(shells[:depth] - usual)
+    return ceiling - (depth + 1) * shell if is_smeared and depth < _DEEPEST else ceiling
+
+
+def _below_the_plateau(levels: np.ndarray, ceiling: float, black: float) -> float:
+    """A dark frame, a flat field or unequal wells give each pixel its own ceiling, and pile nothing up.
+
+    Bright pixels then have flat crests at about one level, which nothing exceeds though a whole fringe passes there.
+    """
+    crests = np.fmax(np.fmax.reduce(levels), black, dtype=np.float32)
+    top = quantile(crests, 1 - _FEWEST / len(crests))
+    bar = top - _NEAR_THE_TOP * (top - black)
+    bright = levels[:, np.count_nonzero(levels > bar, axis=0) >= _upper(levels)]
+    clipped = bright[:, _is_flat(bright)]
+    is_common = clipped.shape[1] >= max(_FEWEST, 2 * _SELDOM * bright.shape[1])
+    if not is_common or len(set(clipped.argmin(axis=0))) < 3:  # the darkest frame changes as a fringe passes
+        return ceiling
+    low, level, high = np.percentile(clipped.max(axis=0), [25, 50, 75])
+    least = float(level - _MARGIN * (high - low))
+    if level >= ceiling or least < bar or top - level > _RISE * (level - median(clipped.min(axis=0))):
+        return ceiling
+    dimmer = _is_flat(levels[:, (crests < bar) & (crests > (black + bar) / 2)])
+    is_their_shape = np.count_nonzero(dimmer) >= _SELDOM * len(dimmer)
+    return ceiling if is_their_shape else least
+
+
+def _upper(levels: np.ndarray) -> int:
+    """How many samples make a pixel's upper half."""
+    return max(len(levels) // 2, 2)
+
+
+def _is_flat(levels: np.ndarray) -> np.ndarray:
+    """Which pixels have the upper half of their samples (N, M) at one level, and others below it."""
+    ordered = np.sort(levels, axis=0).astype(np.float32)
+    return ordered[-1] - ordered[-_upper(levels)] < _FLAT * (ordered[-1] - ordered[0])
