@@ -6,7 +6,7 @@ from pathlib import Path
 
 import cv2
 import pytest
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 from clearfringe.cli import app
 

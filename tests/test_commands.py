@@ -1,5 +1,6 @@
 import os
 import re
+import signal
 import subprocess
 import sys
 from contextlib import redirect_stdout
@@ -54,7 +55,8 @@ def test_options_reach_the_measurement(bench):
 
 
 @pytest.mark.parametrize(
-    "options", ["--steps 0,90,180", "--steps soon", "--frames 0-3", "--region 1,2", "--denoise m --no-denoise"]
+    "options",
+    ["--steps 0,90,180", "--steps soon", "--turn nan", "--frames 0-3", "--region 1,2", "--denoise m --no-denoise"],
 )
 def test_wrong_usage_exits_with_2(options):
     assert command("measure", "scan", "-o", "out", *options.split()).exit_code == 2
@@ -175,3 +177,8 @@ def test_the_command_prints_to_a_stream_of_text_alone():
     with redirect_stdout(StringIO()) as printed:
         app(["measure", "scan", "-o", "out", "--no-report", "--no-denoise"], standalone_mode=False)
     assert "Wrote the maps" in printed.getvalue()
+
+
+def test_ctrl_c_has_a_status_of_its_own(monkeypatch):
+    monkeypatch.setattr("clearfringe.jobs.single.Job.run", lambda *_: signal.raise_signal(signal.SIGINT))
+    assert command("measure scan -o out").exit_code == 130

@@ -12,7 +12,6 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
-import typer
 from benches import BUMP, RADII, interfered, scanned
 from optics import equal, part, record
 from shell import command, save, write
@@ -137,7 +136,7 @@ def test_every_link_leads_somewhere():
 
 
 def test_every_option_and_name_is_in_the_manual():
-    manual, commands = "".join(page.read_text("utf-8") for page in PAGES), [typer.main.get_command(app)]
+    manual, commands = "".join(page.read_text("utf-8") for page in PAGES), [app]
     for group in commands:
         commands += getattr(group, "commands", {}).values()
     options = {option for one in commands for part in one.params for option in part.opts if option.startswith("--")}

@@ -14,8 +14,8 @@ import cv2
 import numpy as np
 import pytest
 import tifffile
+from click.testing import CliRunner
 from optics import SHAPE, X, Y, error, mirror, record, rms
-from typer.testing import CliRunner
 
 import clearfringe as cf
 from clearfringe.cli import app

@@ -6,9 +6,9 @@ import sys
 from pathlib import Path
 from types import SimpleNamespace
 
+import click.core
 import numpy as np
 import pytest
-import typer.core
 from benches import BLOCK, CROSSED, scanned
 from optics import part, record
 from PIL import Image
@@ -106,7 +106,7 @@ def test_a_report_names_files_without_their_folders(line):
 
 def test_a_quoted_pattern_reaches_us_on_windows(here, monkeypatch, capsys):
     save("in", np.zeros((1, 8, 8), np.uint8))
-    monkeypatch.setattr(typer.core, "os", SimpleNamespace(**vars(os) | {"name": "nt"}))
+    monkeypatch.setattr(click.core, "os", SimpleNamespace(**vars(os) | {"name": "nt"}))
     monkeypatch.setattr(sys, "argv", ["clearfringe", "i?"])
     with pytest.raises(SystemExit):
         app()

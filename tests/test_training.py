@@ -6,9 +6,9 @@ from functools import partial
 
 import numpy as np
 import pytest
+from click.testing import CliRunner
 from optics import SHAPE, X, Y, equal, part, record, rms
 from scipy import ndimage
-from typer.testing import CliRunner
 
 import clearfringe as cf
 from clearfringe.cli import app

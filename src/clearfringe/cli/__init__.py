@@ -2,10 +2,9 @@
 
 import atexit
 import gc
-from typing import Annotated, Any
+from typing import Any
 
-import typer
-from typer.core import TyperGroup
+import click
 
 from clearfringe import __version__
 from clearfringe.cli.analyse import analyse
@@ -20,6 +19,8 @@ from clearfringe.cli.patterns import patterns
 from clearfringe.cli.train import train
 from clearfringe.cli.watch import watch
 
+_INTERRUPTED = 130  # as shells report Ctrl-C
+
 
 def _spare_the_modules() -> None:
     """Searching the libraries' many objects for garbage, as they load and at the exit, takes a sixth of a short run."""
@@ -28,35 +29,31 @@ def _spare_the_modules() -> None:
     atexit.register(gc.freeze)
 
 
-class _Commands(TyperGroup):
+class _Commands(click.Group):
     def main(self, *args: Any, **options: Any) -> Any:
-        """On Windows, Typer would expand even a quoted pattern, and in the order 1, 10, 11, 2."""
+        """On Windows, Click would expand even a quoted pattern, and in the order 1, 10, 11, 2."""
         options["windows_expand_args"] = False
         _spare_the_modules()
         return super().main(*args, **options)
 
+    def invoke(self, ctx: click.Context) -> Any:
+        """Click's own status for Ctrl-C is 1, which here says that the part could not be measured."""
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            ctx.exit(_INTERRUPTED)
 
-app = typer.Typer(
-    cls=_Commands,
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"max_content_width": 120},
-)
-for command in (demo, measure, batch, watch, patterns, analyse, average, export, denoise, train):
-    app.command(short_help=(command.__doc__ or "").split(". ")[0].rstrip(".") + ".")(command)
-app.add_typer(calibrate, name="calibrate")
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        """In the order in which people come to need them."""
+        return list(self.commands)
 
 
-def _show_version(asked: bool) -> None:
-    if asked:
-        typer.echo(f"clearfringe {__version__}")
-        raise typer.Exit
-
-
-@app.callback()
-def _main(
-    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
-) -> None:
+@click.group(cls=_Commands, context_settings={"max_content_width": 120, "show_default": True})
+@click.version_option(__version__, message="clearfringe %(version)s", help="Show the version.")
+def app() -> None:
     """Turn noisy phase-shifted fringe images into a denoised surface with error bars."""
+
+
+for command in (demo, measure, batch, watch, patterns, analyse, average, export, denoise, train, calibrate):
+    command.short_help = (command.help or "").split(". ")[0].rstrip(".") + "."  # which Click would cut to one line
+    app.add_command(command)

@@ -1,30 +1,49 @@
 """`clearfringe analyse`."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Literal
 
-from typer import BadParameter, Exit, Option
+from click import BadParameter, Choice, IntRange, command, option
+from click.exceptions import Exit
 
 from clearfringe.cli import options, values
+from clearfringe.cli.values import PATH, Number
 
 
+@command
+@options.result
+@options.remove
+@option("--region", metavar="X,Y,W,H", help="Use only this rectangle of the sensor.")
+@option("--base", metavar="X,Y,W,H", help="Give the region's step height over this one.")
+@option("--zernike", type=IntRange(1), metavar="TERMS", help="List this many Zernike terms.")
+@option("--basis", type=Choice(["noll", "fringe", "annular"]), help="Of the Zernike terms.")
+@option("--pupil-px", metavar="X,Y,RADIUS", help="Use only this circle, as the pupil.")
+@option("--wavelength-nm", type=Number(1), help="For waves, fringes, Strehl, PSF and MTF.")
+@option("--radius-mm", type=float, help="Of curvature, for the conic of a file's heights.")
+@option("--s-filter-mm", type=Number(0), default=0.0, help="Take shorter wavelengths out of the texture.")
+@option("--l-filter-mm", type=Number(0), default=0.0, help="Take longer wavelengths out of the texture.")
+@option("--profile", metavar="X,Y,X,Y", help="Print the heights along this line, as CSV.")
+@option("--tolerances", type=PATH, metavar="FILE", help="Pass or fail the part by these checks.")
+@options.unit
+@options.pixel_mm
+@option("--json", "as_json", is_flag=True, help="Print one JSON object, with the PSF, MTF and PSD.")
 def analyse(
-    result: options.Result,
-    remove: options.Remove = None,
-    region: Annotated[str | None, Option(metavar="X,Y,W,H", help="Use only this rectangle of the sensor.")] = None,
-    base: Annotated[str | None, Option(metavar="X,Y,W,H", help="Give the region's step height over this one.")] = None,
-    zernike: Annotated[int | None, Option(metavar="TERMS", min=1, help="List this many Zernike terms.")] = None,
-    basis: Annotated[Literal["noll", "fringe", "annular"] | None, Option(help="Of the Zernike terms.")] = None,
-    pupil_px: Annotated[str | None, Option(metavar="X,Y,RADIUS", help="Use only this circle, as the pupil.")] = None,
-    wavelength_nm: Annotated[float | None, Option(min=1, help="For waves, fringes, Strehl, PSF and MTF.")] = None,
-    radius_mm: Annotated[float | None, Option(help="Of curvature, for the conic of a file's heights.")] = None,
-    s_filter_mm: Annotated[float, Option(min=0, help="Take shorter wavelengths out of the texture.")] = 0.0,
-    l_filter_mm: Annotated[float, Option(min=0, help="Take longer wavelengths out of the texture.")] = 0.0,
-    profile: Annotated[str | None, Option(metavar="X,Y,X,Y", help="Print the heights along this line, as CSV.")] = None,
-    tolerances: Annotated[Path | None, Option(metavar="FILE", help="Pass or fail the part by these checks.")] = None,
-    unit: options.Unit = None,
-    pixel_mm: options.PixelSize = None,
-    as_json: Annotated[bool, Option("--json", help="Print one JSON object, with the PSF, MTF and PSD.")] = False,
+    result: Path,
+    remove: Literal["level", "plane", "sphere"] | None,
+    region: str | None,
+    base: str | None,
+    zernike: int | None,
+    basis: Literal["noll", "fringe", "annular"] | None,
+    pupil_px: str | None,
+    wavelength_nm: float | None,
+    radius_mm: float | None,
+    s_filter_mm: float,
+    l_filter_mm: float,
+    profile: str | None,
+    tolerances: Path | None,
+    unit: str | None,
+    pixel_mm: str | None,
+    as_json: bool,
 ) -> None:
     """Figures from heights: PV, RMS, Strehl, form, texture, a radius, a step, Zernike terms or a profile."""
     boxes = [text and values.region(text, name) for name, text in (("--region", region), ("--base", base))]

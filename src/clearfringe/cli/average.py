@@ -1,25 +1,23 @@
 """`clearfringe average`."""
 
-from typing import Annotated
+from collections.abc import Sequence
+from pathlib import Path
 
-from typer import Argument, Option
+from click import command, option
 
 from clearfringe.cli import options, values
 from clearfringe.jobs.settings import Settings
 
 
 @options.taking("model", "no_denoise", "device", "subtract", *options.DELIVERY)
+@command
+@options.inputs("Results, files of heights, or a folder of results.", "RESULT...")
+@options.out
+@option("--no-register", is_flag=True, help="Do not follow the part, as for an error that is fixed in the view.")
+@options.unit
+@options.pixel_mm
 def average(
-    inputs: Annotated[
-        list[str], Argument(metavar="RESULT...", help="Results, files of heights, or a folder of results.")
-    ],
-    out: options.Out,
-    settings: Settings,
-    no_register: Annotated[
-        bool, Option("--no-register", help="Do not follow the part, as for an error that is fixed in the view.")
-    ] = False,
-    unit: options.Unit = None,
-    pixel_mm: options.PixelSize = None,
+    inputs: Sequence[str], out: Path, settings: Settings, no_register: bool, unit: str | None, pixel_mm: str | None
 ) -> None:
     """Average results of one part, and write the mean with its sigma."""
     from clearfringe.cli import terminal

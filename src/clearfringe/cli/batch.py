@@ -1,30 +1,25 @@
 """`clearfringe batch`."""
 
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Annotated
+from pathlib import Path
 
-from typer import Argument, BadParameter, Exit, Option
+from click import BadParameter, IntRange, command, option
+from click.exceptions import Exit
 
 from clearfringe.cli import options
 from clearfringe.jobs.settings import Settings
 
 
-@options.taking(
-    *options.READING, *options.PATTERNS, *options.PHASE, *options.LENGTHS, *options.SECOND, *options.DELIVERY
-)
+@options.taking(*options.MEASURING)
+@command
+@options.inputs("Captures' folders or stacks, patterns, or a folder of them.")
+@options.out
+@option("--each-frame", is_flag=True, help="Measure every picture, or every frame of a video, by itself.")
+@option("--workers", type=IntRange(1, 1024), metavar="COUNT", help="Processes on this machine. By default, one a core.")
+@option("--scheduler", metavar="ADDRESS", help="Use this Dask cluster instead.")
 def batch(
-    inputs: Annotated[
-        list[str], Argument(metavar="INPUT...", help="Captures' folders or stacks, patterns, or a folder of them.")
-    ],
-    out: options.Out,
-    settings: Settings,
-    each_frame: Annotated[
-        bool, Option("--each-frame", help="Measure every picture, or every frame of a video, by itself.")
-    ] = False,
-    workers: Annotated[
-        int | None, Option(min=1, max=1024, help="Processes on this machine. By default, one a core.")
-    ] = None,
-    scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Use this Dask cluster instead.")] = None,
+    inputs: Sequence[str], out: Path, settings: Settings, each_frame: bool, workers: int | None, scheduler: str | None
 ) -> None:
     """Measure many captures, each into its own folder, with one table. Run the same command again to resume."""
     from clearfringe.cli import terminal

@@ -1,47 +1,45 @@
 """`clearfringe calibrate`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
-from typer import Argument, Option
+from click import BadParameter, Group, Option, argument, option
 
 from clearfringe.cli import options, values
+from clearfringe.cli.values import FILE, Number
 from clearfringe.jobs.settings import Settings
 
 if TYPE_CHECKING:
     from clearfringe.calibration import Calibration, Target
 
-calibrate = typer.Typer(
-    no_args_is_help=True, rich_markup_mode=None, help="Make a rig file from captures of a plate or a board."
-)
-
-Inputs = Annotated[
-    list[str], Argument(metavar="INPUT...", help="A folder or stack for each pose, or a folder of them.")
-]
-RigFile = Annotated[Path, Option("--out", "-o", dir_okay=False, help="The rig file to write.")]
-Squares = Annotated[str | None, Option(metavar="WxH", help="A board's squares across and down, like 12x9.")]
-SquareMm = Annotated[float | None, Option(help="The side of a square, as measured on the board.")]
-Markers = Annotated[str | None, Option(metavar="NAME", help="A ChArUco board's dictionary, like 5X5_100.")]
-MarkerMm = Annotated[float | None, Option(help="The side of its markers.")]
-Circles = Annotated[str | None, Option(metavar="WxH", help="A grid's dots in a row, and its rows, like 10x7.")]
-PitchMm = Annotated[float | None, Option(help="From one dot's centre to the next along a row, not diagonally.")]
-Asymmetric = Annotated[bool, Option("--asymmetric", help="Every second row of dots is shifted by half the pitch.")]
 MakeBoard = Callable[[], "Target"]
 
+calibrate = Group("calibrate", help="Make a rig file from captures of a plate or a board.")
+
+_inputs = options.inputs("A folder or stack for each pose, or a folder of them.")
+_rig_file = option("--out", "-o", type=FILE, required=True, help="The rig file to write.")
 _SHARED = ("frames", "dataset", "frame_axis", "channel", "bayer", *options.PATTERNS, *options.PHASE)
+_BOARD = [
+    Option(["--squares"], metavar="WxH", help="A board's squares across and down, like 12x9."),
+    Option(["--square-mm"], type=float, help="The side of a square, as measured on the board."),
+    Option(["--markers"], metavar="NAME", help="A ChArUco board's dictionary, like 5X5_100."),
+    Option(["--marker-mm"], type=float, help="The side of its markers."),
+    Option(["--circles"], metavar="WxH", help="A grid's dots in a row, and its rows, like 10x7."),
+    Option(["--pitch-mm"], type=float, help="From one dot's centre to the next along a row, not diagonally."),
+    Option(["--asymmetric"], is_flag=True, help="Every second row of dots is shifted by half the pitch."),
+]
 
 
 def _board(
-    squares: Squares = None,
-    square_mm: SquareMm = None,
-    markers: Markers = None,
-    marker_mm: MarkerMm = None,
-    circles: Circles = None,
-    pitch_mm: PitchMm = None,
-    asymmetric: Asymmetric = False,
+    squares: str | None,
+    square_mm: float | None,
+    markers: str | None,
+    marker_mm: float | None,
+    circles: str | None,
+    pitch_mm: float | None,
+    asymmetric: bool,
 ) -> MakeBoard:
     """The board checks its sizes when it is made, which has to wait until the terminal can tell a refusal."""
     from clearfringe.calibration import Board, DotGrid
@@ -52,19 +50,27 @@ def _board(
     if circles and pitch_mm is not None and not (squares or square_mm or markers or marker_mm):
         across, down = values.whole_numbers(circles, "--circles", "10x7", 2)
         return partial(DotGrid, (across, down), pitch_mm, asymmetric)
-    raise typer.BadParameter("describe the board by --squares and --square-mm, or by --circles and --pitch-mm")
+    raise BadParameter("describe the board by --squares and --square-mm, or by --circles and --pitch-mm")
 
 
-@calibrate.command(short_help="From a flat plate at known heights.")
 @options.taking(*_SHARED)
+@calibrate.command(short_help="From a flat plate at known heights.")
+@_inputs
+@_rig_file
+@option("--heights-mm", required=True, metavar="LIST", help="The plate's height in each input, toward the camera.")
+@option("--pixel-mm", type=Number(1e-9, 1e9), required=True, help="The size of a pixel at height 0.")
+@option(
+    "--distance-mm", type=Number(1e-9), required=True, help="From the camera to height 0, or inf if it is telecentric."
+)
+@options.overwrite
 def planes(
-    inputs: Inputs,
-    out: RigFile,
-    heights_mm: Annotated[str, Option(metavar="LIST", help="The plate's height in each input, toward the camera.")],
-    pixel_mm: Annotated[float, Option(min=1e-9, max=1e9, help="The size of a pixel at height 0.")],
-    distance_mm: Annotated[float, Option(min=1e-9, help="From the camera to height 0, or inf if it is telecentric.")],
+    inputs: Sequence[str],
+    out: Path,
+    heights_mm: str,
+    pixel_mm: float,
+    distance_mm: float,
     settings: Settings,
-    overwrite: options.Overwrite = False,
+    overwrite: bool,
 ) -> None:
     """A per-pixel rig, from a flat plate at four or more known heights."""
     heights = values.numbers(heights_mm, "--heights-mm", "0,10,20,30")
@@ -82,16 +88,13 @@ def planes(
     terminal.say(f"Wrote {out}, and its maps beside it.")
 
 
-@calibrate.command(short_help="A camera and a projector, from a board in several poses.")
 @options.taking(*_SHARED)
-@options.gathering("make_board", _board)
-def boards(
-    inputs: Inputs,
-    out: RigFile,
-    settings: Settings,
-    make_board: MakeBoard,
-    overwrite: options.Overwrite = False,
-) -> None:
+@options.gathering("make_board", _board, _BOARD)
+@calibrate.command(short_help="A camera and a projector, from a board in several poses.")
+@_inputs
+@_rig_file
+@options.overwrite
+def boards(inputs: Sequence[str], out: Path, settings: Settings, make_board: MakeBoard, overwrite: bool) -> None:
     """A camera-projector rig, from captures of a chessboard, a ChArUco board or a grid of dots in several poses."""
     from clearfringe.cli import terminal
     from clearfringe.io.folder import check_new
@@ -105,17 +108,14 @@ def boards(
     _tell(found, out, page)
 
 
-@calibrate.command(short_help="Two cameras, from pairs of pictures of a board.")
 @options.taking("channel", "bayer")
-@options.gathering("make_board", _board)
-def cameras(
-    first: Annotated[str, Argument(metavar="FIRST", help="The first camera's pictures: a folder or a quoted pattern.")],
-    second: Annotated[str, Argument(metavar="SECOND", help="The second camera's, with the same numbers.")],
-    out: RigFile,
-    settings: Settings,
-    make_board: MakeBoard,
-    overwrite: options.Overwrite = False,
-) -> None:
+@options.gathering("make_board", _board, _BOARD)
+@calibrate.command(short_help="Two cameras, from pairs of pictures of a board.")
+@argument("first", help="The first camera's pictures: a folder or a quoted pattern.")
+@argument("second", help="The second camera's, with the same numbers.")
+@_rig_file
+@options.overwrite
+def cameras(first: str, second: str, out: Path, settings: Settings, make_board: MakeBoard, overwrite: bool) -> None:
     """A rig of two cameras, from each one's plain pictures of a board in several poses."""
     from clearfringe.cli import terminal
     from clearfringe.io.folder import check_new

@@ -1,35 +1,28 @@
 """`clearfringe demo`."""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
 
-from typer import Argument, Option
+from click import Choice, IntRange, argument, command, option
 
-
-class Bench(StrEnum):
-    SCANNER = "scanner"
-    INTERFEROMETER = "interferometer"
-    ONE_FRAME = "one-frame"
-
+from clearfringe.cli.values import FOLDER
 
 _FIRST_MEASUREMENT = {
-    Bench.SCANNER: "parts/1 --sequence sequence.toml",
-    Bench.INTERFEROMETER: "shots/1",
-    Bench.ONE_FRAME: "pictures/1.png",
+    "scanner": "parts/1 --sequence sequence.toml",
+    "interferometer": "shots/1",
+    "one-frame": "pictures/1.png",
 }
 
 
-def demo(
-    bench: Annotated[
-        Bench | None, Argument(help="Write this bench's frames, rig and tolerances, to follow its guide with.")
-    ] = None,
-    out: Annotated[
-        Path | None,
-        Option("--out", "-o", file_okay=False, help="The folder to write. By default clearfringe-demo, or BENCH-demo."),
-    ] = None,
-    seed: Annotated[int, Option(min=0, help="Draws other noise.")] = 0,
-) -> None:
+@command
+@argument(
+    "bench",
+    type=Choice(list(_FIRST_MEASUREMENT)),
+    required=False,
+    help="Write this bench's frames, rig and tolerances, to follow its guide with.",
+)
+@option("--out", "-o", type=FOLDER, help="The folder to write. By default clearfringe-demo, or BENCH-demo.")
+@option("--seed", type=IntRange(0), default=0, help="Draws other noise.")
+def demo(bench: str | None, out: Path | None, seed: int) -> None:
     """Measure a simulated part, or write a simulated bench's files to practise on. No hardware is needed."""
     out = out or Path(f"{bench or 'clearfringe'}-demo")
     if bench:
@@ -48,7 +41,7 @@ def _measure(out: Path, seed: int) -> None:
     terminal.conclude(summary, out)
 
 
-def _leave_files(bench: Bench, out: Path, seed: int) -> None:
+def _leave_files(bench: str, out: Path, seed: int) -> None:
     from clearfringe.cli import terminal
     from clearfringe.jobs.demo import leave_practice
 

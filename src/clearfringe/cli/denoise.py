@@ -1,34 +1,46 @@
 """`clearfringe denoise`."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
 
-import typer
-from typer import Option
+from click import command, option
 
 from clearfringe.cli import options
+from clearfringe.cli.values import PATH
+from clearfringe.jobs.settings import Settings
 
 _NOTABLE = 0.005  # of a map: the least that rounds to 1 %
 
 
+@options.taking("device")
+@command
+@options.inputs("Files, folders or patterns.")
+@option("--out", "-o", type=PATH, required=True, help="A file for one input, or else a folder.")
+@option("--wrapped", is_flag=True, help="The inputs are wrapped phase maps.")
+@options.turn
+@option("--model", type=PATH, multiple=True, help="A model file. Repeat it to average several.")
+@option("--ensemble", is_flag=True, help="Average over the 8 flips and turns.")
+@option("--no-guard", "bare", is_flag=True, help="Give back no detail that the network took for noise.")
+@options.overwrite
 def denoise(
-    inputs: Annotated[list[str], typer.Argument(metavar="INPUT...", help="Files, folders or patterns.")],
-    out: Annotated[Path, Option("--out", "-o", help="A file for one input, or else a folder.")],
-    wrapped: Annotated[bool, Option("--wrapped", help="The inputs are wrapped phase maps.")] = False,
-    turn: options.Turn = None,
-    model: Annotated[list[Path] | None, Option(help="A model file. Repeat it to average several.")] = None,
-    ensemble: Annotated[bool, Option("--ensemble", help="Average over the 8 flips and turns.")] = False,
-    bare: Annotated[bool, Option("--no-guard", help="Give back no detail that the network took for noise.")] = False,
-    device: options.Device = "cpu",
-    overwrite: options.Overwrite = False,
+    inputs: Sequence[str],
+    out: Path,
+    wrapped: bool,
+    turn: float | None,
+    model: Sequence[Path],
+    ensemble: bool,
+    bare: bool,
+    overwrite: bool,
+    settings: Settings,
 ) -> None:
     """Denoise single images or wrapped phase maps, and keep their bit depth."""
     from clearfringe.cli import terminal
     from clearfringe.jobs import cleaning
 
+    wrapped = wrapped or turn is not None
     with terminal.working() as progress:
         written = cleaning.denoise_files(
-            inputs, out, wrapped or turn is not None, turn, model, ensemble, not bare, overwrite, device, progress
+            inputs, out, wrapped, turn, model, ensemble, not bare, overwrite, settings.device, progress
         )
     for file, share in written:
         if share >= _NOTABLE:

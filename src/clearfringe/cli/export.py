@@ -1,23 +1,29 @@
 """`clearfringe export`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Literal
 
-from typer import Option
+from click import command, option
 
 from clearfringe.cli import options, values
 
 
+@command
+@options.result
+@option("--out", "-o", type=values.FILE, required=True, help=".ply, .stl, .xyz, .csv, .x3p, .dat, .gsf, .tif or .npz")
+@option("--mesh", is_flag=True, help="Join a PLY's points into triangles.")
+@options.remove
+@options.unit
+@options.pixel_mm
+@options.overwrite
 def export(
-    result: options.Result,
-    out: Annotated[
-        Path, Option("--out", "-o", dir_okay=False, help=".ply, .stl, .xyz, .csv, .x3p, .dat, .gsf, .tif or .npz")
-    ],
-    mesh: Annotated[bool, Option("--mesh", help="Join a PLY's points into triangles.")] = False,
-    remove: options.Remove = None,
-    unit: options.Unit = None,
-    pixel_mm: options.PixelSize = None,
-    overwrite: options.Overwrite = False,
+    result: Path,
+    out: Path,
+    mesh: bool,
+    remove: Literal["level", "plane", "sphere"] | None,
+    unit: str | None,
+    pixel_mm: str | None,
+    overwrite: bool,
 ) -> None:
     """Write a result's surface in another program's format."""
     from clearfringe import analysis, io

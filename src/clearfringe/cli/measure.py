@@ -1,25 +1,22 @@
 """`clearfringe measure`."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
 
-from typer import Argument, Option
+from click import command, option
 
 from clearfringe.cli import options
 from clearfringe.jobs.settings import Settings
 
 
-@options.taking(
-    *options.READING, *options.PATTERNS, *options.PHASE, *options.LENGTHS, *options.SECOND, *options.DELIVERY
-)
-def measure(
-    inputs: Annotated[list[str], Argument(metavar="INPUT...", help="A folder, a pattern, a stack, or files in order.")],
-    out: options.Out,
-    settings: Settings,
-    wrapped: Annotated[bool, Option("--wrapped", help="The input is a wrapped phase map.")] = False,
-    turn: options.Turn = None,
-) -> None:
+@options.taking(*options.MEASURING)
+@command
+@options.inputs("A folder, a pattern, a stack, or files in order.")
+@options.out
+@option("--wrapped", is_flag=True, help="The input is a wrapped phase map.")
+@options.turn
+def measure(inputs: Sequence[str], out: Path, settings: Settings, wrapped: bool, turn: float | None) -> None:
     """Measure a capture: find the steps, denoise, unwrap, and write the maps and a report."""
     from clearfringe.cli import terminal
     from clearfringe.jobs.single import Job

@@ -1,22 +1,20 @@
 """`clearfringe patterns`."""
 
-from typing import Annotated, Literal
+from pathlib import Path
 
-from typer import Option
+from click import Choice, IntRange, command, option
 
 from clearfringe.cli import options, values
 
 
-def patterns(
-    out: options.Out,
-    size: Annotated[str, Option(metavar="WxH", help="The projector's pixels, like 1920x1080.")],
-    fringes: Annotated[
-        str | None, Option(metavar="COUNTS", help="Fringes across each pattern: 1,8,64, or 64 with a Gray code.")
-    ] = None,
-    steps: Annotated[int, Option(min=3, max=100, help="Equal steps for each frequency.")] = 4,
-    codes: Annotated[Literal["columns", "rows", "both"], Option(help="What the patterns code.")] = "columns",
-    gray: Annotated[Literal["plain", "inverse", "complementary"] | None, Option(help="Add a Gray code.")] = None,
-) -> None:
+@command
+@options.out
+@option("--size", required=True, metavar="WxH", help="The projector's pixels, like 1920x1080.")
+@option("--fringes", metavar="COUNTS", help="Fringes across each pattern: 1,8,64, or 64 with a Gray code.")
+@option("--steps", type=IntRange(3, 100), default=4, metavar="COUNT", help="Equal steps for each frequency.")
+@option("--codes", type=Choice(["columns", "rows", "both"]), default="columns", help="What the patterns code.")
+@option("--gray", type=Choice(["plain", "inverse", "complementary"]), help="Add a Gray code.")
+def patterns(out: Path, size: str, fringes: str | None, steps: int, codes: str, gray: str | None) -> None:
     """Write the images to project, and the sequence file that describes them."""
     width, height = values.whole_numbers(size, "--size", "1920x1080", 2)
     counts = values.numbers(fringes or ("64" if gray else "1,8,64"), "--fringes", "1,8,64")

@@ -9,7 +9,7 @@ from contextlib import contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 
-import typer
+from click.exceptions import Exit
 from rich.console import Console
 from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeRemainingColumn
 
@@ -41,7 +41,7 @@ def conclude(summary: Summary, out: Path) -> None:
     if summary.checks:
         pronounce(summary.verdict, summary.checks)
     say(f"Wrote the maps and {out / ('report.html' if 'report.html' in summary.files else 'summary.json')}")
-    raise typer.Exit(exit_status(summary.verdict))
+    raise Exit(exit_status(summary.verdict))
 
 
 def pronounce(verdict: str, checks: list[Outcome]) -> None:
@@ -81,7 +81,7 @@ def working(result: Path | None = None) -> Iterator[Callable[..., None]]:
         say(f"Error: {_OUT_OF_MEMORY if isinstance(error, MemoryError) else error}", error=True)
         if result and (warning := earlier_result(result)):
             say(warning, error=True)
-        raise typer.Exit(1) from None
+        raise Exit(1) from None
 
 
 @contextmanager

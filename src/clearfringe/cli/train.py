@@ -1,49 +1,58 @@
 """`clearfringe train`."""
 
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING
 
-import typer
-from typer import Option
+from click import BadParameter, Choice, IntRange, command, option
 
 from clearfringe.cli import options
+from clearfringe.cli.values import FILE, PATH, Number
 from clearfringe.jobs.settings import Settings
 
 if TYPE_CHECKING:
     from clearfringe.learn.adaptation import Outcome
 
 
-@options.taking(*options.READING, "fringes", "sequence", "saturation", "mask")
+@options.taking(*options.READING, "fringes", "sequence", "saturation", "mask", "device")
+@command
+@options.inputs("Noisy data: each capture's folder or stack, or images.")
+@option("--out", "-o", type=FILE, required=True, help="The model file to write.")
+@option(
+    "--data",
+    type=Choice(["captures", "images", "wrapped"]),
+    help="What the inputs are. By default captures, if the first one holds shifting fringes, and else images.",
+)
+@options.turn
+@option("--minutes", type=Number(0.01, 100_000), default=10, help="The time to train for.")
+@option(
+    "--steps", type=IntRange(1), metavar="COUNT", help="Train for this many steps instead, which repeats a run exactly."
+)
+@option("--seed", type=IntRange(0, 10**9), default=0)
+@option("--start", type=PATH, metavar="MODEL", help="Start from this model, or a run's folder.")
+@option("--from-scratch", is_flag=True, help="Start from random weights.")
+@option(
+    "--preset",
+    type=Choice(["dual-domain", "dual-domain-baseline", "decay2distill"]),
+    help="A paper's network and settings, from random weights.",
+)
+@option("--objective", metavar="NAME", help="By default, the best one that the data allow.")
+@option("--keep-new", is_flag=True, help="Write the new model even if it scores worse.")
 def train(
-    inputs: Annotated[
-        list[str], typer.Argument(metavar="INPUT...", help="Noisy data: each capture's folder or stack, or images.")
-    ],
-    out: Annotated[Path, Option("--out", "-o", dir_okay=False, help="The model file to write.")],
+    inputs: Sequence[str],
+    out: Path,
     settings: Settings,
-    data: Annotated[
-        Literal["captures", "images", "wrapped"] | None,
-        Option(
-            help="What the inputs are. By default captures, if the first one holds shifting fringes, and else images."
-        ),
-    ] = None,
-    turn: options.Turn = None,
-    minutes: Annotated[float, Option(min=0.01, max=100_000, help="The time to train for.")] = 10,
-    steps: Annotated[
-        int | None, Option(min=1, help="Train for this many steps instead, which repeats a run exactly.")
-    ] = None,
-    seed: Annotated[int, Option(min=0, max=10**9)] = 0,
-    start: Annotated[Path | None, Option(metavar="MODEL", help="Start from this model, or a run's folder.")] = None,
-    from_scratch: Annotated[bool, Option("--from-scratch", help="Start from random weights.")] = False,
-    preset: Annotated[
-        Literal["dual-domain", "dual-domain-baseline", "decay2distill"] | None,
-        Option(help="A paper's network and settings, from random weights."),
-    ] = None,
-    objective: Annotated[
-        str | None, Option(metavar="NAME", help="By default, the best one that the data allow.")
-    ] = None,
-    keep_new: Annotated[bool, Option("--keep-new", help="Write the new model even if it scores worse.")] = False,
-    device: options.Device = "cpu",
+    data: str | None,
+    turn: float | None,
+    minutes: float,
+    steps: int | None,
+    seed: int,
+    start: Path | None,
+    from_scratch: bool,
+    preset: str | None,
+    objective: str | None,
+    keep_new: bool,
 ) -> None:
     """Adapt a denoiser to your camera, from noisy data alone. Run the same command again to resume."""
     from clearfringe.cli import terminal
@@ -58,7 +67,7 @@ def train(
             from clearfringe.learn.objectives import LABEL_FREE
             from clearfringe.learn.requests import Request
         if objective not in (None, *LABEL_FREE):
-            raise typer.BadParameter(f"choose from {', '.join(LABEL_FREE)}", param_hint="--objective")
+            raise BadParameter(f"choose from {', '.join(LABEL_FREE)}", param_hint="--objective")
         progress("Reading")
         if start:
             note_inputs(start)
@@ -68,7 +77,7 @@ def train(
         outcome = adapt(
             material,
             out,
-            Request(minutes, steps, seed, objective, preset, start, from_scratch, keep_new, device),
+            Request(minutes, steps, seed, objective, preset, start, from_scratch, keep_new, settings.device),
             progress,
             tell,
         )

@@ -2,8 +2,25 @@
 
 import math
 import re
+from pathlib import Path
+from typing import Any
 
-import typer
+import click
+
+PATH = click.Path(path_type=Path)
+FILE = click.Path(dir_okay=False, path_type=Path)
+FOLDER = click.Path(file_okay=False, path_type=Path)
+
+
+class Number(click.FloatRange):
+    """Click's own range lets NaN through."""
+
+    name = "number"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        if math.isnan(number := super().convert(value, param, ctx)):
+            self.fail(f"{value} is no number.", param, ctx)
+        return number
 
 
 def numbers(text: str, option: str, example: str, count: int | None = None) -> tuple[float, ...]:
@@ -12,14 +29,14 @@ def numbers(text: str, option: str, example: str, count: int | None = None) -> t
     except ValueError:
         found = ()
     if not found or count not in (None, len(found)) or not all(map(math.isfinite, found)):
-        raise typer.BadParameter(f"give numbers like {example}", param_hint=option)
+        raise click.BadParameter(f"give numbers like {example}", param_hint=option)
     return found
 
 
 def whole_numbers(text: str, option: str, example: str, count: int) -> tuple[int, ...]:
     found = numbers(text, option, example, count)
     if not all(number.is_integer() for number in found):
-        raise typer.BadParameter(f"give whole numbers like {example}", param_hint=option)
+        raise click.BadParameter(f"give whole numbers like {example}", param_hint=option)
     return tuple(map(int, found))
 
 
@@ -33,7 +50,7 @@ def pixel_size(text: str | None) -> tuple[float, ...] | None:
         return None
     sizes = numbers(text, "--pixel-mm", "0.05, or 0.05,0.06 for across and down")
     if len(sizes) > 2 or min(sizes) <= 0:
-        raise typer.BadParameter("give one or two positive sizes, with a decimal point", param_hint="--pixel-mm")
+        raise click.BadParameter("give one or two positive sizes, with a decimal point", param_hint="--pixel-mm")
     return sizes
 
 
@@ -44,12 +61,12 @@ def steps(text: str) -> str | tuple[float, ...]:
     bare, degrees = re.subn(r"deg(rees)?|°", "", text)
     angles = numbers(bare, "--steps", "0,1.57,3.14 in radians or 0,90,180deg, or else auto or equal")
     if not degrees and max(map(abs, angles)) >= 30 and all(angle.is_integer() for angle in angles):
-        raise typer.BadParameter(f"these look like degrees, so write {text}deg", param_hint="--steps")
+        raise click.BadParameter(f"these look like degrees, so write {text}deg", param_hint="--steps")
     return tuple(map(math.radians, angles)) if degrees else angles
 
 
 def frame_range(text: str) -> tuple[int, int | None]:
     match = re.fullmatch(r"\s*([1-9]\d*)\s*[-–]\s*([1-9]\d*)?\s*", text)
     if not match:
-        raise typer.BadParameter("give the first and the last frame, counted from 1, like 1-6", param_hint="--frames")
+        raise click.BadParameter("give the first and the last frame, counted from 1, like 1-6", param_hint="--frames")
     return int(match[1]), int(match[2]) if match[2] else None

@@ -1,35 +1,45 @@
 """`clearfringe watch`."""
 
 import sys
-from typing import Annotated, Literal
+from pathlib import Path
+from typing import Literal
 
-from typer import Argument, Option
+from click import Choice, argument, command, option
 
 from clearfringe.cli import options
+from clearfringe.cli.values import Number
 from clearfringe.jobs.settings import Settings
 
 
 @options.taking(*options.READING, "saturation", *options.PHASE, *options.LENGTHS, *options.DELIVERY)
+@command
+@argument("source", help="A folder that is being filled, a video, camera:N, or genicam:PRODUCER.cti.")
+@options.out
+@option("--tolerance", type=Number(0), default=0.05, help="The RMS phase error to reach before denoising, in radians.")
+@option(
+    "--stop",
+    type=Choice(["error", "gamma", "gamma-minimum"]),
+    default="error",
+    help="Stop on the predicted error, or on gamma, which says how unevenly the steps are spread.",
+)
+@option("--gamma", type=Number(0, 1), default=0.1, help="The threshold for --stop gamma.")
+@option("--timeout", type=Number(0), default=600, help="Seconds after which to write the best result so far.")
+@option(
+    "--existing",
+    type=Choice(["use", "skip"]),
+    help="For files that are in the folder already. By default they are used, but give no pass.",
+)
+@option("--show", is_flag=True, help="Show a live page in the browser, served to this machine only.")
 def watch(
-    source: Annotated[str, Argument(help="A folder that is being filled, a video, camera:N, or genicam:PRODUCER.cti.")],
-    out: options.Out,
+    source: str,
+    out: Path,
     settings: Settings,
-    tolerance: Annotated[
-        float, Option(min=0, help="The RMS phase error to reach before denoising, in radians.")
-    ] = 0.05,
-    stop: Annotated[
-        Literal["error", "gamma", "gamma-minimum"],
-        Option(help="Stop on the predicted error, or on gamma, which says how unevenly the steps are spread."),
-    ] = "error",
-    gamma: Annotated[float, Option(min=0, max=1, help="The threshold for --stop gamma.")] = 0.1,
-    timeout: Annotated[float, Option(min=0, help="Seconds after which to write the best result so far.")] = 600,
-    existing: Annotated[
-        Literal["use", "skip"] | None,
-        Option(help="For files that are in the folder already. By default they are used, but give no pass."),
-    ] = None,
-    show: Annotated[
-        bool, Option("--show", help="Show a live page in the browser, served to this machine only.")
-    ] = False,
+    tolerance: float,
+    stop: Literal["error", "gamma", "gamma-minimum"],
+    gamma: float,
+    timeout: float,
+    existing: Literal["use", "skip"] | None,
+    show: bool,
 ) -> None:
     """Measure while frames arrive, with any steps at all, and stop when the phase is good enough."""
     from clearfringe.cli import terminal

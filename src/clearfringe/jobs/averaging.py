@@ -1,5 +1,6 @@
 """Stored results, averaged into another."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from clearfringe import io, pipeline
@@ -11,7 +12,7 @@ from clearfringe.results import Summary
 
 
 def run_average(
-    inputs: list[str], out: Path, settings: Settings, register: bool, scale: Scale, progress: pipeline.Progress
+    inputs: Sequence[str], out: Path, settings: Settings, register: bool, scale: Scale, progress: pipeline.Progress
 ) -> Summary:
     job, folders = Job(settings, progress), list_results(inputs, out)
     io.check_destination(out)

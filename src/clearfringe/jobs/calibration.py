@@ -19,7 +19,7 @@ from clearfringe.results.errors import located
 
 
 def calibrate_from_planes(
-    inputs: list[str],
+    inputs: Sequence[str],
     out: Path,
     settings: Settings,
     progress: Callable[..., None],
@@ -38,7 +38,7 @@ def calibrate_from_planes(
 
 
 def calibrate_from_boards(
-    inputs: list[str], out: Path, settings: Settings, progress: Callable[..., None], board: Target
+    inputs: Sequence[str], out: Path, settings: Settings, progress: Callable[..., None], board: Target
 ) -> Calibration:
     """A camera and a projector, from a capture of each pose."""
     job, sources, sightings = Job(settings), list_captures(inputs), []

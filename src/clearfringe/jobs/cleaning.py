@@ -1,7 +1,7 @@
 """Single images and wrapped maps, denoised from files to files."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -26,11 +26,11 @@ class Written(NamedTuple):
 
 
 def denoise_files(
-    inputs: list[str],
+    inputs: Sequence[str],
     out: Path,
     wrapped: bool,
     levels_a_turn: float | None,
-    models: list[Path] | None,
+    models: Sequence[Path],
     ensemble: bool,
     guard: bool,
     overwrite: bool,
@@ -38,7 +38,7 @@ def denoise_files(
     progress: Callable[[str], None],
 ) -> list[Written]:
     files = every_file(inputs)
-    note_inputs(*files, *models or ())
+    note_inputs(*files, *models)
     progress("Reading")
     targets = _targets(files, out, overwrite)  # reads every file, so that a bad one stops the run before any is written
     turns = [turn_of(_read(file), file, levels_a_turn) if wrapped else None for file in files]

@@ -2,7 +2,6 @@
 
 import math
 from pathlib import Path
-from typing import Literal
 
 from clearfringe.io.descriptions import explaining
 from clearfringe.io.patterns import write_patterns
@@ -13,13 +12,11 @@ from clearfringe.simulation import draw_patterns
 
 _SHORTEST_PERIOD_PX = 4
 
-GrayKind = Literal["plain", "inverse", "complementary"]
-
 
 def make_patterns(
-    out: Path, projector_px: tuple[int, int], fringes: tuple[float, ...], steps: int, codes: str, gray: GrayKind | None
+    out: Path, projector_px: tuple[int, int], fringes: tuple[float, ...], steps: int, codes: str, gray: str | None
 ) -> Sequence:
-    """`codes` is "columns", "rows" or "both"."""
+    """`codes` is "columns", "rows" or "both", and `gray` is "plain", "inverse" or "complementary"."""
     directions: tuple[Direction, ...] = ("columns", "rows")
     with explaining("These patterns"):
         blocks: list[Fringes | Gray] = []
@@ -33,7 +30,7 @@ def make_patterns(
 
 
 def _blocks(
-    direction: Direction, pixels: int, fringes: tuple[float, ...], steps: int, gray: GrayKind | None
+    direction: Direction, pixels: int, fringes: tuple[float, ...], steps: int, gray: str | None
 ) -> list[Fringes | Gray]:
     most, coarsest = pixels // _SHORTEST_PERIOD_PX, min(fringes)
     if coarsest <= 0 or max(fringes) > most:

@@ -1,6 +1,6 @@
 """From a user's files to the material that `train` learns from."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -16,7 +16,7 @@ from clearfringe.results.errors import located
 
 
 def gather(
-    inputs: list[str], data: str | None, turn: float | None, settings: Settings, tell: Callable[[str], None]
+    inputs: Sequence[str], data: str | None, turn: float | None, settings: Settings, tell: Callable[[str], None]
 ) -> material.Material:
     """`data` is "captures", "images" or "wrapped". By default it is captures, if the first input is one."""
     job = Job(replace(settings, denoise=False))
@@ -42,7 +42,7 @@ def _numbered(source: str, part: str, count: int) -> list[str]:
     return [source] if count == 1 else [f"{source} ({part} {number + 1})" for number in range(count)]
 
 
-def _groups(job: Job, inputs: list[str]) -> Iterator[tuple[str, np.ndarray, Phasor]]:
+def _groups(job: Job, inputs: Sequence[str]) -> Iterator[tuple[str, np.ndarray, Phasor]]:
     """The name, the frames and the raw phasor of each frequency, in each direction, of each capture."""
     for source in inputs:
         with located(source):
