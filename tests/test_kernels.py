@@ -264,9 +264,11 @@ def test_threads_demodulate_side_by_side_and_leave_blas_as_it_was(monkeypatch):
 
 
 def test_a_containers_quota_limits_the_threads(monkeypatch):
-    monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", 64)
+    monkeypatch.setenv("NUMBA_NUM_THREADS", "64")
     monkeypatch.setattr(kernels, "_usable_cores", lambda: 3)
     assert kernels.thread_count() == 3
+    monkeypatch.setenv("NUMBA_NUM_THREADS", "2")
+    assert kernels.thread_count() == 2
 
 
 def doubled(value):
@@ -286,9 +288,12 @@ def test_the_cache_is_written_under_a_lock_and_survives_an_index_of_another_vers
         assert compiling.result() == 4
     (index,) = tmp_path.rglob("*.nbi")
     index.write_bytes(index.read_bytes().replace(b"numba.core", b"numba.gone"))
-    assert kernels.kernel(doubled)(3) == 6
-    again = kernels.kernel(doubled)
-    assert again(4) == 8 and again.stats.cache_hits
+    compiled = []
+    with kernels.when_compiling(compiled.append):
+        assert kernels.kernel(doubled)(3) == 6
+        again = kernels.kernel(doubled)
+        assert again(4) == 8 and again.stats.cache_hits
+    assert compiled == [__name__]
 
 
 def test_calls_side_by_side_may_be_nested_deeper_than_there_are_threads(monkeypatch):

@@ -2,82 +2,96 @@
 
 Kernels release the GIL and run on a plain thread pool, one band of rows each. Numba's own parallel layers would
 compile slower, and they abort when two Python threads measure at once or when a process forks.
+
+Numba takes three times as long to import as NumPy, so it waits until a kernel is called.
 """
 
 import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from contextvars import copy_context
-from functools import cache, partial
+from functools import cache, partial, update_wrapper
 from itertools import pairwise
-from pathlib import Path
-from pickle import UnpicklingError
 from threading import Lock
 from typing import Any
 
 import cv2
-import loky
-import numba
-from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
-from numba.extending import register_jitable
 from threadpoolctl import ThreadpoolController
-
-# Every fast-math flag but `nnan` and `ninf`: NaN and infinity carry meaning here.
-_FAST_MATH = {"reassoc", "contract", "arcp", "nsz", "afn"}
-_OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": _FAST_MATH, "no_cfunc_wrapper": True}
 
 WORTH_A_THREAD = 50_000  # values
 _BLAS_SETTING = Lock()
 
+_unregistered: list[Callable[..., Any]] = []  # subroutines
+_listeners: list[Callable[[str], None]] = []
 
-class _SharedCache(FunctionCache):
-    """Numba's cache, made quick to load, and safe for upgrades and for processes that compile at the same time."""
 
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        """Numba's own first imports all that it can compile, which takes longer than most measurements."""
-        rtsys.initialize(target_context)
-        try:
-            with self._guard_against_spurious_io_errors():
-                return self._load_overload(sig, target_context)
-        except (ImportError, AttributeError, EOFError, UnpicklingError):  # of another version's types, or cut short
-            self.flush()
-            return None
+class _Kernel:
+    """Stands for Numba's dispatcher, in Python and in other kernels, and makes it when it is first needed."""
 
-    def save_overload(self, sig: Any, data: Any) -> None:
-        """Files are numbered by what the index holds, so without a lock two types' code could get one file."""
-        from filelock import FileLock  # only a run that compiles needs it
+    _dispatcher: Any = None
 
-        with suppress(OSError), FileLock(Path(self.cache_path, "kernels.lock")):  # an unsaved kernel still runs
-            super().save_overload(sig, data)
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+        update_wrapper(self, function)
+
+    def __call__(self, *arguments: Any, **named: Any) -> Any:
+        return (self._dispatcher or self._made())(*arguments, **named)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._made(), name)
+
+    def _made(self) -> Any:
+        from clearfringe.numerics import _compiler
+
+        with _compiler.LOCK:
+            while _unregistered:
+                _compiler.register(_unregistered.pop())
+            self._dispatcher = self._dispatcher or _compiler.dispatcher(self._function, self._announce)
+        return self._dispatcher
+
+    def _announce(self) -> None:
+        for listener in _listeners:
+            listener(self._function.__module__)
 
 
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile a function on its first call, and keep it on disk for later runs."""
-    compiled: Any = numba.njit(nogil=True, **_OPTIONS)(function)
-    with suppress(RuntimeError):  # neither the package's folder nor the user's can be written to, as in some containers
-        compiled._cache = _SharedCache(function)
-    return compiled
+    return _Kernel(function)
 
 
 def subroutine(function: Callable[..., Any]) -> Any:
     """A function that only kernels call. It compiles much sooner, with no way in from Python and no file of its own."""
-    return register_jitable(**_OPTIONS)(function)
+    _unregistered.append(function)
+    return function
 
 
-_usable_cores = cache(loky.cpu_count)
+@contextmanager
+def when_compiling(listener: Callable[[str], None]) -> Iterator[None]:
+    """Tell the listener the module of each kernel that is about to be compiled."""
+    _listeners.append(listener)
+    try:
+        yield
+    finally:
+        _listeners.remove(listener)
+
+
+@cache
+def _usable_cores() -> int:
+    import loky  # slow to import
+
+    return loky.cpu_count()
 
 
 def thread_count() -> int:
     """The cores that this process may use within its container's quota, unless NUMBA_NUM_THREADS says fewer."""
-    return min(int(numba.config.NUMBA_NUM_THREADS), _usable_cores())  # type: ignore[attr-defined]
+    stated = os.environ.get("NUMBA_NUM_THREADS", "").strip()
+    return min(max(int(stated), 1), _usable_cores()) if stated.isdecimal() else _usable_cores()
 
 
 def use_threads(count: int) -> None:
     """Give the kernels, the network, OpenCV and BLAS this many threads, before any of them has run."""
     os.environ["NUMBA_NUM_THREADS"] = str(count)
-    numba.config.reload_config()  # type: ignore[attr-defined]
     cv2.setNumThreads(count)
     _libraries().limit(limits=count)
 
