@@ -5,23 +5,23 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
 from click.exceptions import Exit
-from rich.console import Console
-from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeRemainingColumn
 
+from clearfringe import io
 from clearfringe.cli.compiling import hastened
 from clearfringe.io.inputs import guarding_inputs
-from clearfringe.io.loading import earlier_result
 from clearfringe.report.headlines import headlines, reading
 from clearfringe.results import CaptureError, Outcome, Summary
 
 _EXIT_STATUS = {"fail": 3, "could not measure": 1, "inconclusive": 4}
 _OUT_OF_MEMORY = "Out of memory. Measure a --region, or fewer --frames."
 _SECONDS_A_LINE = 15  # of progress in a log, where no spinner shows
+
+Show = Callable[[str, int, int | None], None]  # the stage, and how much is done of how much
 
 
 def say(text: str, error: bool = False) -> None:
@@ -61,27 +61,44 @@ def working(result: Path | None = None) -> Iterator[Callable[..., None]]:
 
     The work cannot replace a file that it has read. `result` is the folder that it is to fill.
     """
-    console, told = Console(stderr=True), time.monotonic()
-    columns = SpinnerColumn(), TextColumn("{task.description}", markup=False), BarColumn(), TimeRemainingColumn()
-    display = Progress(*columns, console=console, transient=True, redirect_stdout=False)
-    task = display.add_task("Starting", total=None)
-
-    def progress(stage: str, done: int = 0, total: int | None = None) -> None:
-        nonlocal told
-        stage += f" {done} of {total}" if total else ""
-        display.update(task, description=stage, completed=done, total=total)
-        if not console.is_terminal and time.monotonic() > told + _SECONDS_A_LINE:
-            told = time.monotonic()
-            say(stage, error=True)
-
+    showing = _on_a_terminal if sys.stderr.isatty() else _in_a_log
     try:
-        with display if console.is_terminal else nullcontext(), hastened(partial(say, error=True)), guarding_inputs():
+        with showing() as show, hastened(partial(say, error=True)), guarding_inputs():
+
+            def progress(stage: str, done: int = 0, total: int | None = None) -> None:
+                show(f"{stage} {done} of {total}" if total else stage, done, total)
+
             yield progress
     except (CaptureError, OSError, MemoryError) as error:
         say(f"Error: {_OUT_OF_MEMORY if isinstance(error, MemoryError) else error}", error=True)
-        if result and (warning := earlier_result(result)):
+        if result and (warning := io.earlier_result(result)):
             say(warning, error=True)
         raise Exit(1) from None
+
+
+@contextmanager
+def _on_a_terminal() -> Iterator[Show]:
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeRemainingColumn
+
+    columns = SpinnerColumn(), TextColumn("{task.description}", markup=False), BarColumn(), TimeRemainingColumn()
+    display = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
+    task = display.add_task("Starting", total=None)
+    with display:
+        yield lambda text, done, total: display.update(task, description=text, completed=done, total=total)
+
+
+@contextmanager
+def _in_a_log() -> Iterator[Show]:
+    told = time.monotonic()
+
+    def show(text: str, done: int, total: int | None) -> None:
+        nonlocal told
+        if time.monotonic() > told + _SECONDS_A_LINE:
+            told = time.monotonic()
+            say(text, error=True)
+
+    yield show
 
 
 @contextmanager

@@ -6,16 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from clearfringe import io
+from clearfringe import io, report
 from clearfringe.demodulation import DemodulationOptions
 from clearfringe.io.inputs import note_inputs
 from clearfringe.io.listing import Source
 from clearfringe.io.masks import check_orientation
-from clearfringe.io.stored import read_wrapped
-from clearfringe.io.surfaces import load_any
 from clearfringe.jobs.settings import Settings
 from clearfringe.pipeline import OneFrame, Options, Patterns, Pipeline, Progress, choose_denoiser
-from clearfringe.report import render_page, summarise
 from clearfringe.report.privacy import without_folders
 from clearfringe.results import Capture, CaptureError, Captures, Measurement, Phasor, Summary
 from clearfringe.results.errors import located
@@ -37,7 +34,7 @@ class Job:
             flip=settings.flip,
             denoiser=choose_denoiser(settings.denoise, settings.device),
             rig=io.read_rig(settings.rig) if settings.rig else None,
-            system_error=load_any(settings.subtract) if settings.subtract else None,
+            system_error=io.load_any(settings.subtract) if settings.subtract else None,
             one_frame=OneFrame(settings.rising_deg) if settings.one_frame else None,
             wrapped=settings.wrapped,
         )
@@ -61,7 +58,7 @@ class Job:
         if self.settings.wrapped:
             if not isinstance(source, str | Path) or Path(source).is_dir():
                 raise CaptureError("A wrapped phase is one map. Name its file.")
-            return read_wrapped(Path(source), self.settings.turn, self.settings.region, self.settings.dataset)
+            return io.read_wrapped(Path(source), self.settings.turn, self.settings.region, self.settings.dataset)
         capture = io.read_capture(source, sequence=self.options.patterns.sequence, **self.settings.reading() | choices)
         if self.settings.mask:
             check_orientation(self.settings.mask, capture.view, capture.orientation)
@@ -94,9 +91,11 @@ class Job:
         """Judge a result and write it. The page shows the `frame`, and the summary these `settings` or the job's."""
         self.progress("Writing")
         judgement = self.tolerances.judge(result) if self.tolerances else None
-        summary = summarise(result, settings or self.settings.plain(), judgement, stamp)
-        page = partial(render_page, title, frame, result, without_folders(summary), judgement)
-        return io.write_result(out, result, summary, page if self.settings.report else None)
+        summary = report.summarise(result, settings or self.settings.plain(), judgement, stamp)
+        page = None
+        if self.settings.report:
+            page = partial(report.render_page, title, frame, result, without_folders(summary), judgement)
+        return io.write_result(out, result, summary, page)
 
     def _finest_frame(self, capture: Capture, result: Measurement) -> np.ndarray:
         """The first that was used of the finest fringes, or else a Gray pattern of middling width."""

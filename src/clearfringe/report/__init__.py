@@ -1,6 +1,5 @@
 """A measurement told to people: as a summary, its headlines, and a page."""
 
-from clearfringe.report.page import render_page
-from clearfringe.report.summary import summarise
+import lazy_loader
 
-__all__ = ["render_page", "summarise"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

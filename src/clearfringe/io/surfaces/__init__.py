@@ -1,6 +1,5 @@
 """Height maps from other instruments, and our own exports."""
 
-from clearfringe.io.surfaces.reading import load_any, read_surface
-from clearfringe.io.surfaces.scale import Scale
+import lazy_loader
 
-__all__ = ["Scale", "load_any", "read_surface"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

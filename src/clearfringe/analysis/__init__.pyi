@@ -1,0 +1,10 @@
+from .averaging import average as average
+from .drawing import drawing_figures as drawing_figures
+from .figures import profile as profile
+from .figures import statistics as statistics
+from .figures import step_height as step_height
+from .forms import fit_form as fit_form
+from .forms import remove_form as remove_form
+from .polynomials import zernike as zernike
+from .subtraction import subtract_error as subtract_error
+from .zernike_sets import zernike_terms as zernike_terms

@@ -1,0 +1,15 @@
+from .capture import read_capture as read_capture
+from .capture import read_frames as read_frames
+from .descriptions import read_sequence as read_sequence
+from .exports import export as export
+from .loading import earlier_result as earlier_result
+from .loading import load as load
+from .masks import read_mask as read_mask
+from .output import check_destination as check_destination
+from .output import write_result as write_result
+from .rigs import read_rig as read_rig
+from .rigs import write_rig as write_rig
+from .stored import read_wrapped as read_wrapped
+from .surfaces import load_any as load_any
+from .surfaces import read_surface as read_surface
+from .tolerances import read_tolerances as read_tolerances

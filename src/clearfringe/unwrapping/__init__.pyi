@@ -1,0 +1,15 @@
+from .origin import require_first_frame as require_first_frame
+from .origin import require_first_step as require_first_step
+from .origin import untold_first_steps as untold_first_steps
+from .reference import count_from as count_from
+from .reference import from_rest as from_rest
+from .reference import on_turns_of as on_turns_of
+from .reference import unwrap_change as unwrap_change
+from .reference import with_settled_turns as with_settled_turns
+from .spatial import unwrap as unwrap
+from .spatial import unwrap_phasor as unwrap_phasor
+from .temporal import counts_alone as counts_alone
+from .temporal import is_absolute as is_absolute
+from .temporal import is_too_noisy as is_too_noisy
+from .temporal import unwrap_coded as unwrap_coded
+from .temporal import unwrap_for_reference as unwrap_for_reference
