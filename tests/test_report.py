@@ -1,7 +1,10 @@
 """What goes into the report, and results in a notebook and read back."""
 
+import shutil
+import tempfile
 from dataclasses import fields, replace
 
+import jinja2
 import numpy as np
 import pytest
 from benches import BUMP, CROSSED, scanned
@@ -9,6 +12,7 @@ from shell import command, save, summary, write
 
 import clearfringe as cf
 from clearfringe.report import render_page, summarise, thinning
+from clearfringe.report.caching import kept, page_cache
 from clearfringe.report.digits import held, significant
 from clearfringe.report.layers import without_strays
 from clearfringe.report.naming import part_name
@@ -115,3 +119,28 @@ def test_a_result_shows_itself(out):
     panels = {axes.get_title(): axes.images[0] for axes in result.plot().axes if axes.get_title()}
     assert panels["Wrapped phase"].cmap.name == "twilight" and panels["Height"].get_extent()[0] == 9.5
     assert result._repr_png_().startswith(b"\x89PNG") and result.surface._repr_png_().startswith(b"\x89PNG")
+
+
+def test_what_is_kept_between_runs_is_made_once_and_again_if_it_is_damaged(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    assert kept("table", 3, lambda: b"abc") == kept("table", 3, pytest.fail) == b"abc"
+    (file,) = tmp_path.rglob("*table")
+    file.write_bytes(b"a")
+    assert kept("table", 3, lambda: b"def") == b"def"
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "missing"))
+    assert kept("table", 3, lambda: b"ghi") == b"ghi"
+
+
+def test_a_template_renders_from_a_cache_that_is_cut_short_or_gone(tmp_path, monkeypatch):
+    def rendered():
+        environment = jinja2.Environment(loader=jinja2.DictLoader({"page": "{{ 6 * n }}"}), bytecode_cache=cache)
+        return environment.get_template("page").render(n=7)
+
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    cache = page_cache()
+    assert rendered() == rendered() == "42"
+    (file,) = tmp_path.rglob("clearfringe-*")
+    file.write_bytes(file.read_bytes()[:30])
+    assert rendered() == "42"
+    shutil.rmtree(cache.directory)
+    assert rendered() == "42"

@@ -1,18 +1,24 @@
 """The colour maps of the pages, which are those of `plot()`."""
 
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
+from clearfringe.report.caching import kept
 from clearfringe.results.display import COLOUR_MAPS, DROPPED_COLOUR, Map
 
 
 @cache
 def colour_table(kind: str) -> np.ndarray:
     """The 256 RGB colours (256, 3) for this kind of map, from low to high."""
-    from matplotlib import colormaps
+    name = COLOUR_MAPS[kind]
+    return np.frombuffer(kept(name, 256 * 3, partial(_from_matplotlib, name)), np.uint8).reshape(256, 3)
 
-    return colormaps[COLOUR_MAPS[kind]](np.linspace(0, 1, 256), bytes=True)[:, :3]
+
+def _from_matplotlib(name: str) -> bytes:
+    from matplotlib import colormaps  # which takes as long to import as a page takes to make
+
+    return colormaps[name](np.linspace(0, 1, 256), bytes=True)[:, :3].tobytes()
 
 
 def coloured(shown: Map) -> np.ndarray:

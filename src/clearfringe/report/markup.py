@@ -8,13 +8,13 @@ import hashlib
 import re
 from functools import cache
 from importlib.resources import files
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import jinja2
+
+from clearfringe.report.caching import page_cache
 from clearfringe.report.digits import held, significant
 from clearfringe.results.wording import percent
-
-if TYPE_CHECKING:
-    from jinja2 import Environment
 
 _IMPORT = re.compile(r'^import \{[^}]*\} from "\./([\w.]+)";\n', re.MULTILINE)
 
@@ -26,11 +26,10 @@ def render(template: str, **values: Any) -> str:
 
 
 @cache
-def _environment() -> "Environment":
-    import jinja2  # here, since a run that writes no page should not wait for it
-
+def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__),
+        bytecode_cache=page_cache(),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
@@ -41,6 +40,7 @@ def _environment() -> "Environment":
     return environment
 
 
+@cache
 def _asset(folder: str, name: str) -> str:
     return (files(__package__) / folder / name).read_text("utf-8")
 
@@ -60,7 +60,8 @@ def _bundle(main: str) -> str:
     def gather(name: str) -> None:
         source = _asset("scripts", name)
         for imported in _IMPORT.findall(source):
-            gather(imported)
+            if imported not in sources:
+                gather(imported)
         sources[name] = _IMPORT.sub("", source)
 
     gather(main)
