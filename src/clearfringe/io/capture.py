@@ -125,9 +125,7 @@ def _read(
             Cause.AMBIGUOUS_FILE,
         )
     if any(part.ndim == 4 for part in parts):
-        levels = to_grey(
-            np.concatenate([part if part.ndim == 4 else np.stack([part] * 3, -1) for part in parts]), channel
-        )
+        levels = to_grey([part if part.ndim == 4 else np.stack([part] * 3, -1) for part in parts], channel)
     else:
         levels = parts[0] if len(parts) == 1 else np.concatenate(parts)
     names = [f"{file}:{n + 1}" if stack.count > 1 else str(file) for file, stack, numbers in chosen for n in numbers]

@@ -1,18 +1,28 @@
 """From colour frames to one level a pixel."""
 
+from collections.abc import Sequence
+from functools import partial
+
 import cv2
 import numpy as np
+
+from clearfringe.numerics.kernels import side_by_side
 
 CHANNELS = ("red", "green", "blue")
 MOSAICS = ("RGGB", "BGGR", "GRBG", "GBRG")
 
+_GLANCE = 32  # rows between those that are looked at first
 _OPPOSED = -0.25  # halfway between unrelated colours and steps of 120°
 
 
 def without_false_colour(frames: np.ndarray) -> np.ndarray:
     """Grey that was saved as RGB, as grey."""
-    grey = frames.ndim == 4 and all(np.array_equal(frames[..., 0], frames[..., c]) for c in (1, 2))
+    grey = frames.ndim == 4 and _is_grey(frames[:, ::_GLANCE]) and _is_grey(frames)
     return frames[..., 0].copy() if grey else frames
+
+
+def _is_grey(pixels: np.ndarray) -> bool:
+    return all(np.array_equal(pixels[..., 0], pixels[..., channel]) for channel in (1, 2))
 
 
 def demosaic(frames: np.ndarray, pattern: str) -> np.ndarray:
@@ -28,9 +38,17 @@ def demosaic(frames: np.ndarray, pattern: str) -> np.ndarray:
     return colours
 
 
-def to_grey(frames: np.ndarray, channel: str | None) -> np.ndarray:
-    """The named channel of (N, H, W, 3), or else the mean of those in which the fringes are strong."""
-    return mean_of_channels(frames, channels_with_fringes(frames, channel))
+def to_grey(parts: Sequence[np.ndarray], channel: str | None) -> np.ndarray:
+    """Stacks (N, H, W, 3) as one: their named channel, or else the mean of those in which the fringes are strong."""
+    channels = channels_with_fringes(np.concatenate([_sparse(part) for part in parts]), channel)
+    frames = [frame for part in parts for frame in part]
+    levels = np.empty((len(frames), *frames[0].shape[:2]), np.float32 if len(channels) > 1 else frames[0].dtype)
+
+    def fill(number: int) -> None:
+        levels[number] = mean_of_channels(frames[number], channels)
+
+    side_by_side(*(partial(fill, number) for number in range(len(frames))))
+    return levels
 
 
 def channels_with_fringes(frames: np.ndarray, named: str | None) -> list[int]:
@@ -48,9 +66,13 @@ def mean_of_channels(pixels: np.ndarray, channels: list[int]) -> np.ndarray:
 
 def swinging(channels: list[np.ndarray]) -> np.ndarray:
     """Which of these stacks (N, H, W) change from frame to frame at least half as much as the strongest."""
-    rows, columns = (slice(None, None, 1 + side // 128) for side in channels[0].shape[1:3])
-    swing = np.array([np.nan_to_num(one[:, rows, columns].astype(float)).std(axis=0).mean() for one in channels])
+    swing = np.array([np.nan_to_num(_sparse(one).astype(float)).std(axis=0).mean() for one in channels])
     return np.flatnonzero(swing >= 0.5 * swing.max())
+
+
+def _sparse(frames: np.ndarray) -> np.ndarray:
+    """At most 128 pixels a side."""
+    return frames[:, *(slice(None, None, -(-side // 128)) for side in frames.shape[1:3])]
 
 
 def holds_steps(frames: np.ndarray) -> bool:

@@ -29,7 +29,7 @@ def open_picture(file: Path) -> Stack:
         pixels = cv2.imdecode(np.fromfile(file, np.uint8), cv2.IMREAD_UNCHANGED)
         if pixels is None:
             raise ValueError("its pixels cannot be decoded")
-        return pixels[None, ..., 2::-1] if pixels.ndim == 3 else pixels[None]
+        return (cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB) if pixels.ndim == 3 else pixels)[None]
 
     def opaque() -> np.ndarray:
         with _opened(file) as image:

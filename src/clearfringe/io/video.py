@@ -52,7 +52,7 @@ def frames_of(video: cv2.VideoCapture) -> Iterator[np.ndarray]:
     """Each frame as grey (H, W) or RGB (H, W, 3), until there are no more."""
     while (answer := video.read())[0]:
         frame = answer[1]
-        yield without_false_colour(frame[None, ..., 2::-1])[0] if frame.ndim == 3 else frame
+        yield without_false_colour(cv2.cvtColor(frame, cv2.COLOR_BGR2RGB)[None])[0] if frame.ndim == 3 else frame
 
 
 def _check_whole(file: Path) -> None:
