@@ -1,7 +1,6 @@
 """The `clearfringe` command. Each command imports the heavy modules only when it runs, so that help is instant."""
 
-import atexit
-import gc
+from collections.abc import Sequence
 from typing import Any
 
 import click
@@ -18,23 +17,21 @@ from clearfringe.cli.measure import measure
 from clearfringe.cli.patterns import patterns
 from clearfringe.cli.train import train
 from clearfringe.cli.watch import watch
+from clearfringe.jobs import process
 
 _INTERRUPTED = 130  # as shells report Ctrl-C
 
 
-def _spare_the_modules() -> None:
-    """Searching the libraries' many objects for garbage, as they load and at the exit, takes a sixth of a short run."""
-    young, middle, _ = gc.get_threshold()
-    gc.set_threshold(young, middle, 1000)
-    atexit.register(gc.freeze)
-
-
 class _Commands(click.Group):
-    def main(self, *args: Any, **options: Any) -> Any:
+    def main(self, args: Sequence[str] | None = None, *others: Any, **options: Any) -> Any:
         """On Windows, Click would expand even a quoted pattern, and in the order 1, 10, 11, 2."""
         options["windows_expand_args"] = False
-        _spare_the_modules()
-        return super().main(*args, **options)
+        if args is None:  # they are those of the process
+            process.before_imports()
+        try:
+            return super().main(args, *others, **options)
+        finally:
+            process.after_imports()  # if no work began
 
     def invoke(self, ctx: click.Context) -> Any:
         """Click's own status for Ctrl-C is 1, which here says that the part could not be measured."""

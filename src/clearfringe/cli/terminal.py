@@ -14,6 +14,7 @@ from click.exceptions import Exit
 from clearfringe import io
 from clearfringe.cli.compiling import hastened
 from clearfringe.io.inputs import guarding_inputs
+from clearfringe.jobs import process
 from clearfringe.report.headlines import headlines, reading
 from clearfringe.results import CaptureError, Outcome, Summary
 
@@ -61,6 +62,7 @@ def working(result: Path | None = None) -> Iterator[Callable[..., None]]:
 
     The work cannot replace a file that it has read. `result` is the folder that it is to fill.
     """
+    process.after_imports()
     showing = _on_a_terminal if sys.stderr.isatty() else _in_a_log
     try:
         with showing() as show, hastened(partial(say, error=True)), guarding_inputs():

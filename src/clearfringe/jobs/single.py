@@ -1,6 +1,6 @@
 """One capture, from its files to its result folder."""
 
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -92,10 +92,11 @@ class Job:
         self.progress("Writing")
         judgement = self.tolerances.judge(result) if self.tolerances else None
         summary = report.summarise(result, settings or self.settings.plain(), judgement, stamp)
-        page = None
-        if self.settings.report:
-            page = partial(report.render_page, title, frame, result, without_folders(summary), judgement)
-        return io.write_result(out, result, summary, page)
+
+        def page() -> str:
+            return report.render_page(title, frame, result, without_folders(summary), judgement)
+
+        return io.write_result(out, result, summary, page if self.settings.report else None)
 
     def _finest_frame(self, capture: Capture, result: Measurement) -> np.ndarray:
         """The first that was used of the finest fringes, or else a Gray pattern of middling width."""

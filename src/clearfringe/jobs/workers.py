@@ -1,22 +1,19 @@
 """Spreading a batch's tasks over this machine's cores or a Dask cluster, a few at a time so that memory stays flat."""
 
 import multiprocessing
-import os
-import signal
 import sys
-import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack
-from multiprocessing.connection import Connection
 from typing import Any
 
 import loky
 from loky.backend.context import LokyContext
 
+from clearfringe.jobs.process import start_worker
 from clearfringe.jobs.table import Row
 from clearfringe.jobs.tasks import Task, failed, perform
-from clearfringe.numerics.kernels import thread_count, use_threads
+from clearfringe.numerics.kernels import thread_count
 from clearfringe.results import CaptureError, Cause
 from clearfringe.results.errors import needing_extra
 
@@ -36,7 +33,7 @@ def on_this_machine(tasks: Iterable[Task], workers: int) -> Generator[Row, None,
     def pool() -> Any:
         """The same one each time, unless a death has broken it."""
         return loky.get_reusable_executor(
-            workers, context, timeout=None, initializer=_start_worker, initargs=start, env=_KEEP_LARGE_WORKERS
+            workers, context, timeout=None, initializer=start_worker, initargs=start, env=_KEEP_LARGE_WORKERS
         )
 
     with lifeline, our_end:
@@ -103,15 +100,3 @@ def _in_order(
     finally:
         for _, future in pending:  # after Ctrl-C
             future.cancel()
-
-
-def _start_worker(threads: int, lifeline: Connection) -> None:
-    """Ctrl-C is the parent's to handle, and a worker ends with its parent, however that ends."""
-
-    def follow_parent() -> None:
-        multiprocessing.connection.wait([lifeline])  # nothing is ever sent, so this returns when the other end closes
-        os._exit(1)
-
-    use_threads(threads)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=follow_parent, daemon=True).start()
