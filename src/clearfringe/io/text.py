@@ -23,10 +23,13 @@ _BELOW_A_MILLION = re.compile(r"-?(\d{1,3}|[1-9]\d{0,2}[.,]\d{3})")  # with a ma
 
 def decode(content: bytes) -> str:
     """As its byte order mark says, or else as UTF-8 or Windows-1252, with plain spaces and line ends."""
-    from bs4 import UnicodeDammit  # slow to import
+    try:
+        text = content.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        from bs4 import UnicodeDammit  # slow to import
 
-    text = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup if content else ""
-    return "\n".join((text or "").splitlines()).replace("\N{NO-BREAK SPACE}", " ")
+        text = UnicodeDammit(content, user_encodings=["cp1252"]).unicode_markup or ""
+    return "\n".join(text.splitlines()).replace("\N{NO-BREAK SPACE}", " ")
 
 
 def starts_a_matrix(start: bytes) -> bool:
