@@ -13,6 +13,7 @@ from clearfringe.io.folder import is_ours
 from clearfringe.io.formats import blaming
 from clearfringe.io.inputs import note_inputs
 from clearfringe.io.output import PHASE_MAPS, SURFACE_MAPS
+from clearfringe.numerics.kernels import thread_count
 from clearfringe.results import (
     Budget,
     CaptureError,
@@ -29,7 +30,7 @@ from clearfringe.results import (
 from clearfringe.results.budget import WHOLE_VIEW
 from clearfringe.results.flags import FLAGS
 from clearfringe.results.stripes import Stripes
-from clearfringe.results.summary import FORMAT, PhaseRecord, SurfaceRecord, TermRecord
+from clearfringe.results.summary import FORMAT, PhaseRecord, TermRecord
 
 
 def read_summary(folder: Path) -> Summary:
@@ -61,10 +62,8 @@ def load(folder: str | PathLike[str]) -> Measurement:
         >>> result.phase.shape, result.summary["verdict"]
         ((240, 320), 'measured')
     """
-    summary = read_summary(path := Path(folder))
-    note_inputs(*(path / name for name in (*summary.files, "summary.json")))
-    stored = _Folder(path, summary.format)
-    surface = stored.surface(summary.surface, _view(summary.phase)) if summary.surface else None
+    stored = _Folder(Path(folder))
+    summary, surface = stored.summary, stored.surface()
     return replace(
         Measurement.of_heights(surface) if surface and surface.from_a_file else stored.phase("", summary.phase),
         surface=surface,
@@ -75,14 +74,21 @@ def load(folder: str | PathLike[str]) -> Measurement:
     )
 
 
+def load_surface(folder: Path) -> Surface | None:
+    """A result's heights alone, which are under half of what its folder holds."""
+    return _Folder(folder).surface()
+
+
 def _view(record: PhaseRecord) -> View:
     sensor, region = record.sensor, record.region
     return View((sensor.width, sensor.height), (region.x, region.y, region.width, region.height))
 
 
 class _Folder:
-    def __init__(self, path: Path, format: int) -> None:
-        self._path, self._budget_name = path, migration.budget_name(format)
+    def __init__(self, path: Path) -> None:
+        self._path, self.summary = path, read_summary(path)
+        self._budget_name = migration.budget_name(self.summary.format)
+        note_inputs(*(path / name for name in (*self.summary.files, "summary.json")))
 
     def phase(self, prefix: str, record: PhaseRecord) -> Measurement:
         maps = {name: self._map(prefix + name) for name in PHASE_MAPS if name not in ("wrapped", "sigma")}
@@ -100,7 +106,10 @@ class _Folder:
             raw = replace(phasor, wrapped=wrapped, modulation=modulation, budget=raw_budget, model=None)
         return Measurement(phasor, phase_map, raw=raw)
 
-    def surface(self, record: SurfaceRecord, view: View) -> Surface:
+    def surface(self) -> Surface | None:
+        if not (record := self.summary.surface):
+            return None
+        view = _view(self.summary.phase)
         x, y, z = (self._map(name) for name in SURFACE_MAPS if name != "height-sigma")
         budget = self._budget("height-", record.budget, z.shape)
         rate = self._map("height-a-radian") if record.mm_a_radian == "mapped" else record.mm_a_radian
@@ -119,4 +128,4 @@ class _Folder:
 
     def _map(self, name: str) -> np.ndarray:
         with blaming(file := self._path / f"{name}.tif"):
-            return tifffile.imread(file)
+            return tifffile.imread(file, maxworkers=thread_count())

@@ -10,7 +10,7 @@ from clearfringe.analysis.polynomials import absent_from
 from clearfringe.geometry.pupil import pupil_of_map
 from clearfringe.io.formats import blaming
 from clearfringe.io.inputs import note_inputs
-from clearfringe.io.loading import load
+from clearfringe.io.loading import load, load_surface
 from clearfringe.io.surfaces import zygo
 from clearfringe.io.surfaces.makers import read_makers_file
 from clearfringe.io.surfaces.open_formats import READERS
@@ -38,7 +38,8 @@ def read_surface(
         632.8 None
     """
     scale = Scale(unit, None if pixel_mm is None else tuple(np.ravel(pixel_mm).tolist()))
-    surface = load_any(Path(file).expanduser(), scale).surface
+    path = Path(file).expanduser()
+    surface = load_surface(path) if path.is_dir() else _of_file(path, scale)
     if not surface:
         raise CaptureError(f"{file} holds phase but no heights. Measure again with --rig.", Cause.NO_HEIGHTS)
     return surface
@@ -46,17 +47,19 @@ def read_surface(
 
 def load_any(path: Path, scale: Scale = _UNSAID) -> Measurement:
     """The result in a folder, or a file's heights as one."""
-    if not path.exists():
-        raise CaptureError(f"{path} holds no result: there is no such folder or file.", Cause.NOT_FOUND)
+    return load(path) if path.is_dir() else Measurement.of_heights(_of_file(path, scale))
+
+
+def _of_file(path: Path, scale: Scale) -> Surface:
     if not path.is_file():
-        return load(path)
+        raise CaptureError(f"{path} holds no result: there is no such folder or file.", Cause.NOT_FOUND)
     note_inputs(path)
     with blaming(path), located(path):
         surface = _read(path, scale)
     surface = replace(surface, pupil=pupil_of_map(surface)).noting(Finding(Cause.FROM_A_FILE))
     if terms := absent_from(surface):
         surface = surface.noting(Finding(Cause.TERMS_ABSENT, {"terms": terms}))
-    return Measurement.of_heights(surface)
+    return surface
 
 
 def _read(file: Path, scale: Scale) -> Surface:
