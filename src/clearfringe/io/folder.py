@@ -12,6 +12,7 @@ from typing import BinaryIO
 from filelock import FileLock, Timeout
 
 from clearfringe.io.inputs import check_no_input
+from clearfringe.numerics.kernels import thread_count
 
 SIGNATURE = "written by clearfringe"  # near the start of every result file; it is how we know one for ours
 _LOCK = ".clearfringe.lock"
@@ -19,12 +20,12 @@ _LOCK = ".clearfringe.lock"
 Writer = Callable[[BinaryIO], object]
 
 
-def replace_files(folder: Path, writers: Mapping[str, Writer], outdated: Iterable[str] = (), threads: int = 1) -> None:
+def replace_files(folder: Path, writers: Mapping[str, Writer], outdated: Iterable[str] = ()) -> None:
     """Write these files, in place of our earlier ones and of any of ours under an `outdated` name.
 
     All are written aside first. Then the old ones leave, the last name first, before any new one arrives, the last name
-    last. So even a power cut leaves no mix, and where the last file stands, the set is whole. With one thread, the
-    writers are called in their order.
+    last. So even a power cut leaves no mix, and where the last file stands, the set is whole. The writers run
+    side by side, and begin in their order.
     """
     with ExitStack() as undo:
         for missing in reversed([path for path in (folder, *folder.parents) if not path.exists()]):
@@ -33,7 +34,7 @@ def replace_files(folder: Path, writers: Mapping[str, Writer], outdated: Iterabl
         if not (folder / _LOCK).exists():
             undo.callback((folder / _LOCK).unlink, missing_ok=True)
         with FileLock(folder / _LOCK):
-            _swap(folder, writers, outdated, threads)
+            _swap(folder, writers, outdated)
         undo.pop_all()
 
 
@@ -120,7 +121,7 @@ def _sync(folder: Path) -> None:
             os.close(descriptor)
 
 
-def _swap(folder: Path, writers: Mapping[str, Writer], outdated: Iterable[str], threads: int) -> None:
+def _swap(folder: Path, writers: Mapping[str, Writer], outdated: Iterable[str]) -> None:
     old = [name for name in (*(set(outdated) - set(writers)), *writers) if is_ours(folder / name)]
     check_free(folder, [*writers, *old])
     aside = folder / ".clearfringe-partial"
@@ -128,7 +129,8 @@ def _swap(folder: Path, writers: Mapping[str, Writer], outdated: Iterable[str], 
     with ExitStack() as cleanup, ExitStack() as undo:
         aside.mkdir()
         cleanup.callback(shutil.rmtree, aside, ignore_errors=True)
-        with ThreadPoolExecutor(threads) as pool:  # which waits for all, so that none writes after a failure's cleanup
+        # One thread more than the cores waits for the disk. All end here, so none writes after a failure's cleanup.
+        with ThreadPoolExecutor(thread_count() + 1) as pool:
             list(pool.map(_write_through, [aside / name for name in writers], writers.values()))
         leaving = [(folder / name, aside / f"old-{name}") for name in reversed(old)]
         arriving = [(aside / name, folder / name) for name in writers]

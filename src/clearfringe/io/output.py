@@ -14,6 +14,8 @@ from clearfringe.io.folder import SIGNATURE, Writer, check_free, replace_files
 from clearfringe.numerics.kernels import thread_count
 from clearfringe.results import Budget, CaptureError, Cause, Measurement, Summary
 
+Pages = np.ndarray | list[np.ndarray]  # of a TIFF file
+
 PHASE_MAPS = ("wrapped", "phase", "sigma", "modulation", "background", "flags", "regions")
 SURFACE_MAPS = {"x": "x_mm", "y": "y_mm", "height": "z_mm", "height-sigma": "sigma_mm"}
 _ALWAYS = [*(f"{name}.tif" for name in PHASE_MAPS), "summary.json"]
@@ -53,7 +55,7 @@ def write_result(folder: Path, result: Measurement, summary: Summary, page: Call
     text = summary.to_json()
     writers["summary.json"] = lambda stream: stream.write(text.encode())
     try:
-        replace_files(folder, writers, _SOMETIMES, threads=thread_count() + 1)  # one waits for the disk
+        replace_files(folder, writers, _SOMETIMES)
     except OSError as error:
         raise CaptureError(
             f"Cannot write to {folder}: {error.strerror or error}. Nothing there was changed.", Cause.CANNOT_WRITE
@@ -61,8 +63,10 @@ def write_result(folder: Path, result: Measurement, summary: Summary, page: Call
     return summary
 
 
-def _phase_maps(prefix: str, result: Measurement) -> dict[str, np.ndarray]:
-    maps = {prefix + name: getattr(result, name) for name in PHASE_MAPS if getattr(result, name) is not None}
+def _phase_maps(prefix: str, result: Measurement) -> dict[str, Pages]:
+    maps: dict[str, Pages] = {
+        prefix + name: getattr(result, name) for name in PHASE_MAPS if getattr(result, name) is not None
+    }
     pattern, pixels = result.phase_map.pattern, result.projector_px
     if pattern and pixels is not None:
         maps[f"projector-{pattern.direction}"] = pixels
@@ -72,10 +76,10 @@ def _phase_maps(prefix: str, result: Measurement) -> dict[str, np.ndarray]:
     return maps | _budget_maps(prefix, result.phase_map.budget)
 
 
-def _budget_maps(prefix: str, budget: Budget) -> dict[str, np.ndarray]:
+def _budget_maps(prefix: str, budget: Budget) -> dict[str, Pages]:
     """A page for each term that varies over the view, in the budget's order."""
     pages = [term.size for term in budget if isinstance(term.size, np.ndarray)]
-    return {f"{prefix}budget": np.stack(pages, dtype=np.float32)} if pages else {}
+    return {f"{prefix}budget": pages} if pages else {}
 
 
 def _packing(name: str) -> dict[str, Any]:
@@ -87,6 +91,7 @@ def _packing(name: str) -> dict[str, Any]:
     return {}
 
 
-def _write_map(values: np.ndarray, packing: dict[str, Any], stream: BinaryIO) -> None:
+def _write_map(pages: Pages, packing: dict[str, Any], stream: BinaryIO) -> None:
+    values = np.stack(pages, dtype=np.float32) if isinstance(pages, list) else pages
     quick: dict[str, Any] = {"compressionargs": {"level": 1}, "maxworkers": thread_count()}
     tifffile.imwrite(stream, values, photometric="minisblack", description=SIGNATURE, metadata=None, **packing, **quick)

@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
@@ -26,10 +27,10 @@ def write_patterns(folder: Path, sequence: Sequence, images: Iterator[np.ndarray
     note = PngImagePlugin.PngInfo()
     note.add_text("Comment", SIGNATURE)
 
-    def write_next(stream: BinaryIO) -> None:
-        Image.fromarray(np.ascontiguousarray(next(images))).save(stream, "png", pnginfo=note)
+    def write(image: np.ndarray, stream: BinaryIO) -> None:
+        Image.fromarray(np.ascontiguousarray(image)).save(stream, "png", pnginfo=note)
 
-    writers: dict[str, Writer] = dict.fromkeys(_NAMES[: sequence.frames], write_next)
+    writers: dict[str, Writer] = {name: partial(write, image) for name, image in zip(_NAMES, images, strict=False)}
     replace_files(folder, writers | {SEQUENCE_NAME: lambda stream: stream.write(_sealed(text))}, _NAMES)
 
 

@@ -1,12 +1,14 @@
 """report.html: one file that opens offline. Python writes the words, and scripts/report.js draws the maps."""
 
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 import cv2
 import numpy as np
 
 from clearfringe.numerics.arrays import MAX_FRAMES
+from clearfringe.numerics.kernels import side_by_side
 from clearfringe.report import drawing, tables
 from clearfringe.report.colours import colour_table
 from clearfringe.report.headlines import headlines
@@ -24,6 +26,10 @@ def render_page(
     steps = None if summary.average else result.steps
     model = {"model": summary.phase.model} if summary.phase.model else {}
     settings = {name: value for name, value in summary.settings.items() if value is not None}
+    colours = {kind: colour_table(kind).tolist() for kind in COLOUR_MAPS}
+    viewer, figures = side_by_side(
+        partial(_viewer, frame, result, summary.checks, judgement), partial(drawing.section, result.surface)
+    )
     return render(
         "report.html",
         title=title,
@@ -33,18 +39,18 @@ def render_page(
         headlines=headlines(summary),
         budget=tables.budget_rows(summary),
         zernike=tables.zernike_rows(summary),
-        drawing=drawing.section(result.surface),
+        drawing=figures,
         steps=[] if steps is None else tables.step_marks(steps[:MAX_FRAMES]),
         provenance=model | settings,
         inputs=summary.inputs[:MAX_FRAMES],
-        viewer=_viewer(frame, result, summary.checks, judgement),
+        viewer=viewer | {"colours": colours, "droppedColour": DROPPED_COLOUR},
     )
 
 
 def _viewer(
     frame: np.ndarray | None, result: Measurement, checks: list[Outcome], judgement: Judgement | None
 ) -> dict[str, Any]:
-    """All that the script draws."""
+    """All that the script draws of this result."""
     part = without_strays(result.valid)
     shown = layers(frame, result, part, judgement)
     left, top, width, height = cv2.boundingRect(part.view(np.uint8))
@@ -57,8 +63,6 @@ def _viewer(
         "layers": pack(shown, worst_points),
         "mesh": pack_mesh(mesh(result, part, shown[0])),
         "checks": [_marks(check) for check in checks],
-        "colours": {kind: colour_table(kind).tolist() for kind in COLOUR_MAPS},
-        "droppedColour": DROPPED_COLOUR,
     }
 
 

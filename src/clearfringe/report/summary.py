@@ -31,7 +31,7 @@ def summarise(
     result: Measurement, settings: dict[str, Any], judgement: Judgement | None = None, stamp: Stamp | None = None
 ) -> Summary:
     """Its `files` are filled in when they are written."""
-    raw, origin = result.raw, result.provenance
+    raw, origin, pixels = result.raw, result.provenance, _sample_of_phase(result)
     return Summary(
         format=FORMAT,
         origin=SIGNATURE,
@@ -41,15 +41,15 @@ def summarise(
         direction_assumed=result.phasor.sign is not Sign.DECLARED and not result.finding(Cause.SIGN_STATED),
         valid_share=float(result.valid.mean()),
         regions=int(result.regions.max()),
-        median_sigma=None if result.heights_only else _median(result.sigma, _with_phase(result)),
-        median_raw_sigma=_median(raw.sigma, raw.valid) if raw else None,
+        median_sigma=None if result.heights_only else _median(result.sigma, pixels),
+        median_raw_sigma=_median(raw.sigma, spread_over(raw.valid, _SAMPLE)) if raw else None,
         findings=[str(finding) for finding in result.findings],
         causes=list(result.findings),
-        phase=_phase_record(result),
+        phase=_phase_record(result, pixels),
         settings={name: str(value) if value in (np.inf, -np.inf) else value for name, value in settings.items()},
         inputs=list(origin.inputs),
         files=[],
-        rows=_phase_record(result.rows) if result.rows else None,
+        rows=_phase_record(result.rows, _sample_of_phase(result.rows)) if result.rows else None,
         surface=_surface_record(result.surface) if result.surface else None,
         live=origin.live,
         average=origin.parts,
@@ -65,27 +65,27 @@ def _verdict(result: Measurement, judgement: Judgement | None) -> str:
     return Verdict.INCONCLUSIVE if live and not live.met and verdict in (MEASURED, Verdict.PASS) else verdict
 
 
-def _with_phase(result: Measurement) -> np.ndarray:
+def _sample_of_phase(result: Measurement) -> np.ndarray:
     """An average can have heights where the result whose phase it keeps has none."""
-    return result.valid & result.phase_map.valid
+    return spread_over(result.valid & result.phase_map.valid, _SAMPLE)
 
 
-def _median(values: np.ndarray, valid: np.ndarray) -> float:
-    return float(np.median(values.ravel()[spread_over(valid, _SAMPLE)]))
+def _median(values: np.ndarray, pixels: np.ndarray) -> float:
+    return float(np.median(values.take(pixels)))
 
 
-def _phase_record(result: Measurement) -> PhaseRecord:
+def _phase_record(result: Measurement, pixels: np.ndarray) -> PhaseRecord:
     phasor, phase_map, (sensor, region) = result.phasor, result.phase_map, result.view
-    budget = _term_records(phase_map.budget, _with_phase(result), at_most=np.pi)
-    raw = _term_records(result.raw.budget, _with_phase(result), at_most=np.pi) if result.raw else None
+    budget = _term_records(phase_map.budget, pixels, at_most=np.pi)
+    raw = _term_records(result.raw.budget, pixels, at_most=np.pi) if result.raw else None
     place = Sensor(*sensor), Rectangle(*region)
     return PhaseRecord(phasor.model, phasor.sign, budget, *place, phasor.diagnosis, phase_map.pattern, raw)
 
 
-def _term_records(budget: Budget, valid: np.ndarray, at_most: float = np.inf) -> list[TermRecord]:
-    pixels, records = spread_over(valid, _SAMPLE), []
+def _term_records(budget: Budget, pixels: np.ndarray, at_most: float = np.inf) -> list[TermRecord]:
+    records = []
     for term in budget:
-        sizes = term.size.ravel()[pixels] if isinstance(term.size, np.ndarray) else term.size
+        sizes = term.size.take(pixels) if isinstance(term.size, np.ndarray) else term.size
         rms = float(np.sqrt(np.mean(np.minimum(sizes, at_most, dtype=float) ** 2)))
         correlation = None if term.correlation_px == WHOLE_VIEW else term.correlation_px
         records.append(TermRecord(term.source, rms, correlation, term.shared, isinstance(term.size, np.ndarray)))
@@ -102,7 +102,7 @@ def _surface_record(surface: Surface) -> SurfaceRecord:
         wavelength_nm=surface.wavelength_nm,
         notes=[str(finding) for finding in surface.findings],
         causes=list(surface.findings),
-        budget=_term_records(surface.budget, surface.valid),
+        budget=_term_records(surface.budget, spread_over(surface.valid, _SAMPLE)),
         z_range_mm=(float(np.nanmin(surface.z_mm)), float(np.nanmax(surface.z_mm))),
         zernike=zernike,
         mm_a_radian="mapped" if isinstance(surface.mm_a_radian, np.ndarray) else surface.mm_a_radian,
