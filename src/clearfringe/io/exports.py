@@ -17,7 +17,7 @@ VERTEX = np.dtype(
     [(name, "<f4") for name in "xyz"] + [(name, "u1") for name in ("red", "green", "blue")] + [("sigma", "<f4")]
 )
 FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("spare", "<u2")])
-_LINES = 10_000  # of text that are formatted at once
+_AT_ONCE = 10_000  # lines of text or triangles, which then stay in the processor's cache
 _FACE = np.dtype([("count", "u1"), ("corners", "<i4", 3)])
 
 
@@ -65,14 +65,19 @@ def write_ply(surface: Surface, stream: BinaryIO, mesh: bool = False) -> None:
 
 def _write_stl(surface: Surface, file: Path) -> None:
     """Binary, in millimetres: the mesh of a PLY, with each triangle's own corners."""
-    corners = np.dstack([surface.x_mm, surface.y_mm, surface.z_mm]).reshape(-1, 3)[triangles(surface)]
+    points, faces = np.dstack([surface.x_mm, surface.y_mm, surface.z_mm]).reshape(-1, 3), triangles(surface)
+    with file.open("wb") as stream:
+        stream.writelines([f"{SIGNATURE}, millimetres".ljust(80).encode(), len(faces).to_bytes(4, "little")])
+        for start in range(0, len(faces), _AT_ONCE):
+            stream.write(_facets(points.take(faces[start : start + _AT_ONCE], axis=0)).view(np.uint8).data)
+
+
+def _facets(corners: np.ndarray) -> np.ndarray:
     normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
     facets = np.zeros(len(corners), FACET)
     facets["normal"] = normals / np.maximum(np.linalg.norm(normals, axis=1, keepdims=True), np.float32(1e-30))
     facets["corners"] = corners
-    with file.open("wb") as stream:
-        header = f"{SIGNATURE}, millimetres".ljust(80).encode()
-        stream.writelines([header, len(facets).to_bytes(4, "little"), facets.view(np.uint8).data])
+    return facets
 
 
 def _write_xyz(surface: Surface, file: Path) -> None:
@@ -92,8 +97,8 @@ def _write_text(file: Path, header: str, columns: list[np.ndarray], separator: s
     line = separator.join("%d" if column.dtype.kind == "i" else "%.9g" for column in columns) + "\n"
     with file.open("w") as stream:
         stream.write(header)
-        for start in range(0, len(columns[0]), _LINES):  # `np.savetxt` takes twice as long, a line at a time
-            points = np.column_stack([column[start : start + _LINES] for column in columns])
+        for start in range(0, len(columns[0]), _AT_ONCE):  # `np.savetxt` takes twice as long, a line at a time
+            points = np.column_stack([column[start : start + _AT_ONCE] for column in columns])
             stream.write(line * len(points) % tuple(points.ravel().tolist()))
 
 
