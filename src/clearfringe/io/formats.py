@@ -17,6 +17,7 @@ IMAGE_SUFFIXES = {".bmp", ".dng", ".jp2", ".jpeg", ".jpg", ".pgm", ".png", ".ppm
 FORMATS = "PNG, TIFF, JPEG, BMP, PGM, DNG, CSV, npy, npz, MATLAB, HDF5 or video"
 
 _START = 16_384  # bytes, enough to get past the titles of a text file
+_HDF5 = b"\x89HDF"
 _SIGNATURES = {
     "jpeg": rb"\xff\xd8\xff",
     "picture": rb"\x89PNG|BM.{4}\0{4}|P[1-6]\s+[#\d]|RIFF.{4}WEBP|\0\0\0\x0cjP",
@@ -35,10 +36,11 @@ def recognise(file: Path) -> str | None:
         start = stream.read(_START)
         if signed := [name for name, signature in _SIGNATURES.items() if re.match(signature, start[:256], re.DOTALL)]:
             return signed[0]
-        import h5py  # here and below, so that pictures do not wait for it
+        if _HDF5 in start or len(start) == _START:  # its signature may stand behind a user block of any size
+            import h5py  # here and below, so that pictures and the notes beside them do not wait for it
 
-        if h5py.is_hdf5(file):  # whose signature may stand behind a user block
-            return "hdf5"
+            if h5py.is_hdf5(file):
+                return "hdf5"
     return "text" if starts_a_matrix(start) else None
 
 
