@@ -15,6 +15,7 @@ from pytest import approx
 from shell import command, summary, write
 
 import clearfringe as cf
+from clearfringe.io.folder import SIGNATURE
 
 pytestmark = pytest.mark.usefixtures("here")
 
@@ -136,7 +137,9 @@ def test_the_mean_of_files_has_the_sigma_of_their_scatter():
     for seed in range(4):
         noise = np.random.default_rng(seed).normal(0, 2, X.shape)
         cf.export(mirror(100 * RADII**2 + 50 * seed * UP + noise).within(33 + seed < X), f"{seed}.dat")
-    assert command("average *.dat -o mean").exit_code == 0
+    Path("mean").mkdir()
+    write("mean/phase.tif", f"{SIGNATURE}, for an earlier result")
+    assert command("average *.dat -o mean").exit_code == 0 and not Path("mean/phase.tif").exists()
     mean = cf.load("mean").surface
     assert 1e6 * np.nanmedian(mean.sigma_mm) == approx(1, rel=0.2) and "phase.tif" not in summary("mean")["files"]
     assert cf.zernike(mean)[3].rms_nm == approx(100 / 12**0.5, rel=0.02)

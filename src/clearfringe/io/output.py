@@ -18,19 +18,17 @@ Pages = np.ndarray | list[np.ndarray]  # of a TIFF file
 
 PHASE_MAPS = ("wrapped", "phase", "sigma", "modulation", "background", "flags", "regions")
 SURFACE_MAPS = {"x": "x_mm", "y": "y_mm", "height": "z_mm", "height-sigma": "sigma_mm"}
-_ALWAYS = [*(f"{name}.tif" for name in PHASE_MAPS), "summary.json"]
-_SOMETIMES = [
-    *(f"{name}.tif" for name in (*SURFACE_MAPS, "projector-columns", "projector-rows", "wrapped")),
-    *(f"{prefix}budget.tif" for prefix in ("", "rows-", "height-")),
-    *(f"{prefix}raw-{name}.tif" for prefix in ("", "rows-") for name in ("wrapped", "modulation", "budget")),
-    "height-a-radian.tif",
-    *(f"rows-{name}.tif" for name in PHASE_MAPS),
-    *("cloud.ply", "report.html"),
+_USUAL = [*(f"{name}.tif" for name in PHASE_MAPS), "summary.json"]
+_OF_A_DIRECTION = (*PHASE_MAPS, "budget", "raw-wrapped", "raw-modulation", "raw-budget")
+_POSSIBLE = [
+    *(f"{prefix}{name}.tif" for prefix in ("", "rows-") for name in _OF_A_DIRECTION),
+    *(f"{name}.tif" for name in (*SURFACE_MAPS, "height-budget", "height-a-radian")),
+    *("projector-columns.tif", "projector-rows.tif", "cloud.ply", "report.html"),
 ]
 
 
 def check_destination(folder: Path) -> None:
-    check_free(folder, _ALWAYS)
+    check_free(folder, _USUAL)
 
 
 def write_result(folder: Path, result: Measurement, summary: Summary, page: Callable[[], str] | None) -> Summary:
@@ -55,7 +53,7 @@ def write_result(folder: Path, result: Measurement, summary: Summary, page: Call
     text = summary.to_json()
     writers["summary.json"] = lambda stream: stream.write(text.encode())
     try:
-        replace_files(folder, writers, _SOMETIMES)
+        replace_files(folder, writers, _POSSIBLE)
     except OSError as error:
         raise CaptureError(
             f"Cannot write to {folder}: {error.strerror or error}. Nothing there was changed.", Cause.CANNOT_WRITE
