@@ -19,6 +19,7 @@ from clearfringe.report.naming import part_name
 from clearfringe.report.privacy import without_folders
 from clearfringe.results import Budget, Provenance, View
 from clearfringe.results.summary import Stamp
+from clearfringe.results.wording import percent
 
 
 @pytest.fixture(scope="module")
@@ -46,6 +47,11 @@ def test_a_figure_has_the_digits_that_its_uncertainty_leaves():
     assert [held(693.12789, sigma) for sigma in (0.16, 0.0996, 27.0, 240.0)] == ["693.13", "693.13", "693", "690"]
     assert held(-0.0001, 0.5) == "0.00" and held(1234.56789, 1e-9) == "1234.57"
     assert [significant(value, 2) for value in (0.0000123, 9.96, 1234.0, 0.0)] == ["0.000012", "10", "1200", "0"]
+
+
+def test_a_share_reads_as_none_or_all_only_if_it_is():
+    shares = 0, 0.00012, 0.53, 0.9972, 0.999999, 1
+    assert list(map(percent, shares)) == ["0 %", "0.012 %", "53 %", "99.72 %", "99.99 %", "100 %"]
 
 
 def test_a_title_names_the_part_and_not_its_folder_of_frames(tmp_path):

@@ -176,4 +176,6 @@ def percent(share: float) -> str:
     """With enough digits that a little never reads as none, nor nearly all as all."""
     if 0.0995 <= share < 0.995 or share == 1:
         return f"{100 * share:.0f} %"
+    if 0.9999 < share < 1:
+        share = 0.9999
     return f"{100 * share:.{2 if share < 0.5 else 4}g} %"
