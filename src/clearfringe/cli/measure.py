@@ -22,7 +22,7 @@ def measure(inputs: Sequence[str], out: Path, settings: Settings, wrapped: bool,
     from clearfringe.jobs.single import Job
     from clearfringe.report.naming import part_name
 
-    source = Path(inputs[0]).resolve()
+    source = Path(inputs[0]).expanduser().resolve()
     title = part_name(source if len(inputs) == 1 and source.exists() else source.parent)
     # A folder or a pattern that yields one picture is more likely a capture that was cut short.
     chosen = settings.frames is not None and settings.frames[0] == settings.frames[1]

@@ -18,9 +18,11 @@ from clearfringe.results.errors import located
 def gather(
     inputs: Sequence[str], data: str | None, turn: float | None, settings: Settings, tell: Callable[[str], None]
 ) -> material.Material:
-    """`data` is "captures", "images" or "wrapped". By default it is captures, if the first input is one."""
+    """`data` is "captures", "images" or "wrapped". By default a `turn` says wrapped, and a first capture captures."""
     job = Job(replace(settings, denoise=False))
-    if data is None:
+    if data is None and turn:
+        data = "wrapped"
+    elif data is None:
         try:
             next(_groups(job, inputs[:1]))
             data = "captures"
