@@ -11,6 +11,7 @@ import tifffile
 
 from clearfringe.analysis.mesh import on_grid, on_whole_sensor, triangles
 from clearfringe.io.folder import SIGNATURE, drafting
+from clearfringe.io.surfaces.zygo import write_zygo
 from clearfringe.results import CaptureError, Surface
 
 VERTEX = np.dtype(
@@ -107,12 +108,6 @@ def _lengths(surface: Surface) -> dict[str, np.ndarray]:
     return {name: values for name, values in maps.items() if values is not None}
 
 
-def _write_dat(surface: Surface, file: Path) -> None:
-    from clearfringe.io.surfaces.zygo import write_zygo
-
-    write_zygo(surface, file)
-
-
 def _write_x3p(surface: Surface, file: Path) -> None:
     """In metres. Rows run toward +Y, so the picture's bottom row comes first."""
     import x3pio
@@ -164,7 +159,7 @@ _WRITERS: dict[str, Callable[..., None]] = {
     ".stl": _write_stl,
     ".xyz": _write_xyz,
     ".csv": _write_csv,
-    ".dat": _write_dat,
+    ".dat": write_zygo,
     ".x3p": _write_x3p,
     ".gsf": _write_gsf,
     ".tif": _write_tiff,

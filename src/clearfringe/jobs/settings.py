@@ -1,6 +1,6 @@
 """How captures are to be read, measured and judged, as plain data that can go to another machine."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -44,5 +44,4 @@ class Settings:
         return replace(self, **{name: path.absolute() for name, path in vars(self).items() if isinstance(path, Path)})  # type: ignore[arg-type]
 
     def plain(self) -> dict[str, Any]:
-        values = {field.name: getattr(self, field.name) for field in fields(self)}
-        return {name: str(value) if isinstance(value, Path) else value for name, value in values.items()}
+        return {name: str(value) if isinstance(value, Path) else value for name, value in vars(self).items()}

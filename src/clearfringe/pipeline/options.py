@@ -101,7 +101,10 @@ class Options:
 
     def of_second_camera(self) -> "Options":
         """For its phases alone. The mask is of the first camera's pixels."""
-        return replace(self, demodulation=replace(self.demodulation, mask=None), rig=None, system_error=None)
+        return replace(self.without_mask(), rig=None, system_error=None)
+
+    def without_mask(self) -> "Options":
+        return replace(self, demodulation=replace(self.demodulation, mask=None))
 
 
 def choose_denoiser(choice: bool | ModelFile, device: str = "cpu") -> Model | None:

@@ -282,7 +282,7 @@ class Pipeline:
         return measure if is_cut or cut_second else None
 
     def _without_mask(self) -> "Pipeline":
-        return replace(self, options=replace(self.options, demodulation=replace(self.options.demodulation, mask=None)))
+        return replace(self, options=self.options.without_mask())
 
 
 def _raw_of(state: Measurement | Phasor) -> Phasor:

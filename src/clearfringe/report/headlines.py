@@ -5,6 +5,7 @@ import numpy as np
 from clearfringe.report.digits import held, significant
 from clearfringe.results import Cause, Diagnosis, Outcome, Summary
 from clearfringe.results.summary import SurfaceRecord
+from clearfringe.results.surface import unit_of_heights
 from clearfringe.results.wording import percent
 
 _LISTED_STEPS = 16
@@ -71,7 +72,7 @@ def _patterns(summary: Summary) -> dict[str, str]:
 
 
 def _surface(surface: SurfaceRecord) -> dict[str, str]:
-    unit, scale = ("nm", 1e6) if surface.wavelength_nm else ("mm", 1)
+    unit, scale = unit_of_heights(surface.wavelength_nm)
     low, high = (scale * end for end in surface.z_range_mm)
     rms, pv, trimmed, sigma = (
         scale * length for length in (surface.rms_mm, surface.pv_mm, surface.trimmed_pv_mm, surface.sigma_mm or 0)

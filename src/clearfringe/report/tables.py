@@ -9,30 +9,25 @@ from clearfringe.report.headlines import reading
 from clearfringe.results import Outcome, Summary, Verdict
 from clearfringe.results.budget import Source
 from clearfringe.results.summary import TermRecord
+from clearfringe.results.surface import unit_of_heights
 
 _SOURCES = {
     Source.NOISE: "Camera noise",
     Source.MISFIT: "Misfit of the frames",
     Source.STEPS: "Uncertain steps",
-    Source.ARTEFACTS: "Errors that the contrast shows",
+    Source.ARTEFACTS: "Ripple and stray light",
     Source.RIPPLE: "Ripple hidden by relief",
     Source.MOVEMENT: "Local movement",
-    Source.PRINT: "Edges of print",
-    Source.SLOW_NOISE: "Noise that looks like form",
-    Source.SMOOTHING: "Smoothing of fine relief",
-    Source.LOST_RELIEF: "Faint relief, perhaps lost",
-    Source.STREAKS: "Banding",
-    Source.ARTEFACTS: "Ripple and stray light",
     Source.PRINT: "Edges in the brightness",
+    Source.SLOW_NOISE: "Slow noise, which looks like form",
+    Source.SMOOTHING: "Fine relief smoothed away",
+    Source.LOST_RELIEF: "Faint roughness and doubtful defects",
+    Source.STREAKS: "Banding",
     Source.CELLS: "Width of a Gray code's cell",
     Source.ONE_FRAME: "Noise and blur of one frame",
     Source.WARP: "Warp of the rig",
     Source.DEPTH_SCALE: "Depth scale of the rig",
     Source.SCATTER: "Scatter between results",
-    Source.SLOW_NOISE: "Slow noise, which looks like form",
-    Source.SMOOTHING: "Fine relief smoothed away",
-    Source.LOST_RELIEF: "Faint roughness and doubtful defects",
-    Source.STREAKS: "Banding",
     Source.UNSPECIFIED: "Not itemised",
 }
 _LISTED_TERMS = 22  # Noll's numbers up to secondary spherical aberration
@@ -78,7 +73,7 @@ def budget_rows(summary: Summary) -> list[BudgetRow]:
     """Of the heights or else of the phase, with the largest term first."""
     terms, unit, scale = summary.phase.budget, "rad", 1.0
     if surface := summary.surface:
-        terms, (unit, scale) = surface.budget, ("nm", 1e6) if surface.wavelength_nm else ("mm", 1.0)
+        terms, (unit, scale) = surface.budget, unit_of_heights(surface.wavelength_nm)
     sized = sorted(((scale * term.rms, term) for term in terms if term.rms), key=lambda pair: -pair[0])
     variance = sum(size**2 for size, _ in sized)
     return [

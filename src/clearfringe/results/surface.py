@@ -17,6 +17,11 @@ from clearfringe.results.flags import Flag, blanked, flagged
 _OBLONG = 1e-3  # by more, a circle of pixels turns power into astigmatism that shows
 
 
+def unit_of_heights(wavelength_nm: float | None) -> tuple[str, float]:
+    """The unit in which to show them, and how many of it make a millimetre."""
+    return ("nm", 1e6) if wavelength_nm else ("mm", 1.0)
+
+
 class Pupil(NamedTuple):
     """An interferometer's aperture, in the sensor's pixels."""
 
@@ -60,7 +65,7 @@ class Surface(Displayed):
     budget: Budget  # of z, in millimetres; it has no terms where the error is unknown
     brightness: np.ndarray
     view: View
-    facing: Literal[1, -1] = 1  # 1 where Z points toward the camera and Y up, and -1 where Z is depth and Y down
+    facing: Literal[1, -1] = 1
     pupil: Pupil | None = None
     wavelength_nm: float | None = None
     findings: tuple[Finding, ...] = ()  # what was assumed or taken out
@@ -90,8 +95,7 @@ class Surface(Displayed):
 
     @property
     def unit(self) -> tuple[str, float]:
-        """The unit in which to show heights, and how many of it make a millimetre."""
-        return ("nm", 1e6) if self.wavelength_nm else ("mm", 1.0)
+        return unit_of_heights(self.wavelength_nm)
 
     def spacing_mm(self) -> tuple[float, float]:
         """The typical distance between neighbouring points, across and down."""

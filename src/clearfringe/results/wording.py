@@ -34,7 +34,7 @@ WORDING = {
         "This is one frame of fringes {period_px:.3g} pixels apart, so detail much finer than that is uncertain. "
         "It cannot show the sign, and the phase was taken to rise {way}: --flip negates it."
     ),
-    Cause.WRAPPED_MAP: ("This was a wrapped map, so sigma counts its noise, and no fault of the bench behind it."),
+    Cause.WRAPPED_MAP: "This was a wrapped map, so sigma counts its noise, and no fault of the bench behind it.",
     Cause.CHANGE: "The phase is the change from the reference.",
     Cause.REST_ASSUMED: "A change is known only up to whole turns, so most pixels were taken to lie within the first.",
     Cause.ORIGIN_UNKNOWN: (
