@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 @option(
     "--data",
     type=Choice(["captures", "images", "wrapped"]),
-    help="What the inputs are. By default wrapped with --turn, captures if the first holds shifting fringes, else images.",
+    help="What the inputs are. By default wrapped with --turn, captures if the first is one, and else images.",
 )
 @options.turn
 @option("--minutes", type=Number(0.01, 100_000), default=10, help="The time to train for.")

@@ -18,7 +18,7 @@ from clearfringe.results.errors import located
 def gather(
     inputs: Sequence[str], data: str | None, turn: float | None, settings: Settings, tell: Callable[[str], None]
 ) -> material.Material:
-    """`data` is "captures", "images" or "wrapped". By default a `turn` says wrapped, and a first capture captures."""
+    """`data` is "captures", "images" or "wrapped". By default a `turn` or else the first input tells which."""
     job = Job(replace(settings, denoise=False))
     if data is None and turn:
         data = "wrapped"
