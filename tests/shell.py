@@ -9,6 +9,11 @@ import pytest
 from click.testing import CliRunner
 
 from clearfringe.cli import app
+from clearfringe.jobs import process
+
+# The settings of the command's own process, which spare the tests as much.
+process.before_imports()
+process.after_imports()
 
 
 def command(*words):

@@ -111,12 +111,21 @@ def test_a_demo_bench_measures_as_its_truth_says_and_replaces_nothing(bench):
     assert (bench / "rig.toml").read_text() == "mine" and sorted(bench.iterdir()) == before
 
 
-def test_measuring_leaves_no_telemetry_identifier_and_loads_nothing_for_a_report_that_is_not_wanted(bench):
+def test_measuring_leaves_no_telemetry_identifier_and_loads_nothing_that_it_does_not_need(bench):
+    (bench / "scan/notes.txt").write_text("Lamp at half power")
     settings = {name: value for name, value in os.environ.items() if not name.startswith(("ORT_", "XDG_", "CI"))}
     words = sys.executable, "-X", "importtime", "-m", "clearfringe", "measure", "scan", "-o", "out", "--no-report"
     run = subprocess.run(words, env=settings | {"HOME": str(bench)}, check=True, capture_output=True)
     assert not list(bench.rglob(".onnxruntime"))
-    assert b"numpy" in run.stderr and b"jinja2" not in run.stderr and b"matplotlib" not in run.stderr
+    assert b"numpy" in run.stderr and not re.search(rb" (jinja2|matplotlib|rich|h5py|bs4)\b", run.stderr)
+
+
+def test_a_command_that_runs_no_kernel_loads_no_compiler_and_collects_garbage():
+    script = (
+        "import gc, sys; from clearfringe.cli import app; app(standalone_mode=False); "
+        "assert gc.isenabled() and gc.get_freeze_count() and 'numba' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", script, "patterns", "--size", "256x8", "-o", "out"], check=True)
 
 
 def test_measuring_needs_no_pytorch_and_training_says_what_it_needs():
