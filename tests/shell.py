@@ -6,9 +6,14 @@ from pathlib import Path
 
 import cv2
 import pytest
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 from clearfringe.cli import app
+from clearfringe.jobs import process
+
+# The settings of the command's own process, which spare the tests as much.
+process.before_imports()
+process.after_imports()
 
 
 def command(*words):

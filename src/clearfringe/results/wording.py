@@ -34,7 +34,7 @@ WORDING = {
         "This is one frame of fringes {period_px:.3g} pixels apart, so detail much finer than that is uncertain. "
         "It cannot show the sign, and the phase was taken to rise {way}: --flip negates it."
     ),
-    Cause.WRAPPED_MAP: ("This was a wrapped map, so sigma counts its noise, and no fault of the bench behind it."),
+    Cause.WRAPPED_MAP: "This was a wrapped map, so sigma counts its noise, and no fault of the bench behind it.",
     Cause.CHANGE: "The phase is the change from the reference.",
     Cause.REST_ASSUMED: "A change is known only up to whole turns, so most pixels were taken to lie within the first.",
     Cause.ORIGIN_UNKNOWN: (
@@ -176,4 +176,6 @@ def percent(share: float) -> str:
     """With enough digits that a little never reads as none, nor nearly all as all."""
     if 0.0995 <= share < 0.995 or share == 1:
         return f"{100 * share:.0f} %"
+    if 0.9999 < share < 1:
+        share = 0.9999
     return f"{100 * share:.{2 if share < 0.5 else 4}g} %"
