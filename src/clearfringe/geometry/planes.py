@@ -6,7 +6,8 @@ import numpy as np
 from msgspec import Meta
 from numpy.polynomial import Polynomial
 
-from clearfringe.geometry.projection import carrier, mixed_on_cliffs, shadow_rim
+from clearfringe.geometry.mixing import without_mixing
+from clearfringe.geometry.projection import carrier, shadow_rim
 from clearfringe.geometry.rig import Priors, Rig
 from clearfringe.numerics.trig import NAN
 from clearfringe.results import (
@@ -67,8 +68,7 @@ class PlaneRig(Rig, frozen=True, kw_only=True):
         surface = Surface(x, y, z, gap.flags, budget, result.background, view, mm_a_radian=rate)
         surface = surface.within(surface.valid, Flag.OUT_OF_RANGE)
         turn_mm = 2 * np.pi / float(np.nanmedian(np.abs(plane.slope)))
-        mixed = mixed_on_cliffs(surface.z_mm, surface.budget.sigma(surface.flags), turn_mm)
-        surface = surface.within(~mixed, Flag.ORDER_IN_DOUBT)
+        surface = without_mixing(surface, turn_mm)
         if gap.absolute and surface.valid.any():
             return surface
         remedy = self._remedy(turn_mm, result.phase_map.pattern)

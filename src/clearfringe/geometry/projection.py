@@ -3,7 +3,6 @@
 import cv2
 import numpy as np
 
-from clearfringe.numerics.cells import extremes
 from clearfringe.results import Flag, Phasor
 from clearfringe.results.stripes import Stripes
 
@@ -34,21 +33,6 @@ def shadow_rim(phasor: Phasor | Stripes) -> np.ndarray:
 def _without_specks(pixels: np.ndarray) -> np.ndarray:
     """Those that have two neighbours of their kind."""
     return pixels & (cv2.boxFilter(pixels.view(np.uint8), -1, (3, 3), normalize=False) >= 3)
-
-
-def mixed_on_cliffs(z: np.ndarray, sigma: np.ndarray, turn_mm: float) -> np.ndarray:
-    """The pixels in which the lens mixes the two sides of a cliff into a height beyond both.
-
-    Phasors mix the short way round, which leads away from the other side where they differ by over half a turn. The
-    fringes' own slope across the lens's spot can make up a quarter turn of that.
-    """
-    cliff_mm = turn_mm / 4
-    lowest, highest = extremes(z, 5)
-    beside = highest > lowest + cliff_mm
-    if not beside.any():
-        return beside
-    lowest, highest = extremes(np.where(beside, np.float32(np.nan), z), 11)
-    return beside & (highest > lowest + cliff_mm) & ((z < lowest - 3 * sigma) | (z > highest + 3 * sigma))
 
 
 def carrier(wrapped: np.ndarray) -> np.ndarray:

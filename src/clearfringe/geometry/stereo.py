@@ -9,8 +9,10 @@ from typing import ClassVar
 import numpy as np
 
 from clearfringe.geometry.lens import Lens
+from clearfringe.geometry.mixing import without_mixing
 from clearfringe.geometry.projection import shadow_rim
 from clearfringe.geometry.rig import Rig
+from clearfringe.numerics.ranks import median
 from clearfringe.results import Budget, CaptureError, Cause, ErrorTerm, Finding, Flag, Measurement, Source, Surface
 from clearfringe.results.budget import WHOLE_VIEW
 from clearfringe.results.flags import flagged
@@ -80,8 +82,10 @@ class Stereo(_Limits, frozen=True):
         side = ("right of" if x > 0 else "left of") if abs(x) >= abs(y) else ("below" if y > 0 else "above")
         return Finding(Cause.PARTNER_STANDS, {"partner": self.partner, "mm": float(max(abs(x), abs(y))), "side": side})
 
-    def _finished(self, result: Measurement, points_mm: np.ndarray, flags: np.ndarray, budget: Budget) -> Surface:
-        """The surface of these points (3, H, W), without those that the rig's limits or a shadow rule out."""
+    def _finished(
+        self, result: Measurement, points_mm: np.ndarray, flags: np.ndarray, budget: Budget, mm_a_radian: np.ndarray
+    ) -> Surface:
+        """The surface of these points (3, H, W), without those that the rig's limits, a shadow or a cliff rule out."""
         x, y, z = points_mm
         near, far = self.depth_range_mm or (0, np.inf)
         flags = flagged(flags, ~((z > near) & (z < far)), Flag.OUT_OF_RANGE)
@@ -94,6 +98,7 @@ class Stereo(_Limits, frozen=True):
                 Cause.RIG_CONTRADICTED,
             )
         surface = Surface(x, y, z, flags, budget, result.background, result.view, facing=-1).within(flags == 0)
+        surface = without_mixing(surface, 2 * np.pi * median(abs(mm_a_radian[surface.valid])))
         return self._with_own_error(surface).noting(self.stance)
 
     def _with_own_error(self, surface: Surface) -> Surface:

@@ -16,11 +16,10 @@ import numpy as np
 
 from clearfringe.geometry import _rays
 from clearfringe.geometry.lens import Lens
-from clearfringe.geometry.projection import carrier, mixed_on_cliffs
+from clearfringe.geometry.projection import carrier
 from clearfringe.geometry.rig import Priors
 from clearfringe.geometry.stereo import Stereo, absolute_pattern, checked_across
 from clearfringe.numerics.kernels import in_bands
-from clearfringe.numerics.ranks import median
 from clearfringe.numerics.trig import wrap
 from clearfringe.results import CaptureError, Cause, Flag, Measurement, Surface
 from clearfringe.results.flags import flagged
@@ -62,10 +61,7 @@ class CameraProjector(Stereo, frozen=True, tag="camera-projector"):
             findings.append(agreement)
         mm_a_radian = scale * mm_a_pixel
         budget = coded[axis].phase_map.budget_in_mm(abs(mm_a_radian))
-        surface = self._finished(result, np.array([x * z, y * z, z]), flags, budget).noting(*findings)
-        turn_mm = 2 * np.pi * median(abs(mm_a_radian[surface.valid]))
-        mixed = mixed_on_cliffs(surface.z_mm, surface.budget.sigma(surface.flags), turn_mm)
-        surface = surface.within(~mixed, Flag.ORDER_IN_DOUBT)
+        surface = self._finished(result, np.array([x * z, y * z, z]), flags, budget, mm_a_radian).noting(*findings)
         return replace(surface, mm_a_radian=mm_a_radian) if coded[axis] is result else surface
 
     def _depths(self, x: np.ndarray, y: np.ndarray, projector_px: np.ndarray, axis: int) -> np.ndarray:

@@ -51,7 +51,7 @@ class TwoCameras(Stereo, frozen=True, tag="two-cameras"):
             findings.append(agreement)
         at_the_match = _interpolated(theirs.phase_map.budget).mapped(lambda size: resample(size, second_px))
         budget = ours.phase_map.budget_in_mm(mm_a_radian) + at_the_match.scaled(mm_a_radian)
-        return self._finished(result, points, flags, budget).noting(*findings)
+        return self._finished(result, points, flags, budget, mm_a_radian).noting(*findings)
 
     def _matched(self, ours: Measurement, theirs: Measurement) -> Matches:
         first = Eye(self.camera, ours.view.region, ours.phase, ours.sigma, _noise(ours), np.eye(3))
