@@ -26,8 +26,11 @@ ONCE_WRONG = {
     6528: "a frame of fringes within a Gray code",
     7035: "the last column of several exposures in a region",
     7090: "rounding along a Gray code's stripes, in a step",
+    7257: "a narrow rib on the border of a check's region",
     17896: "a rib that is two pixels wide",
+    30063: "a narrow rib beside its shadow",
     53648: "a terrace whose edge meets the rim in one frame",
+    100625: "a cliff along the line between two cameras",
 }
 
 

@@ -66,6 +66,25 @@ def test_the_uncertainty_of_flatness_is_three_sigmas_where_a_small_base_tilts_it
     assert found[0].uncertainty == pytest.approx(3 * np.std([one.value for one in found]), rel=0.2)
 
 
+@pytest.mark.parametrize(
+    ("kind", "width_px", "region"),
+    [(Flatness, 2, "all"), (Rms, 2, "all"), (Golden, 3, "all"), (Flatness, 30, (60, 9, 41, 9))],
+)
+@pytest.mark.parametrize("blur_px", [0.4, 1])
+def test_a_rib_or_an_edge_that_the_lens_has_lowered_does_not_pass(kind, width_px, region, blur_px):
+    rib = -1.0 * ((X - 100) // width_px == 0)
+    keys = {"region_px": region, "fit": "none"} | ({"golden": GoldenPart(plate(sigma=1e-3))} if kind is Golden else {})
+    true, seen = (outcome(kind, plate(z, sigma=1e-3), **keys) for z in (rib, ndimage.gaussian_filter(rib, blur_px)))
+    assert true.uncertainty < 0.05 * true.value
+    assert 0.98 < (seen.value + seen.uncertainty) / true.value < 1.1
+
+
+def test_a_plane_that_leans_across_a_cliff_does_not_widen_the_filter():
+    cliff = plate(30.0 * (X >= 100))
+    sharp, filtered = (outcome(Flatness, cliff, region_px=(80, 0, 40, 99), filter_mm=mm) for mm in (0, 1))
+    assert filtered.value > 0.92 * sharp.value
+
+
 def test_a_doubtful_spot_could_hold_a_defect_and_a_sure_one_fails_all_the_same():
     sigma = np.float32(np.where(SPOT, 0.6, 0.001))
     assert outcome(Flatness, plate(sigma=sigma)).cause is cf.Cause.NEAR_THE_LIMIT

@@ -13,8 +13,9 @@ import numpy as np
 
 from clearfringe.analysis import polynomials
 from clearfringe.analysis.forms import remove_form, spread_over
+from clearfringe.analysis.rounding import lost_to_the_lens
 from clearfringe.results import Budget, CaptureError, Cause, ErrorTerm, Source, Surface
-from clearfringe.results.budget import OF_A_TRIANGULATION
+from clearfringe.results.budget import OF_A_TRIANGULATION, WHOLE_VIEW
 
 Fit = Literal["none", "level", "plane", "sphere"]
 
@@ -29,6 +30,7 @@ class Deviation:
     surface: Surface  # whose heights are the deviations, toward the camera, and NaN outside the area
     sigma_mm: np.ndarray  # of each measured pixel in the area, like `values`
     form_sigma_mm: np.ndarray  # the part of that which tilts or bends them all together
+    lost_mm: np.ndarray  # what the lens may have taken from each, with its sign
     mean_sigma_mm: float  # of their mean
 
     @property
@@ -37,8 +39,8 @@ class Deviation:
 
     def within(self, keep: np.ndarray) -> "Deviation":
         kept = keep[self.surface.valid]
-        sigmas = self.sigma_mm[kept], self.form_sigma_mm[kept]
-        return Deviation(self.surface.within(keep), *sigmas, self.mean_sigma_mm)
+        doubts = self.sigma_mm[kept], self.form_sigma_mm[kept], self.lost_mm[kept]
+        return Deviation(self.surface.within(keep), *doubts, self.mean_sigma_mm)
 
 
 def deviation(
@@ -59,19 +61,24 @@ def deviation(
         low, high = np.percentile(levelled.z_mm[datum], [outliers_percent, 100 - outliers_percent])
         datum = datum & (levelled.z_mm >= low) & (levelled.z_mm <= high)
         levelled = _levelled(surface, datum, fit, nolls)
+    # A peak may lie on the area's border, so the heights around it count. Those with no sigma are taken as they are.
+    local = Budget(tuple(term for term in surface.budget if term.correlation_px < WHOLE_VIEW))
+    lost = lost_to_the_lens(levelled.z_mm, local.sigma(surface.flags)) * bool(surface.budget.terms)
     levelled = levelled.within(area)
 
     count, variance = int(np.count_nonzero(area)), np.zeros(np.count_nonzero(area))
     of_mean = sum(min(_area_px(term), count) * np.mean(_variance(term, area)) / count for term in surface.budget)
     if filter_mm:
-        levelled, variance = _filtered(levelled, filter_mm)
+        # Levelling lengthens a slope's steps. It shortens a staircase's, whose points then spread no less on the whole.
+        spacing_mm = np.maximum(levelled.spacing_mm(), surface.within(area).spacing_mm())
+        levelled, lost, variance = _filtered(levelled, lost, filter_mm, spacing_mm)
     else:
         variance += sum(_variance(term, area) for term in surface.budget)
     of_form, of_mean = np.zeros(count) + of_the_rig, of_mean + np.mean(of_the_rig)
     if nolls:
         at_pixels, at_mean = _form_variance(surface, area, datum, sorted(nolls), apart)
         of_form, of_mean = of_form + at_pixels, of_mean + at_mean
-    return Deviation(levelled, np.sqrt(variance + of_form), np.sqrt(of_form), float(np.sqrt(of_mean)))
+    return Deviation(levelled, np.sqrt(variance + of_form), np.sqrt(of_form), lost[area], float(np.sqrt(of_mean)))
 
 
 def filter_reach_px(surface: Surface, filter_mm: float) -> float:
@@ -171,9 +178,11 @@ def _form_variance(
     return np.sum(levers * (covariance @ levers), axis=0), float(centre @ covariance @ centre)
 
 
-def _filtered(surface: Surface, filter_mm: float) -> tuple[Surface, np.ndarray]:
-    """Also the variance at each measured pixel. Along each axis a width s leaves `√(A / (A + 4πs²))` of a term's."""
-    known, widths = surface.valid, _CUTOFF * filter_mm / np.array(surface.spacing_mm())
+def _filtered(
+    surface: Surface, lost: np.ndarray, filter_mm: float, spacing_mm: np.ndarray
+) -> tuple[Surface, np.ndarray, np.ndarray]:
+    """Both maps, and each measured pixel's variance. Along each axis a width s leaves `√(A / (A + 4πs²))` of it."""
+    known, widths = surface.valid, _CUTOFF * filter_mm / spacing_mm
     extents = np.array([np.count_nonzero(known.any(axis=axis)) for axis in (0, 1)])
     if (widths > _WIDEST_FILTER * extents).all():
         raise CaptureError(f"A filter of {filter_mm:g} mm is about as wide as its region, and would hide it all.")
@@ -186,6 +195,6 @@ def _filtered(surface: Surface, filter_mm: float) -> tuple[Surface, np.ndarray]:
     for term in surface.budget:
         left = np.prod(1 + 4 * np.pi * widths**2 / _area_px(term)) ** -0.5
         variance += np.minimum(left / support, 1) * smoothed(np.square(term.size)) / support  # an edge has fewer pixels
-    heights = surface.z_mm.copy()
-    heights[known] = smoothed(surface.z_mm) / support
-    return replace(surface, z_mm=heights), variance
+    heights, lost = surface.z_mm.copy(), lost.copy()
+    heights[known], lost[known] = smoothed(heights) / support, smoothed(lost) / support
+    return replace(surface, z_mm=heights), lost, variance

@@ -13,6 +13,7 @@ from clearfringe.analysis.bases import beside, require_one_level
 from clearfringe.analysis.deviation import Deviation, Fit, deviation, filter_reach_px
 from clearfringe.analysis.forms import LEAST_PIXELS
 from clearfringe.analysis.overlay import laid_on
+from clearfringe.analysis.rounding import REACH_PX
 from clearfringe.analysis.tolerances import readings
 from clearfringe.analysis.tolerances.gaps import find_gaps
 from clearfringe.analysis.tolerances.readings import Reading
@@ -261,9 +262,10 @@ def _area(result: Measurement | Surface, region: Where) -> np.ndarray:
 
 
 def _cropped(surface: Surface, area: np.ndarray, datum: np.ndarray) -> tuple[Surface, np.ndarray, np.ndarray]:
-    """To the box around both, and a pixel more, so that even a single row shows its spacing."""
+    """To the box around both, with a margin that shows the peaks on its border, and even a single row's spacing."""
     left, top, width, height = cv2.boundingRect((area | datum).view(np.uint8))
-    window = np.s_[max(top - 1, 0) : top + height + 1, max(left - 1, 0) : left + width + 1]
+    rows, columns = (slice(max(at - REACH_PX, 0), at + size + REACH_PX) for at, size in ((top, height), (left, width)))
+    window = rows, columns
     return surface.cropped(window), area[window], datum[window]
 
 

@@ -28,27 +28,28 @@ def peak_to_valley(deviation: Deviation, outliers_percent: float, zone: bool = F
     """
     values, sigma, surface = deviation.values, deviation.sigma_mm, deviation.surface
 
-    def span(margin: np.ndarray | float) -> float:
-        highs = _trimmed(values + margin, outliers_percent)
-        lows = -_trimmed(margin - values, outliers_percent)
+    def span(margin: np.ndarray | float, lost: np.ndarray | float = 0.0) -> float:
+        highs = _trimmed(values + np.maximum(lost, 0) + margin, outliers_percent)
+        lows = -_trimmed(margin - np.minimum(lost, 0) - values, outliers_percent)
         if zone:
             return minimum_zone(lateral_places(surface, np.flatnonzero(surface.valid)), highs, lows)[0]
         return float(highs.max() - lows.min())
 
     # The two ends' own errors add in quadrature, but a tilt of the form raises one as it lowers the other.
     half_of_both = np.sqrt((sigma**2 + deviation.form_sigma_mm**2) / 2)
-    least, most = span(-_reach(len(values), outliers_percent) * sigma), span(_SIGMAS * half_of_both)
+    least, most = span(-_reach(len(values), outliers_percent) * sigma), span(_SIGMAS * half_of_both, deviation.lost_mm)
     return Reading(span(0), least, most, _furthest(values - np.median(values), outliers_percent))
 
 
 def largest(deviation: Deviation, outliers_percent: float) -> Reading:
     values, sigma = deviation.values, deviation.sigma_mm
 
-    def size(sigmas: float) -> float:
-        return max(float(_trimmed(side + sigmas * sigma, outliers_percent).max()) for side in (values, -values))
+    def size(sigmas: float, lost: np.ndarray | float = 0.0) -> float:
+        sides = (side * values + np.maximum(side * lost, 0) + sigmas * sigma for side in (1, -1))
+        return max(float(_trimmed(side, outliers_percent).max()) for side in sides)
 
-    least = size(-_reach(len(values), outliers_percent))
-    return Reading(size(0), least, size(_SIGMAS), _furthest(values, outliers_percent))
+    least, most = size(-_reach(len(values), outliers_percent)), size(_SIGMAS, deviation.lost_mm)
+    return Reading(size(0), least, most, _furthest(values, outliers_percent))
 
 
 def rms(deviation: Deviation, outliers_percent: float) -> Reading:
@@ -56,7 +57,8 @@ def rms(deviation: Deviation, outliers_percent: float) -> Reading:
     values = deviation.values
     kept = _inliers(values, outliers_percent)
     value, doubt = float(values[kept].std()), 2 * float(np.sqrt(np.mean(deviation.sigma_mm[kept] ** 2)))
-    return Reading(value, value - doubt, value + doubt, _furthest(values - values.mean(), outliers_percent))
+    most = max(value, float((values + deviation.lost_mm)[kept].std())) + doubt
+    return Reading(value, value - doubt, most, _furthest(values - values.mean(), outliers_percent))
 
 
 def mean(deviation: Deviation, outliers_percent: float, nominal_mm: float) -> Reading:
