@@ -64,6 +64,22 @@ def test_a_block_of_a_whole_turn_shows_no_edge_but_is_given_away_by_its_shadow()
     assert right_share(measured(captured(0, reflectance=0.9 * ~DISC)), 0.0 * X) > 0.75  # black paint is no shadow
 
 
+def test_a_shadow_that_merges_with_another_still_gives_its_block_away():
+    rib = (abs(X - 58) < 2) & (Y < 26)
+    block = (abs(X - 50) < 20) & (abs(Y - 39) < 14)
+    assert refusal(measured, captured(TURN_MM * (block + 1.6 * rib))).cause is Cause.TURNS_UNKNOWN
+
+
+def test_one_frame_tells_a_whole_turns_shadow_from_paint_by_the_fringes_on_that():
+    def of_one(part, limits=None):
+        rig = CrossedAxes(**SCANNER.keys(64), height_range_mm=limits)
+        return cf.measure(part[:1], reference=captured(0, (64,), seed=1)[:1], rig=rig)
+
+    assert refusal(of_one, captured(650 * 4 / 184 * DISC, (64,))).cause is Cause.TURNS_UNKNOWN
+    assert right_share(of_one(captured(0, (64,), reflectance=np.where(DISC, 0.08, 0.9))), 0.0 * X) > 0.6
+    assert right_share(of_one(captured(0, (64,), reflectance=0.9 * ~DISC), limits=(-2, 9)), 0.0 * X) > 0.6
+
+
 def test_print_and_steep_smooth_slopes_are_no_edges():
     ink = np.where(np.sin(X / 5) * np.sin(Y / 7) > 0.3, 0.3, 0.9)
     assert right_share(measured(captured(18 * DOME, reflectance=ink)), 18 * DOME) > 0.99

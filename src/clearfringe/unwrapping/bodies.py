@@ -29,6 +29,7 @@ class Clues(NamedTuple):
     unlit: np.ndarray  # where the part shows no fringes, or only those of a shadow's rim
     in_view: np.ndarray  # where the plane is known, and nothing is masked
     masked: bool = False  # whether a mask may hide the edge or the shadow that tells a flat from the plane
+    frame: np.ndarray | None = None  # the part's, where it has only one
     as_it_looks: float = 0.0  # radians of gap
 
 

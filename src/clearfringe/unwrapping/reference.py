@@ -51,7 +51,8 @@ def count_from(datum: Datum, result: Measurement, masked: bool) -> PhaseMap:
     if not absolute:
         in_view = np.isfinite(datum.phase) & (flags != Flag.MASKED.value)
         unlit = (flags == Flag.NO_FRINGES.value) | datum.shadow_rim
-        clues = Clues(limits, datum.carrier, result.background, unlit, in_view, masked)
+        frame = result.phasor_for("A plane rig").frame
+        clues = Clues(limits, datum.carrier, result.background, unlit, in_view, masked, frame)
         if part.pattern and len(part.pattern.fringes) > 1 and not part.pattern.gray_code:
             gap, unknown = _through_frequencies(gap, part, datum, clues)
             flags = flagged(flagged(flags, unknown, Flag.TURNS_UNKNOWN), np.isnan(gap), Flag.ORDER_IN_DOUBT)
@@ -70,11 +71,16 @@ def count_from(datum: Datum, result: Measurement, masked: bool) -> PhaseMap:
 
 
 def on_turns_of(whole: PhaseMap, gap: PhaseMap, wrapped: np.ndarray, shared: np.ndarray) -> PhaseMap:
-    """The `gap` of chosen pixels. Those `shared` with the `whole` view take their turns, or lack of them, from it."""
+    """The `gap` of chosen pixels. Those `shared` with the `whole` view take their turns, or lack of them, from it.
+
+    The others keep their own, unless the whole view has overruled most of those that were settled along with them.
+    """
     window = whole.view.window(gap.view.region)
-    flags = np.where(shared, whole.flags[window], gap.flags)
+    borne_out = (abs(gap.phase - whole.phase[window]) < np.pi)[shared & gap.valid]
+    overruled = ~shared & (2 * np.count_nonzero(borne_out) < len(borne_out))
+    flags = flagged(np.where(shared, whole.flags[window], gap.flags), overruled, Flag.TURNS_UNKNOWN)
     phase = np.where(shared, snap(wrapped, whole.phase[window]), gap.phase)
-    return replace(gap, phase=phase, regions=(flags == 0).astype(np.int32), flags=flags)
+    return replace(gap, phase=blanked(phase, flags), regions=(flags == 0).astype(np.int32), flags=flags)
 
 
 def with_settled_turns(part: PhaseMap, datum: Datum, gap: PhaseMap) -> PhaseMap:

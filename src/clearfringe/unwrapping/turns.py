@@ -51,7 +51,7 @@ def settle_turns(gap: np.ndarray, sigma: np.ndarray, clues: Clues) -> np.ndarray
     settled = _without_torn(phase + lifts[regions])
     # Black paint can pass for a shadow, and a range of under a turn overrules it. But paint makes no step.
     least_step = _PLAIN_STEP if limits and np.nanmax(limits[1] - limits[0]) < TURN else 0.0
-    doubted = regions[disproved_by_shadows(settled, clues.unlit, clues.brightness, clues.carrier, least_step)]
+    doubted = regions[disproved_by_shadows(settled, clues, least_step)]
     settled[np.isin(regions, doubted)] = NAN
     return _with_edges(settled, regions > 0, gap, doubt, limits)
 
