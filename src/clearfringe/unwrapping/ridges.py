@@ -38,19 +38,23 @@ def clear_of_cliffs(relief: np.ndarray, budget: Budget) -> np.ndarray:
     two sides the short way round, and so may lie beyond both.
 
     Beside a rim or another cliff, sigma is high all round and shows no ridge. So the leap is followed from where it is
-    sure: on a long ridge, or over half a turn high, as where a fringe was lost behind a bar.
+    sure: on a long ridge, or over half a turn high, as where a fringe was lost behind a bar. A strip that is narrower
+    than the estimate's window goes too, since no leap could show in it.
     """
     clear, ridges = np.isfinite(relief), rounded_edges(budget, CLIFF)
     if ridges is None:
         return clear
     error = next(term for term in budget if term.source is Source.ONE_FRAME)
-    lowest, highest = extremes(relief, 2 * int(np.ceil(error.correlation_px)) + 1)
+    window = 2 * int(np.ceil(error.correlation_px)) + 1
+    lowest, highest = extremes(relief, window)
     leaps = (highest > lowest + QUARTER_TURN) & (np.asarray(error.size) > CLIFF)
     if leaps.any():
         long = np.zeros(clear.shape, np.int32)
         label_pieces(ridges & leaps, _SPECK, long, diagonal=True)
         sure = leaps & ((long > 0) | (highest > lowest + np.pi))
         clear &= ~(ridges & leaps | large_or_seeded(leaps, leaps.size + 1, sure))
+    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (window, window))
+    clear = cv2.morphologyEx(clear.view(np.uint8), cv2.MORPH_OPEN, disc) > 0
     pieces = np.zeros(clear.shape, np.int32)
     label_pieces(clear, 1, pieces)
     return pieces == np.argmax(np.bincount(pieces[clear]))
