@@ -27,10 +27,14 @@ ONCE_WRONG = {
     7035: "the last column of several exposures in a region",
     7090: "rounding along a Gray code's stripes, in a step",
     7257: "a narrow rib on the border of a check's region",
+    7396: "a Gray code's terraces in a step's base",
+    11632: "a pixel of noise on a pupil's rim",
     17896: "a rib that is two pixels wide",
     30063: "a narrow rib beside its shadow",
+    52316: "a sliver beyond a rib in one frame of an optic",
     53648: "a terrace whose edge meets the rim in one frame",
     100625: "a cliff along the line between two cameras",
+    406556: "pixels that only a region measures, where the whole view is refused",
 }
 
 

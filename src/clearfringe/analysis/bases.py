@@ -6,12 +6,13 @@ from clearfringe.analysis import polynomials
 from clearfringe.analysis.forms import LEAST_PIXELS, remove_form
 from clearfringe.numerics.cells import blur_known
 from clearfringe.numerics.trig import NAN
-from clearfringe.results import CaptureError, Cause, Surface
+from clearfringe.results import CaptureError, Cause, Source, Surface
 
 _APART = 9  # times the median misfit about two levels. Noise, a ramp or a wave can be split too, but by about 4.
 _BETTER = 1.5  # times by which two levels must fit better than one that is bent
 _BLURS_PX = 0.3, 1, 3  # from narrow steps to those that are no higher than the noise
 _SPECKS_PERCENT = 1.0
+_CELLS = 1.5  # a Gray code alone rounds any slope into terraces that are one cell high
 
 
 def beside(region: np.ndarray, base: np.ndarray) -> np.ndarray:
@@ -30,10 +31,13 @@ def require_one_level(surface: Surface, top: np.ndarray, base: np.ndarray, outli
         for one in (base, top)
     )
     least = max(LEAST_PIXELS, len(in_base) * max(outliers_percent, _SPECKS_PERCENT) / 100)
+    cell_mm = 12**0.5 * float(np.median(np.broadcast_to(surface.budget.size_of(Source.CELLS), base.shape)[base]))
     for blur_px in _BLURS_PX:
         if not (levels := _two_levels(blur_known(np.where(base, heights, NAN).astype(np.float32), blur_px), in_base)):
             continue
         form, gap, upper = levels
+        if gap < _CELLS * cell_mm:
+            continue
         of_top = np.mean(heights[top] - on_top @ form) / gap
         own = upper == (of_top > 0.5)
         if min(abs(of_top), abs(of_top - 1)) < 0.5 and min(own.sum(), (~own).sum()) > least:

@@ -8,7 +8,7 @@ from msgspec import Meta
 
 from clearfringe.analysis import polynomials
 from clearfringe.analysis.conics import departure_mm
-from clearfringe.geometry.pupil import Found, find_pupil
+from clearfringe.geometry.pupil import Found, beyond_the_rim, find_pupil
 from clearfringe.geometry.rig import Priors, Rig
 from clearfringe.results import (
     Budget,
@@ -87,7 +87,7 @@ class Interferometer(Rig, frozen=True, tag="interferometer"):
         pupil = pupil and pupil._replace(obstruction=self.obstruction)
         circle = pupil or Pupil.around(view)
         x, y = circle.coordinates(view)
-        inside = circle.holds(view)
+        inside = circle.holds(view) & ~beyond_the_rim(circle, result)
         if np.count_nonzero(keep & inside) < 100:
             raise CaptureError(
                 "Hardly a pixel within the pupil was measured. Check pupil_px and obstruction.", Cause.TOO_FEW_PIXELS

@@ -14,6 +14,7 @@ _ON_THE_CIRCLE = 0.6  # the share of those points that is fitted, for clips and 
 _EDGE_PX = 3  # how far a lens's blur reaches on each side of an edge
 _FILLED = 0.85  # of the circle around an outline that counts as round. A hexagon fills 0.83.
 _AS_BRIGHT, _DARK = 0.85, 0.6  # shares of the brightness within an edge
+_UNLIT = 0.25  # of a neighbour's modulation. The rim itself lies at half height
 _LEAST_SECTORS = 5  # of which the share that is fitted still fixes a circle
 _ALIKE = 0.005  # of the radius, which changes a null by 2 %
 _ERROR_PX = 0.2  # about the error of a radius that is taken from whole pixels
@@ -52,6 +53,13 @@ def find_pupil(result: Measurement, needed: bool, sets_null: bool) -> Found | No
     if needed:
         raise CaptureError(f"{why} Give pupil_px = [x, y, radius] in the rig.", Cause.NO_PUPIL)
     return None
+
+
+def beyond_the_rim(pupil: Pupil, result: Measurement) -> np.ndarray:
+    """The circle's outermost pixels that lie off the optic. Their noise may pass for faint fringes of any phase."""
+    outermost = np.hypot(*pupil.coordinates(result.view)) > 1 - 1 / pupil.radius
+    modulation = np.nan_to_num(result.modulation)
+    return outermost & (modulation < _UNLIT * cv2.dilate(modulation, np.ones((3, 3))))
 
 
 def pupil_of_map(surface: Surface) -> Pupil | None:
