@@ -85,6 +85,13 @@ def test_a_plane_that_leans_across_a_cliff_does_not_widen_the_filter():
     assert filtered.value > 0.92 * sharp.value
 
 
+def test_a_base_is_refused_on_a_step_of_twice_the_noise_but_not_on_a_wave_as_high(rng):
+    top, base, noise = (X > 100) & (Y < 50), (X < 50) & (Y < 50), rng.normal(0, 0.01, SHAPE)
+    with pytest.raises(cf.CaptureError, match="two levels"):
+        cf.step_height(plate(0.02 * (X > 35) + noise), top, base)
+    cf.step_height(plate(0.02 * (X > 90) + 0.01 * np.sin(X / 6 + Y / 9) + noise), top, base)
+
+
 def test_a_doubtful_spot_could_hold_a_defect_and_a_sure_one_fails_all_the_same():
     sigma = np.float32(np.where(SPOT, 0.6, 0.001))
     assert outcome(Flatness, plate(sigma=sigma)).cause is cf.Cause.NEAR_THE_LIMIT
