@@ -10,7 +10,7 @@ from clearfringe.analysis.overlay import laid_on
 from clearfringe.analysis.standards import doubt_of_null, require_one_sign
 from clearfringe.numerics.trig import NAN, wrap
 from clearfringe.results import CaptureError, Cause, Finding, Flag, Measurement, Phasor, Surface
-from clearfringe.results.flags import flagged
+from clearfringe.results.flags import blanked, flagged
 
 _DONE = Finding(Cause.ERROR_SUBTRACTED)
 _ROUGH = 0.05  # share of neighbours that are over a quarter turn apart. In speckle it is half, and at cliffs far less.
@@ -30,11 +30,10 @@ def subtract_error(result: Measurement, error: Measurement) -> Measurement:
     def corrected(phasor: Phasor) -> Phasor:
         return replace(phasor, wrapped=wrap(phasor.wrapped - known), budget=phasor.budget + budget)
 
-    phasor, flags = (
-        corrected(result.phasor_for("Subtracting phase")),
-        flagged(result.flags, np.isnan(known), Flag.MISSING),
-    )
-    phase_map = replace(result.phase_map, phase=result.phase - known, flags=flags, budget=phasor.budget)
+    phasor = corrected(result.phasor_for("Subtracting phase"))
+    flags = flagged(result.flags, np.isnan(known), Flag.MISSING)
+    phase, regions = result.phase - known, blanked(result.regions, flags, 0)
+    phase_map = replace(result.phase_map, phase=phase, regions=regions, flags=flags, budget=phasor.budget)
     return replace(result, phasor=phasor, raw=result.raw and corrected(result.raw), phase_map=phase_map).noting(_DONE)
 
 

@@ -50,7 +50,7 @@ def sight_lit(board: Target, pose: Measurement, name: str) -> Sighting:
     if not (marks := board.find(light)):
         return Sighting(name, sizes, _thumbnail(light), fault=f"No {board} was found. {board.hint}")
     weights = 1 / np.hypot(pose.sigma, rows.sigma)
-    lit = projector_at(marks, board, light, np.stack([pose.projector_px, rows.projector_px]), weights)
+    lit = _projector_at(marks, board, light, np.stack([pose.projector_px, rows.projector_px]), weights)
     known = np.isfinite(lit).all(axis=1)
     fault = "The patterns are too faint on the board, or miss it." if known.sum() < LEAST_MARKS else None
     return Sighting(name, sizes, _thumbnail(light), marks.board_mm[known], np.hstack([marks.px, lit])[known], fault)
@@ -74,7 +74,7 @@ def sight_pair(board: Target, first: np.ndarray, second: np.ndarray, name: str) 
     return Sighting(name, sizes, _thumbnail(first), ours.board_mm[here], px, fault)
 
 
-def projector_at(marks: Marks, board: Target, light: np.ndarray, coded: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def _projector_at(marks: Marks, board: Target, light: np.ndarray, coded: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """The projector's column and row at each mark (M, 2), from their maps `coded`. NaN where too little is known."""
     # At an edge the lens mixes light from the bright side into the dark, which shifts the phase.
     near = np.ones((3, 3))

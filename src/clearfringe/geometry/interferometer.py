@@ -176,4 +176,8 @@ def _without_rounded_cliffs(surface: Surface, circle: Pupil, budget: Budget) -> 
     """Of one frame, whose phase has this budget. The figure goes first, since a steep one would pass for them."""
     assert surface.mm_a_radian is not None
     relief = polynomials.without(surface, circle, _FIGURE).z_mm / surface.mm_a_radian
-    return surface.within(clear_of_cliffs(relief, budget), Flag.TURNS_UNKNOWN)
+    if not (clear := clear_of_cliffs(relief, budget)).any():
+        raise CaptureError(
+            "No piece of the pupil is as wide as a fringe. Add tilt, or take phase steps.", Cause.TOO_FEW_PIXELS
+        )
+    return surface.within(clear, Flag.TURNS_UNKNOWN)

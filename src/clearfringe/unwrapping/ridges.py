@@ -57,7 +57,7 @@ def clear_of_cliffs(relief: np.ndarray, budget: Budget) -> np.ndarray:
     clear = cv2.morphologyEx(clear.view(np.uint8), cv2.MORPH_OPEN, disc) > 0
     pieces = np.zeros(clear.shape, np.int32)
     label_pieces(clear, 1, pieces)
-    return pieces == np.argmax(np.bincount(pieces[clear]))
+    return clear & (pieces == np.argmax(np.bincount(pieces[clear], minlength=1)))
 
 
 def parted_at_ridges(found: Unwrapped, budget: Budget) -> Unwrapped:
