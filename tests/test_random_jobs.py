@@ -29,6 +29,7 @@ ONCE_WRONG = {
     7257: "a narrow rib on the border of a check's region",
     7396: "a Gray code's terraces in a step's base",
     11632: "a pixel of noise on a pupil's rim",
+    13094: "a whole turn's shadow in one frame",
     17896: "a rib that is two pixels wide",
     30063: "a narrow rib beside its shadow",
     52316: "a sliver beyond a rib in one frame of an optic",

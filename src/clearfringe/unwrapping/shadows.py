@@ -65,7 +65,7 @@ def _missing_fringes(unlit: np.ndarray, frame: np.ndarray, period: float) -> np.
 
 def _without_paint(dark: np.ndarray, frame: np.ndarray, period: float) -> np.ndarray:
     """Paint shows faint fringes: pixels half a period apart differ more along the rows than across them."""
-    patches, lag = cv2.connectedComponents(dark.view(np.uint8))[1], max(round(period / 2), 1)
+    patches, lag = _labels(dark), max(round(period / 2), 1)
     inner = np.where(cv2.erode(dark.view(np.uint8), np.ones((5, 2 * lag + 1), np.uint8)), frame, NAN)
     squares = []
     for gaps in (inner[:-lag, lag:] - inner[:-lag, :-lag], inner[lag:, :-lag] - inner[:-lag, :-lag]):
@@ -83,7 +83,7 @@ def _contradicted(gap: np.ndarray, dark: np.ndarray, slope: float, slack: float,
     y, before, after = y[crossing], x[crossing], x[crossing + 1]
     darkness = np.cumsum(dark, axis=1, dtype=np.int32)
     width = darkness[y, after] - darkness[y, before]
-    patches = cv2.connectedComponents(dark.view(np.uint8))[1][y, (before + after) // 2]
+    patches = _labels(dark)[y, (before + after) // 2]
     usable = (patches > 0) & (after - before - 1 - width <= 2 * _MARGIN_PX)
 
     step = gap[y, after] - gap[y, before]
@@ -104,4 +104,8 @@ def _banks(shape: tuple[int, ...], y: np.ndarray, x: np.ndarray) -> np.ndarray:
     """A label for each point, which those share that run on from row to row."""
     points = np.zeros(shape, np.uint8)
     points[y, x] = 1
-    return cv2.connectedComponents(cv2.dilate(points, _BLURRED))[1][y, x]
+    return _labels(cv2.dilate(points, _BLURRED))[y, x]
+
+
+def _labels(pixels: np.ndarray) -> np.ndarray:
+    return np.asarray(cv2.connectedComponents(pixels.view(np.uint8))[1], np.int32)
