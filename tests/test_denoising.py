@@ -11,6 +11,7 @@ from clearfringe.denoising.flatten import flatten
 from clearfringe.denoising.graph import GraphRunner
 from clearfringe.denoising.spectra import spectral_peaks
 from clearfringe.denoising.tiles import occupied_boxes, run_tiled
+from clearfringe.numerics.cells import blur
 from clearfringe.numerics.trig import wrap
 from clearfringe.simulation import Camera, papers, random_camera, showpiece
 
@@ -237,4 +238,13 @@ def test_a_glint_stays_and_the_rest_is_cleaned_as_well_as_without_it(glint, rng)
 
 def test_strong_fringes_do_not_pass_for_noise_under_a_quiet_camera(rng):
     light = 30_000 + 20_000 * np.cos(X / 3 + Y / 9)
-    assert rms(cf.denoise(rng.normal(light, 5)) - light) < 10
+    assert rms(cf.denoise(rng.normal(light, 5)) - light) < 1.05 * 5
+
+
+@pytest.mark.parametrize("roughness", [0.03 * GRAIN, 0.4 * blur(np.float32(GRAIN), 1)])
+def test_roughness_stays_under_a_quiet_camera_and_a_hot_pixel_goes(roughness, rng):
+    light = 20_000 * part(roughness).light([0.0])[0]
+    noisy = rng.normal(light, 5)
+    assert rms(cf.denoise(noisy) - light) < 1.05 * 5
+    noisy[80, 90] = 65_535
+    assert cf.denoise(noisy)[80, 90] < 20_000
