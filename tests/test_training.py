@@ -207,6 +207,13 @@ def test_a_few_repeats_do_not_displace_the_other_inputs_and_what_is_left_out_is_
     assert found.pairing == "repeats" and found.inputs == (["a", "b"], ["c"])
 
 
+def test_a_glint_changes_neither_the_pairing_nor_the_unit_of_the_examples(rng):
+    repeats, spot = rng.normal(CLEAN, 5, (2, *SHAPE)), np.hypot(X - 50, Y - 60) < 4
+    plain, glinting = (material.from_images(repeats + glint * spot) for glint in (0, np.c_[[5e4, 6e4]][..., None]))
+    assert glinting.pairing == "repeats"
+    assert glinting.examples[0][1].mean() == pytest.approx(plain.examples[0][1].mean(), rel=0.2)
+
+
 def test_shifted_speckle_is_no_repeat(rng):
     speckle = 100 + 60 * np.cos(rng.uniform(0, 7, SHAPE) + equal(6)[:, None, None])
     assert material.from_images(speckle + rng.normal(0, 3, speckle.shape)).pairing is None

@@ -12,6 +12,7 @@ import numpy as np
 from clearfringe.artefacts import remove_artefacts
 from clearfringe.denoising.grain import grain_of
 from clearfringe.denoising.images import fill_gaps
+from clearfringe.denoising.normalise import without_glints
 from clearfringe.denoising.tiles import Window
 from clearfringe.denoising.wrapped_maps import as_wrapped, phase_noise
 from clearfringe.learn.examples import example
@@ -98,7 +99,7 @@ class Material:
 
 
 def from_images(images: Sequence[np.ndarray], names: Sequence[str] = ()) -> Material:
-    return _assemble(Kind.IMAGE, [Look(as_image(image, "image")) for image in images], names)
+    return _assemble(Kind.IMAGE, [Look(_as_shown(as_image(image, "image"))) for image in images], names)
 
 
 def from_wrapped_maps(maps: Sequence[np.ndarray], names: Sequence[str] = ()) -> Material:
@@ -113,6 +114,12 @@ def from_captures(captures: Iterable[tuple[str, np.ndarray, Phasor]]) -> Materia
         looks.append(Look.of(remove_artefacts(phasor)))
         sets.append([pair for split in interleaved_sets(frames, phasor) for pair in pairwise(split)])
     return _assemble(Kind.PHASOR, looks, names, sets)
+
+
+def _as_shown(levels: np.ndarray) -> np.ndarray:
+    """With glints cut down, as `denoise` shows it to the network. They would set its unit, the loss and the scores."""
+    known = np.isfinite(levels)
+    return np.where(known, without_glints(fill_gaps(levels)), np.nan) if known.any() else levels
 
 
 def _unit_phasor(phase: np.ndarray) -> Phasor:
