@@ -7,12 +7,14 @@ import numpy as np
 
 from clearfringe.denoising import Model, denoise_phasor
 from clearfringe.denoising.wrapped_maps import as_wrapped, is_lost, phase_noise
+from clearfringe.numerics.ranks import median
 from clearfringe.numerics.trig import wrap
 from clearfringe.results import UNKNOWN_SIGMA, Budget, CaptureError, Cause, ErrorTerm, Flag, Phasor, Sign, Source, View
 from clearfringe.results.budget import correlation_length
 from clearfringe.results.flags import blanked, flagged, flags_of_mask
 
 _PLAIN_PX = 9  # the width of a patch of one value that no measured map has
+_RAGGED = 2.5  # stored levels: the two sides of a terrace are two apart
 _LEAST_PIXELS = 100
 
 
@@ -42,17 +44,29 @@ def denoised_map(raw: Phasor, model: Model) -> Phasor:
 
 
 def _blank_surround(phase: np.ndarray) -> np.ndarray:
-    """A picture has no NaN, so programs fill what lies outside the pupil with one value, up to the corners.
+    """A picture has no NaN, so programs fill what lies outside the pupil with one value.
 
-    A part may cover one of those. Two alone could be the flat side of a step.
+    That mostly reaches three corners or four. A smaller area could be the flat side of a step, so its rim decides.
     """
-    corners = np.ix_([0, -1], [0, -1])
-    filled = (phase == np.median(phase[corners])).view(np.uint8)
-    wide = cv2.morphologyEx(filled, cv2.MORPH_OPEN, np.ones((_PLAIN_PX, _PLAIN_PX)))
-    if np.count_nonzero(wide[corners]) < 3:
-        return np.zeros(phase.shape, bool)
-    patches = cv2.connectedComponents(filled, connectivity=4)[1]
-    return np.isin(patches, patches[wide > 0])
+    corners, square = np.ix_([0, -1], [0, -1]), np.ones((_PLAIN_PX, _PLAIN_PX))
+    blank = np.zeros(phase.shape, bool)
+    for value in np.unique(phase[corners]):
+        filled = (phase == value).view(np.uint8)
+        wide = cv2.morphologyEx(filled, cv2.MORPH_OPEN, square)
+        if reached := np.count_nonzero(wide[corners]):
+            patches = cv2.connectedComponents(filled, connectivity=4)[1]
+            area = np.isin(patches, patches[wide > 0])
+            blank |= area & (reached >= 3 or _has_ragged_rim(phase, area))
+    return blank
+
+
+def _has_ragged_rim(phase: np.ndarray, area: np.ndarray) -> bool:
+    """Beside a true flat lie the next level or the top of a step. Beside a fill lie fringes and noise."""
+    rim = phase[(cv2.dilate(area.view(np.uint8), np.ones((3, 3))) > 0) & ~area & ~np.isnan(phase)]
+    if not rim.size:
+        return False
+    levels = np.unique(phase[~np.isnan(phase)])
+    return median(abs(wrap(rim - median(rim)))) > _RAGGED * float(np.diff(levels).min(initial=np.inf))
 
 
 def _with_enough_left(flags: np.ndarray) -> np.ndarray:
