@@ -8,6 +8,7 @@ from clearfringe.simulation import Camera, Scene
 
 SHAPE = (160, 200)
 Y, X = np.indices(SHAPE)
+BUMP = 0.6 * np.exp(-((np.hypot(X - 100, Y - 80) / 35) ** 2))  # a nulled phase
 
 
 def equal(count):
@@ -40,6 +41,14 @@ def error(wrapped, scene):
     """Phase error without the piston, which unknown steps leave open."""
     turn = np.exp(1j * (wrapped - scene.phase))
     return np.angle(turn * np.nanmean(turn).conj())
+
+
+def bump_height(phasor):
+    """As measured, and its sigma from the steps and the bench's other terms."""
+    top, foot = BUMP > 0.595, BUMP < 0.002
+    rise = np.nanmean(np.exp(1j * phasor.wrapped[top])) / np.nanmean(np.exp(1j * phasor.wrapped[foot]))
+    doubt = phasor.budget.size_of(Source.STEPS) + 0 * BUMP
+    return abs(np.angle(rise)), doubt[top].mean()
 
 
 def least_squares(frames, steps):

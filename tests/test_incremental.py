@@ -2,7 +2,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from optics import X, error, largest_gap, least_squares, mirror, record, rms
+from optics import BUMP, X, bump_height, error, largest_gap, least_squares, mirror, record, rms
 
 import clearfringe as cf
 from clearfringe.demodulation.streaming.subspace import Subspace
@@ -112,3 +112,10 @@ def test_gamma_under_less_than_a_fringe_is_not_called_precise(height):
     phase = height * np.exp(-(((X - 100) / 45) ** 2))
     frames = record((0.5 + 0.4 * np.cos(phase + STEPS[:, None, None])) ** 2.2, noise=1)
     assert min(fed(frames[:count]).error for count in range(5, 12)) > 0.05
+
+
+@pytest.mark.parametrize("gamma", [1, 1.5, 2.2])
+def test_sigma_covers_what_gamma_does_to_the_height_of_a_nulled_bump(gamma):
+    frames = record((0.5 + 0.4 * np.cos(BUMP + STEPS[:14, None, None])) ** gamma, noise=1)
+    height, sigma = bump_height(fed(frames).result())
+    assert abs(height - 0.6) < 2 * sigma + 0.005 and (gamma != 1 or sigma < 0.01) and fed(frames[:6]).error > 0.1

@@ -14,7 +14,7 @@ import cv2
 import numpy as np
 import pytest
 import tifffile
-from optics import SHAPE, X, Y, error, mirror, record, rms
+from optics import BUMP, SHAPE, X, Y, bump_height, error, mirror, record, rms
 from typer.testing import CliRunner
 
 import clearfringe as cf
@@ -84,6 +84,15 @@ def test_a_short_arc_is_refused_as_measure_refuses_it():
     with pytest.raises(cf.CaptureError) as streamed:
         watch.result()
     assert ending and streamed.value.cause is whole.value.cause
+
+
+@pytest.mark.parametrize("count", [6, 24])
+def test_a_nulled_bump_under_gamma_is_no_reason_to_stop_before_its_fits_agree(count):
+    steps = np.cumsum(np.random.default_rng(4).uniform(0.5, 1.5, count))
+    watch, ending = watched(record((0.5 + 0.4 * np.cos(BUMP + steps[:, None, None])) ** 2.2, 1), Rule())
+    height, sigma = bump_height(watch.result()[0])
+    assert abs(height - 0.6) < 2 * sigma and bool(ending) == (count == 6)
+    assert ending or sigma < 0.04
 
 
 def test_a_mask_that_keeps_nothing_is_refused():

@@ -24,6 +24,7 @@ from clearfringe.demodulation.pixels.linear import design_matrix, solve_mixed
 from clearfringe.demodulation.pixels.maps import Maps, NoiseLaw
 from clearfringe.demodulation.pixels.pca import PrincipalComponents, gamma
 from clearfringe.demodulation.stage import demodulate_steps
+from clearfringe.demodulation.streaming.stretch import FEWEST_NULLED, UNSEEN, is_nulled, with_stretch
 from clearfringe.demodulation.streaming.subspace import Subspace
 from clearfringe.numerics.arrays import as_levels, as_view
 from clearfringe.results import Bench, CaptureError, Cause, Diagnosis, Flag, Phasor
@@ -33,6 +34,7 @@ _SAMPLE = 600  # pixels by which a frame is judged before it is used
 _DISTINCT = 1.2  # times the third component's power, which the second needs to be a fringe's
 _CHANCE = 0.03  # correlation that a few rows of noise show by chance
 _FAULTY = 0.05  # share of the residual that is smooth, as no noise is
+_STRETCH = 3.0  # of a nulled phase, over the ellipse's doubt: an ellipse takes up most of a second harmonic
 _SAME_POSITION = 0.1  # of the distance between the frames that differ most
 
 
@@ -170,7 +172,8 @@ class IncrementalPCA:
         maps, speckle = self._solve(steps, self._space.planes[:, *window]), self._speckle(steps)
         correlation, persistent = self._noise_kind()
         # Over a short arc of the fringe, a fault bends the ellipse far more than it shows in the residual.
-        bent = persistent / speckle > _FAULTY and crowd_to_one_side(maps.wrapped[::4, ::4][flags[::4, ::4] == 0])
+        too_few = len(steps.angles) < FEWEST_NULLED
+        bent = (too_few or persistent / speckle > _FAULTY) and crowd_to_one_side(maps.wrapped[::4, ::4][flags[::4, ::4] == 0])
         found = Diagnosis(
             bench.with_gaps(np.array(self._used)),
             "frames",
@@ -182,7 +185,9 @@ class IncrementalPCA:
         )
         if found.speckled:
             maps.noise[:] *= np.sqrt(speckle)
-        return validity.judged(maps, flags, found, validity.survey(maps, flags))
+        phasor = validity.judged(maps, flags, found, validity.survey(maps, flags))
+        stretch = max(_STRETCH * steps.doubt, UNSEEN if too_few else 0)
+        return with_stretch(phasor, stretch) if is_nulled(phasor) else phasor
 
     def _solve(self, steps: _Steps, planes: np.ndarray) -> Maps:
         mixing = np.column_stack([np.ones(len(steps.angles)), self._space.places])
