@@ -248,3 +248,9 @@ def test_roughness_stays_under_a_quiet_camera_and_a_hot_pixel_goes(roughness, rn
     assert rms(cf.denoise(noisy) - light) < 1.05 * 5
     noisy[80, 90] = 65_535
     assert cf.denoise(noisy)[80, 90] < 20_000
+
+
+def test_shot_noise_under_a_narrow_beam_is_not_taken_for_roughness(rng):
+    clean = part(reflectance=0.03 + np.exp(-((np.hypot(X - 90, Y - 80) / 30) ** 2))).light([0.0])
+    noisy = Camera(0.005, 0.002).record(clean, rng)[0]
+    assert rms(cf.denoise(noisy) - 255 * clean[0]) < 0.4 * rms(noisy - 255 * clean[0])

@@ -15,11 +15,11 @@ from clearfringe.denoising.tiles import run_tiled
 from clearfringe.networks.kinds import Kind
 from clearfringe.numerics.arrays import as_image
 from clearfringe.numerics.cells import blur
-from clearfringe.numerics.ranks import quantile
+from clearfringe.numerics.ranks import median, quantile
 
 _BEYOND_MIDDLE = 2.0  # of 200 random cameras, 98 % have less noise than this times its level at the middle scale
 # What the network removed from a whole image, over the noise: up to the first it stays away, at the second all returns.
-_EXPLAINED, _HOPELESS = 1.2, 1.8
+_EXPLAINED, _HOPELESS = 1.2, 1.6
 _FLATTEST = 0.07  # share of the pixels: there a fringe has at most a ninth of its steepest slope
 _SAMPLE, _FEWEST_FLAT = 500_000, 100  # pixels
 _TINY = 1e-6  # of the variation between pixels
@@ -105,9 +105,11 @@ def _beyond_noise(noisy: np.ndarray, clean: np.ndarray, most: float) -> float:
     rows = np.s_[:: 1 + noisy.size // _SAMPLE]
     power, level, slope = (plane[rows][unclipped[rows]] for plane in (removed**2, level, slope))
     bright, excess = level > clean.mean(), typical_size(power) / (most + _TINY)
-    if _FLATTEST * min(bright.sum(), (~bright).sum()) < _FEWEST_FLAT:
+    if _FLATTEST * min(bright.sum() / 2, (~bright).sum()) < _FEWEST_FLAT:
         return excess
-    flat = max(typical_size(power[side & (slope <= quantile(slope[side], _FLATTEST))]) for side in (bright, ~bright))
+    # Under a narrow beam, the flattest of the bright pixels are its dim outskirts, so the brightest are asked apart.
+    sides = ~bright, bright, level > median(level[bright])
+    flat = max(typical_size(power[side & (slope <= quantile(slope[side], _FLATTEST))]) for side in sides if side.any())
     return max(excess, typical_size(power[bright]) / (flat + _TINY))
 
 
