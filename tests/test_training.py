@@ -56,7 +56,8 @@ def test_a_run_that_is_cut_short_resumes_to_the_same_weights(tmp_path):
     resumed = trainer(folder=tmp_path)
     assert resumed.step == 100
     assert torch.equal(finished(resumed), finished(trainer()))
-    assert not torch.equal(finished(trainer(replace(TINY, seed=1))), finished(resumed))
+    assert not torch.equal(*(finished(trainer(replace(TINY, steps=5, seed=seed))) for seed in (0, 1)))
+    assert noise_left(resumed, record(CLEAN[None] / 255, 25)[0]) < 0.6
     assert [event.step for event in EventAccumulator(str(tmp_path)).Reload().Scalars("loss/dual-domain")][-50:] == list(
         range(100, 150)
     )
@@ -64,9 +65,8 @@ def test_a_run_that_is_cut_short_resumes_to_the_same_weights(tmp_path):
         trainer(replace(TINY, rate=1), tmp_path)
 
 
-@pytest.mark.parametrize("device", ["cpu", "torch-cpu"])
-def test_noisy_images_alone_teach_a_network_to_denoise(device):
-    run = trainer(device=device)
+def test_noisy_images_alone_teach_a_network_to_denoise_in_a_gpus_precision_too():
+    run = trainer(device="torch-cpu")
     finished(run)
     assert noise_left(run, record(CLEAN[None] / 255, 25)[0]) < 0.6
 
@@ -212,6 +212,12 @@ def test_a_glint_changes_neither_the_pairing_nor_the_unit_of_the_examples(rng):
     plain, glinting = (material.from_images(repeats + glint * spot) for glint in (0, np.c_[[5e4, 6e4]][..., None]))
     assert glinting.pairing == "repeats"
     assert glinting.examples[0][1].mean() == pytest.approx(plain.examples[0][1].mean(), rel=0.2)
+
+
+def test_the_fill_around_a_wrapped_map_is_not_learnt_from(rng):
+    pupil = np.hypot(X - 100, Y - 80) < 75
+    (scene,) = material.from_wrapped_maps([pupil * (rng.normal(0.3 * X, 0.2) % (2 * np.pi))]).training
+    np.testing.assert_array_equal(scene.known, pupil[:, : scene.known.shape[1]])
 
 
 def test_shifted_speckle_is_no_repeat(rng):

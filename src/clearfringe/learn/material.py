@@ -14,14 +14,13 @@ from clearfringe.denoising.grain import grain_of
 from clearfringe.denoising.images import fill_gaps
 from clearfringe.denoising.normalise import without_glints
 from clearfringe.denoising.tiles import Window
-from clearfringe.denoising.wrapped_maps import as_wrapped, phase_noise
+from clearfringe.denoising.wrapped_maps import as_wrapped
 from clearfringe.learn.examples import example
 from clearfringe.learn.looks import Look, aligned, interleaved_sets, recorrupted, repeats_in
 from clearfringe.networks.kinds import Kind
 from clearfringe.numerics.arrays import as_image
-from clearfringe.results import Budget, CaptureError, Cause, ErrorTerm, Flag, Phasor, Sign, Source, View
-from clearfringe.results.budget import correlation_length
-from clearfringe.results.flags import flagged, flags_of_mask
+from clearfringe.pipeline.wrapped import phasor_of_map, with_noise_across
+from clearfringe.results import CaptureError, Cause, Phasor
 
 SMALLEST = 64  # pixels a side
 _FEWEST_VALUES = 500  # in a part of a scene that is worth keeping
@@ -103,7 +102,8 @@ def from_images(images: Sequence[np.ndarray], names: Sequence[str] = ()) -> Mate
 
 
 def from_wrapped_maps(maps: Sequence[np.ndarray], names: Sequence[str] = ()) -> Material:
-    return _assemble(Kind.PHASOR, [Look.of(_unit_phasor(as_wrapped(phase))) for phase in maps], names)
+    raws = (phasor_of_map(as_wrapped(phase)[None], None) for phase in maps)
+    return _assemble(Kind.PHASOR, [Look.of(with_noise_across(raw)) for raw in raws], names)
 
 
 def from_captures(captures: Iterable[tuple[str, np.ndarray, Phasor]]) -> Material:
@@ -120,13 +120,6 @@ def _as_shown(levels: np.ndarray) -> np.ndarray:
     """With glints cut down, as `denoise` shows it to the network. They would set its unit, the loss and the scores."""
     known = np.isfinite(levels)
     return np.where(known, without_glints(fill_gaps(levels)), np.nan) if known.any() else levels
-
-
-def _unit_phasor(phase: np.ndarray) -> Phasor:
-    noise, ones = phase_noise(phase), np.ones_like(phase)
-    flags = flagged(flags_of_mask(None, phase.shape), np.isnan(phase), Flag.MISSING)
-    budget = Budget.of(ErrorTerm(Source.NOISE, noise.size, correlation_length(noise.correlation)))
-    return Phasor(phase, ones, ones, flags, budget, Sign.DECLARED, View.whole(phase.shape))
 
 
 def _assemble(kind: Kind, looks: list[Look], names: Sequence[str], sets: Sequence[list[Pair]] = ()) -> Material:

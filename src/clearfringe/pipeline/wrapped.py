@@ -33,11 +33,15 @@ def phasor_of_map(frames: np.ndarray, mask: np.ndarray | None) -> Phasor:
     return Phasor(wrapped, ones, ones, flags, Budget.of(term), Sign.DECLARED, View.whole(phase.shape))
 
 
+def with_noise_across(raw: Phasor) -> Phasor:
+    """As the network is told of it: the noise across the unit phasor, and not that of its angle."""
+    noise = phase_noise(raw.wrapped)
+    return replace(raw, budget=Budget.of(ErrorTerm(Source.NOISE, noise.size, correlation_length(noise.correlation))))
+
+
 def denoised_map(raw: Phasor, model: Model) -> Phasor:
     """Without the areas in which the network finds no fringes that the map bears out."""
-    noise = phase_noise(raw.wrapped)
-    across = Budget.of(ErrorTerm(Source.NOISE, noise.size, correlation_length(noise.correlation)))
-    clean = denoise_phasor(replace(raw, budget=across), model)
+    clean = denoise_phasor(with_noise_across(raw), model)
     lost = is_lost(raw.wrapped, clean.wrapped, np.nan_to_num(clean.sigma))
     flags = _with_enough_left(flagged(clean.flags, lost, Flag.NO_FRINGES))
     return replace(clean, wrapped=blanked(clean.wrapped, flags), flags=flags)
