@@ -1,1 +1,1 @@
-"""Training the phasor denoiser. The only package that needs PyTorch, which the `train` extra installs."""
+"""Training the networks. It needs PyTorch, which the `train` extra installs."""

@@ -7,7 +7,7 @@ from numpy.random import Generator
 
 from clearfringe.carrier.planes import GAIN, PILOT, show
 from clearfringe.carrier.sideband import Carrier, SideBand
-from clearfringe.learn.error_bars import Run
+from clearfringe.learn.error_bars import Run, scale_for
 from clearfringe.networks.kinds import Kind
 from clearfringe.simulation.carriers import random_carrier_frame
 from clearfringe.simulation.shapes import log_uniform, outline
@@ -41,11 +41,10 @@ def simulate_carrier(rng: Generator) -> np.ndarray:
 
 def sigma_scale(run: Run, examples: Sequence[np.ndarray]) -> float:
     """The factor on the network's own error that, in a typical example, puts 95.45 % of the truth within two."""
-    reach = []
+    surprises = []
     for example in examples:
         planes, target, counts = example[: Kind.CARRIER.inputs], example[Kind.CARRIER.inputs : -1], example[-1] > 0.9
         *answer, log_error = run(planes)
         found, truth = (GAIN * planes[PILOT] + real + 1j * imag for real, imag in (answer, target))
-        if counts.sum() > 100:
-            reach.append(np.quantile((abs(np.angle(found * truth.conj())) / np.exp(log_error))[counts], 0.9545))
-    return round(float(np.median(reach)) / 2, 3)
+        surprises.append((abs(np.angle(found * truth.conj())) / np.exp(log_error))[counts])
+    return scale_for(surprises)

@@ -29,5 +29,10 @@ def sigma_scale(run: Run, examples: Iterable[np.ndarray]) -> float:
         real, imag, log_error = run(example[:5])
         clean, truth = (re + PILOT_SCALE * example[PILOT] + 1j * im for re, im in ((real, imag), example[5:7]))
         surprises.append((abs(np.angle(clean * truth.conj())) * abs(clean) / np.exp(log_error))[example[-1] > 0.9])
+    return scale_for(surprises)
+
+
+def scale_for(surprises: Iterable[np.ndarray]) -> float:
+    """The same from each example's true errors over its predicted ones."""
     reach = [np.quantile(scene, _WITHIN_TWO_SIGMA) for scene in surprises if len(scene) > 100]
     return round(float(np.median(reach)) / 2, 3) if reach else 1.0

@@ -5,21 +5,23 @@ from collections.abc import Iterable
 import torch
 from torch import Tensor
 
+_MOMENTUM, _DECAY = 0.95, 0.02
+
 
 class Muon(torch.optim.Optimizer):
     """Momentum whose step for each layer is orthogonalised, so that rare features are learnt as fast as common ones."""
 
-    def __init__(self, weights: Iterable[Tensor], lr: float, momentum: float = 0.95, decay: float = 0.02) -> None:
-        super().__init__(weights, {"lr": lr, "momentum": momentum, "decay": decay})
+    def __init__(self, weights: Iterable[Tensor], lr: float) -> None:
+        super().__init__(weights, {"lr": lr})
 
     @torch.no_grad()
     def step(self) -> None:  # type: ignore[override]
         for group in self.param_groups:
             for weight in group["params"]:
                 velocity = self.state[weight].setdefault("velocity", torch.zeros_like(weight))
-                velocity.lerp_(weight.grad, 1 - group["momentum"])
-                ahead = weight.grad.lerp(velocity, group["momentum"])
-                weight.mul_(1 - group["lr"] * group["decay"])
+                velocity.lerp_(weight.grad, 1 - _MOMENTUM)
+                ahead = weight.grad.lerp(velocity, _MOMENTUM)
+                weight.mul_(1 - group["lr"] * _DECAY)
                 weight.sub_(_orthogonalised(ahead.flatten(1)).view(weight.shape), alpha=group["lr"])
 
 

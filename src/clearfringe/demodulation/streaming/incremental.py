@@ -173,7 +173,9 @@ class IncrementalPCA:
         correlation, persistent = self._noise_kind()
         # Over a short arc of the fringe, a fault bends the ellipse far more than it shows in the residual.
         too_few = len(steps.angles) < FEWEST_NULLED
-        bent = (too_few or persistent / speckle > _FAULTY) and crowd_to_one_side(maps.wrapped[::4, ::4][flags[::4, ::4] == 0])
+        bent = (too_few or persistent / speckle > _FAULTY) and crowd_to_one_side(
+            maps.wrapped[::4, ::4][flags[::4, ::4] == 0]
+        )
         found = Diagnosis(
             bench.with_gaps(np.array(self._used)),
             "frames",
