@@ -267,6 +267,13 @@ def test_a_map_that_never_wraps_keeps_its_levels_and_an_odd_turn_must_be_stated(
     assert turn_of((200 * TURNS).astype(np.uint8), Path("map"), 200) == (0, 200)
 
 
+def test_a_map_that_wraps_short_of_a_customary_turn_is_not_taken_for_one():
+    turns = np.add.outer(np.arange(160) / 91.7, np.arange(200) / 37.3)[None] % 1
+    assert turn_of(4 * np.uint8(64 * turns), Path("map.png")).levels == 256
+    with pytest.raises(cf.CaptureError, match="--turn"):
+        turn_of(np.uint8(250 * turns), Path("map.png"))
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
 def test_a_description_reads_in_any_encoding_and_any_case(encoding):
     text = """[[Check]]\nkind = "FLATNESS"\nName = "Größe ÄÖÜ äöü éèê °"\nregion_px = "All"\nlimit_mm = 1

@@ -45,7 +45,7 @@ def turn_of(maps: np.ndarray, file: Path, stated: float | None = None) -> Turn:
         if whole and span > stated:
             raise CaptureError(f"{file} runs from {low:g} to {high:g}, which is more than a turn of {stated:g}.")
         return _placed(stated, low, high)
-    if holding and span >= (1 - _RIM) * holding[0]:
+    if holding and _fills(finite, span, holding[0]):
         return _placed(holding[0], low, high)
     if not holding or _wraps(maps, low, high):
         raise CaptureError(
@@ -70,6 +70,14 @@ def radians_of(maps: np.ndarray, file: Path, stated: float | None = None) -> np.
             )
         levels = 2 * np.pi
     return Turn(0.0, levels).radians(maps)
+
+
+def _fills(values: np.ndarray, span: float, turn: float) -> bool:
+    """Whether the gap between the two ends of the range is hardly wider than those between the levels within it."""
+    gap = turn - span
+    if gap <= _ROUNDING * turn:
+        return True
+    return gap <= _RIM * turn and gap <= 2 * float(np.diff(np.unique(values).astype(float)).max())
 
 
 def _placed(levels: float, low: float, high: float) -> Turn:

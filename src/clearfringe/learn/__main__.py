@@ -2,11 +2,10 @@
 
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Annotated
 
+import click
 import numpy as np
 import torch
-import typer
 from rich.progress import track
 
 from clearfringe.denoising import Kind
@@ -21,14 +20,14 @@ from clearfringe.networks.files import to_onnx
 from clearfringe.numerics.kernels import thread_count
 
 
-def main(
-    kind: Kind,
-    model: Annotated[Path, typer.Argument(help="The ONNX file to write.")],
-    runs: Annotated[Path, typer.Option(help="Where runs are logged, saved and resumed from.")] = Path("runs"),
-    steps: Annotated[int | None, typer.Option(min=1)] = None,
-    seed: Annotated[int, typer.Option(min=0)] = 0,
-    device: Annotated[str, typer.Option(help="cpu, cuda or cuda:N.")] = "cpu",
-) -> None:
+@click.command(context_settings={"show_default": True})
+@click.argument("kind", type=click.Choice(Kind, case_sensitive=False))
+@click.argument("model", type=Path, help="The ONNX file to write.")
+@click.option("--runs", type=Path, default="runs", help="Where runs are logged, saved and resumed from.")
+@click.option("--steps", type=click.IntRange(1))
+@click.option("--seed", type=click.IntRange(0), default=0)
+@click.option("--device", default="cpu", help="cpu, cuda or cuda:N.")
+def main(kind: Kind, model: Path, runs: Path, steps: int | None, seed: int, device: str) -> None:
     """Train a denoiser from nothing. The defaults made the shipped weights."""
     torch.set_num_threads(thread_count())
     torch.manual_seed(seed)
@@ -53,4 +52,4 @@ def main(
 
 
 if __name__ == "__main__":
-    typer.run(main)
+    main()

@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-import scipy
 
 from clearfringe.analysis.figures import radians_a_mm
 from clearfringe.analysis.mesh import Grid, on_grid
@@ -46,16 +45,16 @@ def point_image(surface: Surface, wavelength_nm: float) -> tuple[Psf, Mtf]:
     aperture, real, imaginary = (_in_cells(wave, grid, diameter_mm) for wave in waves)
 
     size = _SAMPLES * _PUPIL_CELLS
-    measured, perfect = (abs(scipy.fft.fft2(field, (size, size))) ** 2 for field in (real + 1j * imaginary, aperture))
+    measured, perfect = (abs(np.fft.fft2(field, (size, size))) ** 2 for field in (real + 1j * imaginary, aperture))
     near = np.arange(-_SHOWN * _SAMPLES, _SHOWN * _SAMPLES + 1)
     airy_urad = wavelength_nm / diameter_mm  # λ/D
     psf = Psf(measured[np.ix_(near, near)] / perfect[0, 0], airy_urad / _SAMPLES)
 
     steps = np.linspace(0, 1, _FREQUENCIES + 1)
-    shifts = np.hypot(scipy.fft.fftfreq(size, 1 / size)[:, None], scipy.fft.rfftfreq(size, 1 / size))
+    shifts = np.hypot(np.fft.fftfreq(size, 1 / size)[:, None], np.fft.rfftfreq(size, 1 / size))
     ring, curves = np.rint(shifts).astype(int).ravel(), []
     for image in (measured, perfect):
-        transfer = abs(scipy.fft.rfft2(image)).ravel() / perfect.sum()
+        transfer = abs(np.fft.rfft2(image)).ravel() / perfect.sum()
         rings = np.bincount(ring, transfer) / np.bincount(ring)
         curves.append(np.interp(steps * _PUPIL_CELLS, np.arange(len(rings)), rings).tolist())
     curves[0][0] = 1.0  # scattered light still counts toward the total

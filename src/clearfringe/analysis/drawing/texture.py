@@ -63,7 +63,7 @@ def _low_passed(grid: Grid, cutoff_mm: float) -> np.ndarray:
 def _frequencies(shape: list[int], grid: Grid) -> np.ndarray:
     """In cycles a millimetre, of a real FFT."""
     across, down = grid.pitch_mm
-    return np.hypot(scipy.fft.fftfreq(shape[0], down)[:, None], scipy.fft.rfftfreq(shape[1], across))
+    return np.hypot(np.fft.fftfreq(shape[0], down)[:, None], np.fft.rfftfreq(shape[1], across))
 
 
 def height_parameters(grid: Grid) -> Heights:
@@ -91,7 +91,7 @@ def psd(grid: Grid, round_outline: bool) -> Psd:
     y, x = np.ix_(*(np.linspace(-1, 1, size + 2)[1:-1] for size in known.shape))
     taper = _hann(np.minimum(np.hypot(x, y), 1)) if round_outline else _hann(x) * _hann(y)
     window, z_nm = known * taper, 1e6 * np.nan_to_num(grid.z_mm).astype(float)
-    spectrum = scipy.fft.rfft2(window * (z_nm - np.average(z_nm, weights=window)))
+    spectrum = np.fft.rfft2(window * (z_nm - np.average(z_nm, weights=window)))
     density = abs(spectrum) ** 2 * np.prod(grid.pitch_mm) / np.sum(window**2)
 
     frequencies, sides_mm = _frequencies(list(known.shape), grid), np.multiply(known.shape[::-1], grid.pitch_mm)
