@@ -41,6 +41,7 @@ _FINEST = 3.0  # radians a pixel: at π and beyond, the pixels alias one order t
 _NEGLIGIBLE = 0.08  # of the noise: fainter ripple is below what denoising leaves of that
 _STRONG = 0.08  # radians: a round is right to first order, so past this amplitude it leaves several thousandths
 _ROUNDS = 4
+_WHOLE = 0.75  # of the usual count of pixels: a cell with fewer is on a rim, where the lens bends phase and contrast
 _NOTABLE_AREA = 0.01  # of the view
 _ALIASED = 0.25  # of a harmonic that comes through the steps as ripple: 1 or 0 for equal ones
 _UNREST = 3.0  # times the usual power of slow changes, which chance gives one cell in twenty
@@ -146,7 +147,7 @@ def _look(phasor: Phasor, expected: dict[int, float], grid: Grid) -> tuple[dict[
     # Ripple is no scatter. Within one cell the orders overlap, so its power is known only roughly.
     weight = precision(np.maximum(means[0] - rippling, means[0] / 10), count)
     share = weight / (weight.sum() + TINY)
-    weight *= _calm(means[1:3], rippling, count)
+    weight *= _calm(means[1:3], rippling, count) * (count > _WHOLE * usual(count, count))
 
     trust = {window: _trust(window, grid) for window in (_WIDE, _ROWS, _PATCH, _SPOT)}
     evidence = _Evidence(grid, normal, count > 0, weight, share, trust, least)

@@ -10,6 +10,7 @@ from clearfringe.numerics.ranks import median, quantile
 
 _SAMPLES = 200_000  # enough to meet a glare of a thousandth of the view
 _FEWEST = 10  # of them, that are taken for clipping
+_FOLDS = 16  # the highest of so many scattered pixels stands for them all, which spares most of a sort
 _SHELL, _SHELLS = 2 / 255, 16  # of the range, which is two levels of 8 bits; and how many are counted
 _DEEPEST = 7  # shells that JPEG's ringing spans
 _STEEP = 3  # times the usual count of a shell
@@ -50,10 +51,11 @@ def _below_the_plateau(levels: np.ndarray, ceiling: float, black: float) -> floa
 
     Bright pixels then have flat crests at about one level, which nothing exceeds though a whole fringe passes there.
     """
-    crests = np.fmax(np.fmax.reduce(levels), black, dtype=np.float32)
-    top = quantile(crests, 1 - _FEWEST / len(crests))
-    bar = top - _NEAR_THE_TOP * (top - black)
-    bright = levels[:, np.count_nonzero(levels > bar, axis=0) >= _upper(levels)]
+    crests = np.fmax.reduce(levels)
+    highest = np.fmax.reduce(np.resize(crests, (_FOLDS, -(-len(crests) // _FOLDS))), initial=0).astype(float)
+    top = quantile(highest, max(1 - _FEWEST / len(highest), 0))  # hot pixels aside
+    bar = levels.dtype.type(top - _NEAR_THE_TOP * (top - black))  # of another type, it would convert all levels
+    bright = levels[:, (levels > bar).sum(axis=0, dtype=np.uint16) >= _upper(levels)]
     clipped = bright[:, _is_flat(bright)]
     is_common = clipped.shape[1] >= max(_FEWEST, 2 * _SELDOM * bright.shape[1])
     if not is_common or len(set(clipped.argmin(axis=0))) < 3:  # the darkest frame changes as a fringe passes
@@ -62,7 +64,7 @@ def _below_the_plateau(levels: np.ndarray, ceiling: float, black: float) -> floa
     least = float(level - _MARGIN * (high - low))
     if level >= ceiling or least < bar or top - level > _RISE * (level - median(clipped.min(axis=0))):
         return ceiling
-    dimmer = _is_flat(levels[:, (crests < bar) & (crests > (black + bar) / 2)])
+    dimmer = _is_flat(levels[:, (crests < bar) & (crests > (black + float(bar)) / 2)])
     is_their_shape = np.count_nonzero(dimmer) >= _SELDOM * len(dimmer)
     return ceiling if is_their_shape else least
 
