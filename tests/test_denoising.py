@@ -254,3 +254,9 @@ def test_shot_noise_under_a_narrow_beam_is_not_taken_for_roughness(rng):
     clean = part(reflectance=0.03 + np.exp(-((np.hypot(X - 90, Y - 80) / 30) ** 2))).light([0.0])
     noisy = Camera(0.005, 0.002).record(clean, rng)[0]
     assert rms(cf.denoise(noisy) - 255 * clean[0]) < 0.4 * rms(noisy - 255 * clean[0])
+
+
+def test_sigma_holds_in_the_last_row_of_any_size():
+    phase, steps = 0.3 * np.arange(3000) + np.zeros((38, 1)), equal(4)
+    result = cf.measure(record(0.45 + 0.3 * np.cos(phase + steps[:, None, None]), 8), steps="equal")
+    assert rms((np.angle(np.exp(1j * (result.wrapped - phase))) / result.sigma)[-1]) < 1.2

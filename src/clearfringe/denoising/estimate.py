@@ -10,6 +10,9 @@ from clearfringe.denoising.tiles import run_whole
 
 _DROWNED = 1.0  # radians: the noise is as long as the phasor, so a single pixel says next to nothing
 _WHITE = 0.2  # the most correlation between neighbours at which a mean of four about halves the noise
+# Where the planes are mirrored out to the stride, the network takes each pixel's image for a second look at it. The
+# variance is then twice what it expects on the last line, and the excess about halves with each line before that.
+_MIRRORED = np.log1p(0.5 ** np.arange(6, dtype=np.float32)) / 2
 
 
 def estimate(flat: Flattened, network: Model | Ensemble, correlation: float) -> np.ndarray:
@@ -19,6 +22,10 @@ def estimate(flat: Flattened, network: Model | Ensemble, correlation: float) -> 
     two estimates had 4 % less error than the first on 80 random scenes, and was the better on 75.
     """
     clean = run_whole(network, flat.planes, network.stride)
+    for lines in (clean[LOG_ERROR], clean[LOG_ERROR].T):
+        if len(lines) % network.stride:
+            last = lines[: -len(_MIRRORED) - 1 : -1]
+            last += _MIRRORED[: len(last), None]
     if correlation < _WHITE and typical_sigma(flat) > _DROWNED:
         clean[:LOG_ERROR] += _at_half_size(flat.planes, network)
         clean[:LOG_ERROR] /= 2
