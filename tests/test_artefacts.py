@@ -124,6 +124,16 @@ def test_coherent_noise_is_halved_under_a_laser_and_a_flaw_stays():
     assert result.diagnosis.artefacts.mottle == pytest.approx(coarse_error(plain, scene), rel=0.25)
 
 
+@pytest.mark.parametrize("blur", [0.1, 0.7, 1.5])
+def test_a_pupils_rim_and_a_beams_profile_are_no_coherent_noise(blur):
+    squared = ((X - 100) ** 2 + (Y - 80) ** 2) / 70**2
+    phase, light = 15 * squared + X / 8, ndimage.gaussian_filter(1.0 * (squared < 1), blur) * np.exp(-squared / 2)
+    frames = record(0.05 + 0.4 * light * (1 + 0.9 * np.cos(phase + equal(5)[:, None, None])), 1)
+    result = cf.measure(frames, steps="equal", rig=LASER)
+    assert np.std(np.angle(np.exp(1j * (result.wrapped - phase)))[squared < 0.9]) < 0.005
+    assert not result.finding(Cause.COHERENT_NOISE)
+
+
 def test_a_patterned_coating_under_a_laser_is_no_coherent_noise():
     relief = 0.03 * texture(2)
     frames = record(part(relief, 0.7 + 0.1 * texture(2, seed=2).clip(-3, 3)).light(equal(4)), 1)

@@ -43,10 +43,12 @@ def remove_artefacts(raw: Phasor, laser: bool = False) -> Phasor:
         noise = witness.true_noise(phasor)
         phasor = _with_witnessed_noise(phasor, noise.share, noise.correlation)
         phasor = _without_blocks(phasor)
-        phasor = _without_mottle(phasor) if laser else _without_print(phasor, grid)
+        phasor = _without_print(phasor, grid)
+        phasor = _without_mottle(phasor) if laser else phasor
         phasor = _with_lasting_error(phasor, grid, noise.in_contrast)
     else:  # these two leave the contrast alone
-        phasor = _without_mottle(start) if laser else _without_print(start)
+        phasor = _without_print(start)
+        phasor = _without_mottle(phasor) if laser else phasor
     return raw if phasor is start else replace(phasor, modulation=raw.modulation, background=raw.background)
 
 
