@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from optics import SHAPE, X, Y, equal, part, record, rms
+from optics import SHAPE, X, Y, equal, error, part, record, rms
 
 import clearfringe as cf
 from clearfringe.numerics.trig import wrap
@@ -76,3 +76,10 @@ def test_a_wrapped_map_loses_lone_outliers_and_keeps_a_pair(rng):
     noisy = wrap(part(pair + 2.0 * TIPS).phase + rng.normal(0, 0.05, SHAPE))
     seen = wrap(cf.denoise_phase(noisy) - part().phase)
     assert abs(seen[TIPS]).max() < 0.05 and abs(seen[pair] - 1).max() < 0.2
+
+
+def test_a_small_dark_pit_is_kept_or_lies_within_sigma():
+    pits = (X % 40 // 4 == 5) & (Y % 40 // 4 == 5)
+    scene = part(-0.5 * pits, 1 - 0.75 * pits)
+    result = cf.measure(record(scene.light(equal(4)), 10), steps="equal")
+    assert np.mean((abs(error(result.wrapped, scene)) > 4 * result.sigma)[pits]) < 0.2

@@ -3,7 +3,7 @@
 1. Divide by a smooth pilot (`flatten`), and set periodic relief aside (`periodic`).
 2. Let the network estimate the clean phasor, and its own error (`estimate`).
 3. Give back whatever it removed that noise cannot explain: texture (`guard`), pins and dents (`defects`),
-   and `scratches`.
+   `scratches` and dark `spots`.
 4. Name what is left of the error (`errors`).
 
 Only the raw budget's noise is removed. Its other terms pass through.
@@ -27,6 +27,7 @@ from clearfringe.denoising.periodic import periodic_relief
 from clearfringe.denoising.planes import IMAG, NOISE
 from clearfringe.denoising.scales import on_grid_of, scales_of
 from clearfringe.denoising.scratches import find_scratches
+from clearfringe.denoising.spots import find_spots, give_back
 from clearfringe.denoising.tiles import occupied_boxes, tiles_of
 from clearfringe.numerics.kernels import side_by_side
 from clearfringe.numerics.memory import copied_map
@@ -96,10 +97,13 @@ def _clean_tile(
         np.maximum.at(share, *find_scratches(sigmas, noise.correlation, noise.streaked_share, smoothed))
         return errors.lost_roughness(scales)
 
-    roughness, dents = side_by_side(scratches_and_roughness, partial(find_dents, scales, excess, noise.streaked_share))
+    roughness, (dents, spots) = side_by_side(
+        scratches_and_roughness, lambda: (find_dents(scales, excess, noise.streaked_share), find_spots(found, scales))
+    )
     halves = dents.share, dents.height, dents.noise, roughness + dents.doubt
     dent_share, height, in_dents, lost = side_by_side(*(partial(on_grid_of, share, half) for half in halves))
     np.maximum(share, dent_share, out=share)
+    give_back(spots, found, noise.area, height, lost)
     wrapped, modulation = unflatten(flat, clean, share, periodic, height)
 
     lost[pins.at] += pins.doubt / found.strength[pins.at] ** 2
