@@ -89,7 +89,7 @@ def demodulate_steps(
         persistent_share=noise.persistent_share,
         streaked_share=noise.streaked_share,
         speckled=speckled,
-        doubt=fit.doubt,
+        doubt=float(np.hypot(fit.doubt, fit.rival_doubt)),
         saturation=rails.ceiling if mended["over"] else options.saturation,
         overexposed_share=mended["over"] / samples,
         underexposed_share=mended["under"] / samples,
@@ -112,20 +112,19 @@ def _examine(
 ) -> _Capture:
     """Fit the bench and the noise, dropping blank and stray frames, and refuse what that does not explain."""
     sampler, used = screening.usable_frames(stack, keep)
-    profile = np.zeros((0, 2)) if harmonics is None else harmonics
     while True:
         expected = None if declared is None else declared[used]
         screening.check_fringes(sampler, expected is not None)
         rails = find_rails(sampler.frames, sampler.probed, saturation)
         may_drop = np.count_nonzero(~used) <= len(used) // _MOST_DROPPED
         if harmonics is not None and expected is not None and not screening.shows_a_whole_fringe(sampler, expected):
-            fit = Fit(replace(Bench.ideal(expected), harmonics=profile), doubt=0, disorder=0)
+            fit = Fit(replace(Bench.ideal(expected), harmonics=harmonics), doubt=0, disorder=0)
         else:
             sample = screening_sample(sampler, rails)
             if may_drop and (plain := screening.plain_frame(sample)) is not None:
                 sampler = _without(plain, stack, used, keep)
                 continue
-            fit = fit_bench(sampler, sample, rails, expected, profile)
+            fit = fit_bench(sampler, sample, rails, expected, harmonics)
         noise = measure_noise(sampler, fit.bench, rails, fit.nulled)
         if may_drop and (stray := checks.stray_frame(fit.bench, noise)) is not None:
             sampler = _without(stray, stack, used, keep)

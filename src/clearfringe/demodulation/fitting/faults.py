@@ -62,3 +62,8 @@ FINE_RESPONSE = [_harmonics(0, 6, 7, 8, 9), _harmonics(1, 2, 3), _harmonics(1, 4
 def price(numbers: int, freedom: float) -> float:
     """The chi-square that a fault of this many numbers must gain. Akaike's criterion asks 2 for each."""
     return _BEYOND_CHANCE + 2 * numbers + _WORTHWHILE_SHARE * freedom
+
+
+def misfit_factor(freedom: float) -> float:
+    """How many times more chi-square a needless fault gains on a real bench than by chance alone."""
+    return price(0, freedom) / _BEYOND_CHANCE

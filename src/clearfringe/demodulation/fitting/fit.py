@@ -11,6 +11,7 @@ import numpy as np
 from clearfringe.demodulation.fitting.adjustment import Adjustment
 from clearfringe.demodulation.fitting.faults import STEPS
 from clearfringe.demodulation.fitting.nulled import among_rivals, is_nulled
+from clearfringe.demodulation.fitting.odds import doubt_of_choice, doubt_of_sliding
 from clearfringe.demodulation.fitting.resection import resect
 from clearfringe.demodulation.fitting.sampling import Sampler, Triplets
 from clearfringe.demodulation.fitting.search import Search
@@ -35,6 +36,7 @@ class Fit(NamedTuple):
     disorder: float  # how little contrast and phase follow from the neighbours', noise aside; about 1 for no fringes
     nulled: bool = False  # the view holds only a short arc of the fringe
     few_fringes: bool = False
+    rival_doubt: float = 0.0  # further radians, from other benches that so few fringes cannot exclude
 
 
 def screening_sample(sampler: Sampler, rails: Rails) -> Triplets:
@@ -46,9 +48,10 @@ def _screened(frames: int) -> int:
 
 
 def fit_bench(
-    sampler: Sampler, sample: Triplets, rails: Rails, declared: np.ndarray | None, profile: np.ndarray
+    sampler: Sampler, sample: Triplets, rails: Rails, declared: np.ndarray | None, finer: np.ndarray | None
 ) -> Fit:
-    """The simplest bench that explains the frames, starting from the `declared` steps and a `profile`'s harmonics."""
+    """The simplest bench that explains the frames, from the `declared` steps and a `finer` pattern's harmonics."""
+    profile = np.zeros((0, 2)) if finer is None else finer
     frames = len(sampler.frames)
     count = _screened(frames)
     floor = min(0.0, quantile(sample.levels, 0.01))  # the links take logarithms of brightness
@@ -82,7 +85,11 @@ def fit_bench(
         bench = replace(bench, steps=from_zero(bench.steps))
     orders = np.flatnonzero(bench.harmonics.any(axis=1)).max(initial=-1) + 1
     bench = replace(bench, offsets=bench.offsets * unit + floor * (1 - bench.gains), harmonics=bench.harmonics[:orders])
-    return Fit(bench, doubt, search.adjustment.disorder, is_nulled(search.adjustment), not sample.has_many_fringes)
+    fit = Fit(bench, doubt, search.adjustment.disorder, is_nulled(search.adjustment), not sample.has_many_fringes)
+    if not fit.few_fringes or finer is not None:  # a coarse pattern only counts the turns of a finer one
+        return fit
+    rivals = doubt_of_choice(search, declared is not None), doubt_of_sliding(search, doubt, fit.nulled)
+    return fit._replace(rival_doubt=float(np.hypot(*rivals)))
 
 
 def _faultless(steps: np.ndarray, profile: np.ndarray) -> Bench:

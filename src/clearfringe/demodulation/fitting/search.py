@@ -46,12 +46,12 @@ class Search:
     def __init__(self, sample: Triplets, start: np.ndarray, faultless: Bench, faults: list[Fault]) -> None:
         self.faultless, self._faultless_numbers = faultless, numbers_of(faultless)
         self.adjustment, self.faults = Adjustment(sample, replace(faultless, steps=start)), faults
-        self._posterior: _Posterior
+        self._posterior: Posterior
 
     def converge(self, fewest: int = 1) -> None:
         """Gauss-Newton rounds with the faults that are on. The first of all only finds the pixels and the weights."""
         for done in range(1, _MOST_ROUNDS + 1):
-            self._posterior = self._linearise(self.faults)
+            self._posterior = self.linearise(self.faults)
             if self._advance(self._posterior) and self.adjustment.rounds > 1 and done >= fewest:
                 break
 
@@ -62,13 +62,13 @@ class Search:
         tried: list[set[Fault]] = []
         while set(self.faults) not in tried:
             tried.append(before := set(self.faults))
-            candidates = self._candidates()
-            self._posterior = self._linearise(candidates)
+            candidates = self.candidates()
+            self._posterior = self.linearise(candidates)
             self._switch_faults(candidates, self._posterior)
             is_last = set(self.faults) != before and self._is_slight(self._posterior)
             if (self.faults or before) and not self._advance(self._posterior):
                 self.converge()
-            if is_last and self._candidates() == candidates:
+            if is_last and self.candidates() == candidates:
                 return
 
     def heed_cusp(self) -> None:
@@ -98,20 +98,24 @@ class Search:
         """
         faults = self.faults if steps_known or STEPS in self.faults else [*self.faults, STEPS]
         known = all(fault in self._posterior.layout.members for fault in faults)
-        posterior = self._posterior if known else self._linearise(faults)
+        posterior = self._posterior if known else self.linearise(faults)
         chosen = posterior.layout.among(faults)
         response = self.adjustment.phase_response(posterior.equations, chosen)
         response -= response.mean(axis=1, keepdims=True)
         covariance = np.linalg.inv(posterior.normal[np.ix_(chosen, chosen)])
         variances = np.sum(response * (covariance @ response), axis=0)
-        margin = 1 + _CROWDED_MARGIN * (1 - 1 / np.sqrt(self.adjustment.sample.crowding))
-        return float(margin * np.sqrt(quantile(variances, 0.6)))  # about the mean, but for the pixels without fringes
+        # About the mean, but for the pixels without fringes.
+        return float(self.margin * np.sqrt(quantile(variances, 0.6)))
+
+    @property
+    def margin(self) -> float:
+        return float(1 + _CROWDED_MARGIN * (1 - 1 / np.sqrt(self.adjustment.sample.crowding)))
 
     def _strayed(self) -> dict[Term, np.ndarray]:
         terms = [term for fault in self.faults for term in fault]
         return {term: term.view(self.adjustment.bench) - term.view(self.faultless) for term in terms}
 
-    def _advance(self, posterior: "_Posterior") -> bool:
+    def _advance(self, posterior: "Posterior") -> bool:
         """Take one round, in which faults that are off vanish. Returns whether the fit has settled."""
         free = posterior.layout.among(self.faults)
         change, gain = posterior.solve(free)
@@ -120,12 +124,12 @@ class Search:
         self.adjustment.numbers[gone] = self._faultless_numbers[gone]
         return bool(gain < _SETTLED * price(0, posterior.equations.freedom) or abs(change).max(initial=0) < _LINEAR / 2)
 
-    def _is_slight(self, posterior: "_Posterior") -> bool:
+    def _is_slight(self, posterior: "Posterior") -> bool:
         """Whether the next round changes too little for another linearisation to lead to other choices."""
         change, gain = posterior.solve(posterior.layout.among(self.faults))
         return bool(abs(change).max(initial=0) < _LINEAR / 2 and gain < _SLIGHT * posterior.equations.freedom)
 
-    def _switch_faults(self, candidates: list[Fault], posterior: "_Posterior") -> None:
+    def _switch_faults(self, candidates: list[Fault], posterior: "Posterior") -> None:
         """Make the best switch, and more for as long as they stay within the linearisation's reach."""
         for _ in candidates:
             worth = self._worth_of_switching(candidates, posterior)
@@ -136,7 +140,7 @@ class Search:
             if abs(posterior.solve(posterior.layout.among(self.faults))[0]).max() > _LINEAR:
                 return
 
-    def _worth_of_switching(self, candidates: list[Fault], posterior: "_Posterior") -> dict[Fault, float]:
+    def _worth_of_switching(self, candidates: list[Fault], posterior: "Posterior") -> dict[Fault, float]:
         free = posterior.layout.among(self.faults)
         now, worth = posterior.solve(free)[1], {}
         for fault in candidates:
@@ -146,7 +150,7 @@ class Search:
             worth[fault] = gain + _LOYALTY * cost if fault in self.faults else gain - cost
         return worth
 
-    def _candidates(self) -> list[Fault]:
+    def candidates(self) -> list[Fault]:
         faults, profiles = [STEPS, FLICKER, AMBIENT], RESPONSE
         if len(self.faultless.steps) >= _FRAMES_FOR_EVERY_FAULT:
             faults += [FADING, VIBRATION]
@@ -158,8 +162,8 @@ class Search:
             fault for fault in profiles if fault in self.faults or not on_lattice[: 2 * fault[-1].order].any()
         ]
 
-    def _linearise(self, faults: Sequence[Fault]) -> "_Posterior":
-        return _Posterior(self.adjustment.linearise(faults), self.adjustment.numbers - self._faultless_numbers)
+    def linearise(self, faults: Sequence[Fault]) -> "Posterior":
+        return Posterior(self.adjustment.linearise(faults), self.adjustment.numbers - self._faultless_numbers)
 
 
 def _moments(angles: np.ndarray) -> np.ndarray:
@@ -172,13 +176,14 @@ def _switched(faults: list[Fault], fault: Fault) -> list[Fault]:
     return [other for other in faults if other != fault] if fault in faults else [*faults, fault]
 
 
-class _Posterior:
+class Posterior:
     """The linearised problem, with a weak pull toward a faultless bench."""
 
-    def __init__(self, equations: Equations, strayed: np.ndarray) -> None:
+    def __init__(self, equations: Equations, strayed: np.ndarray, precision: np.ndarray | None = None) -> None:
         """`strayed` is how far all the bench's numbers lie from a faultless one's."""
-        self.equations, self.layout = equations, equations.layout
-        precision, frame_mean, strayed = self.layout.precision, self.layout.frame_mean, strayed[self.layout.places]
+        self.equations, self.layout, self._strayed = equations, equations.layout, strayed
+        self._precision = precision = self.layout.precision if precision is None else precision
+        frame_mean, strayed = self.layout.frame_mean, strayed[self.layout.places]
         # What all frames share belongs to the surface, so each term's mean is pinned.
         self.normal = equations.normal + _PINNED * frame_mean + np.diag(precision)
         self._undoing = frame_mean @ strayed - strayed
@@ -187,3 +192,11 @@ class _Posterior:
     def solve(self, free: np.ndarray) -> tuple[np.ndarray, float]:
         """The best change with these unknowns free and all others faultless, and the chi-square that it gains."""
         return best_change(self.normal, self._gradient, free, self._undoing)
+
+    def with_prior(self, precision: np.ndarray) -> "Posterior":
+        return Posterior(self.equations, self._strayed, precision)
+
+    def log_narrowing(self, free: np.ndarray) -> float:
+        """How far the frames narrow these unknowns down: the log of the posterior's determinant over the prior's."""
+        prior, block = _PINNED * self.layout.frame_mean + np.diag(self._precision), np.ix_(free, free)
+        return float(np.linalg.slogdet(self.normal[block])[1] - np.linalg.slogdet(prior[block])[1])
