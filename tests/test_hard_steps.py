@@ -38,6 +38,12 @@ def test_full_contrast_through_a_photo_cameras_tone_curve_is_no_square_wave(step
     assert rms(error(cf.demodulate(record(0.8 * scene.light(steps) ** (1 / 2.4), 1)).wrapped, scene)) < 0.03
 
 
+def test_uneven_steps_are_refused_where_most_samples_are_clipped_to_black():
+    frames = record(part().light([0, 1.2, 1.6, 3.6, 4.1, 5.6]) ** 2, 1).clip(min=56) - 56
+    with pytest.raises(cf.CaptureError, match="black level, or declare the steps"):
+        cf.demodulate(frames)
+
+
 def test_steps_that_run_together_in_part_of_the_view_are_refused():
     frames = record(part(period=9).light([0, 2.6, 0.3], tilts=[[0, 0], [0, 0], [0, 0.7]]), 1)
     with pytest.raises(cf.CaptureError) as refusal:

@@ -79,12 +79,14 @@ def check_fit(sampler: Sampler, rails: Rails, fit: Fit, noise: Noise, declared: 
 
 
 def _refuse_if_mostly_clipped(sampler: Sampler, rails: Rails) -> None:
-    """The troughs that are left are nearly parabolas, which fit just as well with all steps scaled up or down."""
+    """The crests or troughs that are left are nearly parabolas, which fit as well with all steps scaled up or down."""
     levels = sampler.at(sampler.active)
-    if np.mean(levels >= rails.ceiling) > _MOSTLY_CLIPPED:
+    white, black = np.mean(levels >= rails.ceiling), np.mean(levels <= rails.floor)
+    if white + black > _MOSTLY_CLIPPED:
+        remedy = "Shorten the exposure" if white > black else "Raise the camera's black level"
         raise CaptureError(
             "About half of the samples are clipped, and the rest do not show the size of uneven steps. "
-            "Shorten the exposure, or declare the steps.",
+            f"{remedy}, or declare the steps.",
             Cause.STEPS_UNDETERMINED,
         )
 
