@@ -7,7 +7,7 @@ the phases' noise by `|r·v - w|`. The cheapest path under the fourth power of t
 
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import permutations
+from itertools import pairwise, permutations
 from typing import NamedTuple
 
 import numpy as np
@@ -53,6 +53,14 @@ class Ladder(NamedTuple):
     @property
     def spans_the_pattern(self) -> bool:
         return self.foot.fringes <= _ONE_FRINGE
+
+    def worst_climb(self, variances: np.ndarray) -> np.ndarray:
+        """The largest variance (M,) in any climb, from those of the frequencies (K, M)."""
+        levers = [
+            np.multiply(below.weights, above.fringes / below.fringes) - above.weights
+            for below, above in pairwise(self.rungs)
+        ]
+        return (np.square(levers, dtype=np.float32).reshape(-1, len(variances)) @ variances).max(axis=0, initial=0)
 
 
 @lru_cache(maxsize=32)

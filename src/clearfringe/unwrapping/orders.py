@@ -2,6 +2,7 @@
 
 An order Φ has `χ² = Σ wrap(φ[k] - Φ · f[k] / f_finest)² / (σ[k]² + floor)`, once the position is fitted again. A pixel
 keeps the order that it climbs to if no other could fit nearly as well. The others take their neighbours' votes too.
+Neighbours that share an error would all vote for the same wrong order, so they vote only where they share little.
 
 On a cliff the lens mixes two surfaces, and the mix can fit a third order well. So an order counts only where it fills
 a square of 3 × 3 pixels along the local slope, but for gaps.
@@ -17,7 +18,7 @@ from clearfringe.numerics.cells import CELL
 from clearfringe.numerics.kernels import in_bands
 from clearfringe.numerics.ranks import median
 from clearfringe.numerics.trig import NAN, snap
-from clearfringe.results import CaptureError, Cause, Frequencies, Phases
+from clearfringe.results import Budget, CaptureError, Cause, Frequencies, Phases
 from clearfringe.unwrapping._kernels import orders as kernels
 from clearfringe.unwrapping.gray_code import Window
 from clearfringe.unwrapping.ladder import Ladder
@@ -51,15 +52,16 @@ def settle_orders(
     span = (ladder.gain * float(np.mean(window.centre)), repeat) if ladder.periodic and repeat < _NEVER else (0, _NEVER)
     own = climb(ladder, footing, raw.wrapped, span)
     floor = _floor(ladder, ratios, sparse(own), raw.mapped(sparse))
-    evidence = kernels.Evidence(*raw, ratios, floor, f32(ladder.spacing), _slopes(own), _WEIGHTS)
+    evidence = kernels.Evidence(raw.wrapped, raw.sigma, ratios, floor, f32(ladder.spacing), _slopes(own), _WEIGHTS)
     phase = np.empty_like(own)
     in_bands(kernels.keep_sure, own.shape, evidence, own, finest, phase)
 
     points = np.array(np.divmod(np.flatnonzero(np.isnan(phase) & np.isfinite(finest)), own.shape[1]))
     raw, quiet = (phases.mapped(lambda plane: plane[*points]) for phases in (raw, quiet))
-    noise = np.minimum(np.max(raw.sigma, axis=0) / _MEDIAN_GAIN, np.max(quiet.sigma, axis=0))
+    pooled = [_pooled(budget, points.shape[1]) for budget in raw.budgets]
+    safe = ladder.worst_climb(np.minimum(pooled, np.square(quiet.sigma)) + floor) < 1
     guide = _guide(ladder, footing[*points], repeat, phase, points, quiet.wrapped)
-    phase[*points], settled = np.where(ladder.risk**2 * (noise**2 + floor) < 1, guide, NAN), np.empty_like(guide)
+    phase[*points], settled = np.where(safe, guide, NAN), np.empty_like(guide)
     bounds = np.array([ladder.gain * np.broadcast_to(part, own.shape)[*points] for part in window], f32)
     in_bands(kernels.vote, (len(settled), 25), evidence, own, finest, phase, points, bounds, settled)
     phase[*points] = settled
@@ -107,6 +109,15 @@ def _floor(ladder: Ladder, ratios: np.ndarray, own: np.ndarray, phases: Phases) 
             Cause.SEQUENCE_CONTRADICTED,
         )
     return f32(max(excess, (ladder.spacing / 20) ** 2))
+
+
+def _pooled(budget: Budget, count: int) -> np.ndarray:
+    """The variance in the median of 5 × 5 pixels. Each term keeps a share that is its mean correlation among them."""
+    apart, variance = np.subtract.outer(range(5), range(5)), np.zeros(count, f32)
+    for term in budget:
+        shared = np.mean(np.exp(-0.5 * (apart / term.correlation_px) ** 2)) ** 2 if term.correlation_px else 0
+        variance += f32(max(shared, _MEDIAN_GAIN**-2)) * np.square(term.size, dtype=f32)
+    return variance
 
 
 def _slopes(own: np.ndarray) -> np.ndarray:

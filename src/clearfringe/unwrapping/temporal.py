@@ -30,7 +30,8 @@ def is_absolute(coding: Coding) -> bool:
 
 def is_too_noisy(coding: Coding, raw: list[Phasor]) -> bool:
     """Whether the frequencies must all be denoised before they can count fringes."""
-    noisiest = np.max([sparse(group.sigma) for group in raw], axis=0)
+    sigmas = [group.budget.mapped(sparse).sigma(sparse(group.flags)) for group in raw]
+    noisiest = np.max(sigmas, axis=0)
     return bool(np.mean(max(_ladder(coding).risk, 3) * noisiest > _SAFE_CLIMB) > 0.003)
 
 
