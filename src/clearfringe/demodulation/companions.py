@@ -18,6 +18,7 @@ _FEWEST_LIT = 100  # pixels of the sample
 _MISFIT = 1.3  # times the noise's variance, which the residual may have
 _DRIFT = 2.0  # times the variance that noise gives the difference of two backgrounds
 _FADED = 0.4  # of the finest frequency's modulation, which a coarser one normally exceeds
+_CHANCE = 3  # times its noise, by which one of the sample's pixels may seem fainter than it is
 
 
 def demodulate_beside(frames: np.ndarray, finest: Phasor) -> Phasor | None:
@@ -26,14 +27,16 @@ def demodulate_beside(frames: np.ndarray, finest: Phasor) -> Phasor | None:
     assert found
     plain = (found.bench.gains == 1).all() and is_nearly_linear(found.bench, 1)
     spoilt = found.overexposed_share + found.underexposed_share + found.impulse_share
-    if not (plain and spoilt < _SPOILT and len(frames) > 3 and _fits(frames, finest, found.bench.steps, found.noise)):
+    if not (plain and spoilt < _SPOILT and _fits(frames, finest, found.bench.steps, found.noise)):
         return None
     maps = solve_linear(frames, Bench.ideal(found.bench.steps), _white(found.noise), Rails())
     np.multiply(finest.budget.size_of(Source.NOISE), finest.modulation, out=maps.noise)
     flags = finest.flags.copy()
     validity.drop_below(maps, flags)
     budget = Budget.of(ErrorTerm(Source.NOISE, maps.noise, correlation_length(found.noise_correlation)))
-    return replace(finest, wrapped=maps.wrapped, modulation=maps.modulation, flags=flags, budget=budget)
+    phasor = replace(finest, wrapped=maps.wrapped, modulation=maps.modulation, flags=flags, budget=budget)
+    # Three frames leave no residual, so only their own background can show a fault in a part of the view.
+    return replace(phasor, background=maps.background) if len(frames) == 3 else phasor
 
 
 def _white(noise: float) -> NoiseLaw:
@@ -47,7 +50,7 @@ def _fits(frames: np.ndarray, finest: Phasor, steps: np.ndarray, noise: float) -
     drift = (maps.background - finest.background[sparse])[lit] / noise
     return bool(
         lit.sum() > _FEWEST_LIT
-        and maps.misfit[lit].mean() < _MISFIT * (count - 3)
+        and (count == 3 or maps.misfit[lit].mean() < _MISFIT * (count - 3))
         and np.mean(drift**2) < _DRIFT * 2 / count
-        and (maps.modulation > _FADED * finest.modulation[sparse])[lit].all()
+        and (maps.modulation + _CHANCE * maps.noise > _FADED * finest.modulation[sparse])[lit].all()
     )
