@@ -22,6 +22,7 @@ _FAINT = f32(0.08)  # of the code's own modulation: a bit this near the threshol
 _LEAST_FITTING = 0.6  # of the pixels, whose phase must lie in their window
 _COARSE = 1.5  # fringes to a pattern's period: a finer one may be blurred into the likeness of fringes
 _LIKE_FRINGES = 0.25  # of the modulation, RMS. Even stripes of the fringes' own period miss a cosine by 0.48
+_BRIGHTER = 1.2  # times another pattern's white, which flicker and the lens's blur do not make
 _STRAIGHT = 0.15  # radians, beyond the noise
 
 
@@ -47,7 +48,7 @@ def count_fringes(
     unused = int(np.clip(np.log2(_FINEST_CELL / (code.cell * fringes)), 0, len(patterns) - 1))
     width, origin = f32(TURN * fringes * code.cell * 2**unused), f32(TURN * fringes * coding.start)
     bits = len(patterns) - unused
-    cells, lowest, highest = _decode(frames, code, patterns[:bits], lit)
+    cells, lowest, highest = _decode(_evenly_exposed(frames, code, lit), code, patterns[:bits], lit)
     slack = misalignment(np.where(lit.valid, cells, NAN), bits, float(width), phase - origin) + 3 * sigma
     window = Window(origin + width / 2 * (f32(1) + lowest + highest), width / 2 * (f32(1) + highest - lowest) + slack)
     placed = snap(phase, window.centre)
@@ -85,6 +86,21 @@ def _require_stripes(frames: np.ndarray, coarse: list[int], lit: Phasor) -> None
                 f"Frame {n + 1} shows fringes where the Gray code belongs. Put the frames in the sequence's order.",
                 Cause.SEQUENCE_CONTRADICTED,
             )
+
+
+def _evenly_exposed(frames: np.ndarray, code: Code, lit: Phasor) -> np.ndarray:
+    """One pattern that is brighter than the rest would lift every threshold, so it is dimmed to the next brightest."""
+    sample = np.flatnonzero(lit.valid)
+    sample = sample[:: 1 + len(sample) // 2000]
+    crest = lit.background.flat[sample] + lit.modulation.flat[sample]
+    levels = np.nan_to_num([frames[n].flat[sample] / crest for n in code.frames])
+    blacks, whites = np.quantile(levels, [0.02, 0.98], axis=1)
+    usual, brightest = np.sort(np.append(whites, 0))[-2:]
+    if not 2 * abs(blacks.min()) < usual < brightest / _BRIGHTER:  # else one alone may have white in view
+        return frames
+    frames = frames.astype(f32)
+    frames[code.frames[whites.argmax()]] *= usual / brightest
+    return frames
 
 
 def _levels(frames: np.ndarray, code: Code, lit: Phasor) -> tuple[np.ndarray, np.ndarray]:

@@ -1,4 +1,4 @@
-"""Checking that no two frames of a Gray code have changed places.
+"""Checking that no two frames of a Gray code have changed places, and that none is blank or repeats another.
 
 A pattern that is swapped with its inverse turns one bit over, and two swapped patterns exchange two bits. Either way
 the code still reads, but leaps at some of its edges. A cliff makes it leap too, but only a swap's leaps vanish when
@@ -13,6 +13,7 @@ from clearfringe.results import CaptureError, Cause
 
 _LARGEST_STEP = 2  # cells from one pixel to the next. Narrower cells than that would not be resolved
 _LEAST_MENDED = 20  # leaps: one edge across a fifth of the hundred lines that are looked at
+_LEAST_MISSING = 10  # edges, of which one crosses a tenth of those lines
 _ODDS = 3  # leaps mended for each one made. Noise and cliffs give about one
 
 
@@ -21,8 +22,9 @@ def require_frame_order(neighbours: np.ndarray, bits: int) -> None:
     cells = np.arange(2**bits)
     word_of = cells ^ (cells >> 1)
     cell_of = np.argsort(word_of)
-    leaps = _leaps(neighbours)
-    for undone in _swaps(word_of[neighbours.astype(int)], bits):
+    leaps, words = _leaps(neighbours), word_of[neighbours.astype(int)]
+    _require_no_twins(words[:, 0] ^ words[:, 1], bits)
+    for undone in _swaps(words, bits):
         left = _leaps(cell_of[undone])
         if np.sum(leaps & ~left) >= _LEAST_MENDED + _ODDS * np.sum(left & ~leaps):
             raise CaptureError(
@@ -30,6 +32,38 @@ def require_frame_order(neighbours: np.ndarray, bits: int) -> None:
                 "first, and each before its inverse.",
                 Cause.SEQUENCE_CONTRADICTED,
             )
+
+
+def require_every_pattern(seen: np.ndarray, missing: np.ndarray) -> None:
+    """A blank or stale pattern has no edges of its own. A cliff can hide an edge too, but not all of one pattern's.
+
+    Each edge that was `seen` or is `missing` is given as the higher of its two cells.
+    """
+    lacks = np.bincount(pattern_of(missing[missing > 0]), minlength=1)
+    has = np.bincount(pattern_of(seen), minlength=len(lacks))[: len(lacks)]
+    if (lacks >= _LEAST_MISSING + _ODDS * has).any():
+        raise _spoilt()
+
+
+def pattern_of(cell: np.ndarray) -> np.ndarray:
+    """The pattern, from the finest, that changes just before each cell: that of its lowest binary one."""
+    number = cell.astype(int)
+    return np.log2(number & -number).astype(int)
+
+
+def _require_no_twins(changes: np.ndarray, bits: int) -> None:
+    """One bit `changes` at each edge. Two that change only together are one pattern, which was captured twice."""
+    counts = np.bincount(changes, minlength=2**bits)
+    for place in range(bits - 1):
+        if counts[0b11 << place] >= _LEAST_MENDED + _ODDS * (counts[0b01 << place] + counts[0b10 << place]):
+            raise _spoilt()
+
+
+def _spoilt() -> CaptureError:
+    return CaptureError(
+        "One of the Gray code's patterns does not change where it should, so a frame is blank, stale or out of order.",
+        Cause.SEQUENCE_CONTRADICTED,
+    )
 
 
 def _swaps(words: np.ndarray, bits: int) -> Iterator[np.ndarray]:

@@ -17,7 +17,7 @@ from clearfringe.results.flags import blanked, flagged, flags_of_mask
 from clearfringe.results.phase_map import Pattern
 from clearfringe.results.sequence import Code
 from clearfringe.results.stripes import Stripes
-from clearfringe.unwrapping.gray_order import require_frame_order
+from clearfringe.unwrapping.gray_order import require_every_pattern, require_frame_order
 
 _FAINT = 0.25  # of the pixel's swing. A pixel's own width can reverse a fine pattern, but by less than this
 _NOISE_SIGMAS = 3.5
@@ -48,7 +48,9 @@ def read_stripes(frames: np.ndarray, coding: Coding, view: View, keep: np.ndarra
     slope = _usual_slope(blanked(middle, flags))
     _require_order(blanked(lowest, flags), len(contrasts), usual, slope)
     resolved = len(contrasts) - int(np.log2(usual))
-    require_frame_order(_across_edges(contrasts[:resolved], stripes.valid), resolved)
+    cells = _along_lines(contrasts[:resolved], stripes.valid)
+    require_frame_order(np.column_stack([cells[:-1], cells[1:]])[abs(np.diff(cells)) > 0], resolved)
+    _require_no_fold(cells, resolved)
     lone = abs(middle - cv2.medianBlur(middle, 3)) > _WIDEST * usual + 3 * slope
     flags = flagged(flags, lone, Flag.ORDER_IN_DOUBT)
     # On a cliff a pixel reads the brighter side's code, whichever side its middle is on.
@@ -100,15 +102,25 @@ def _cells(contrasts: np.ndarray, faint: np.ndarray | f32) -> tuple[np.ndarray, 
     return lowest.astype(f32), highest.astype(f32)
 
 
-def _across_edges(contrasts: np.ndarray, valid: np.ndarray) -> np.ndarray:
-    """The cells (M, 2) of the neighbours that differ in some rows and columns, read by the contrasts' signs alone."""
+def _along_lines(contrasts: np.ndarray, valid: np.ndarray) -> np.ndarray:
+    """The cells along some rows and columns, read by the contrasts' signs alone. NaN is a gap, or a line's end."""
     found = []
     for planes, known in ((contrasts, valid), (contrasts.swapaxes(1, 2), valid.T)):
         some = np.s_[:: 1 + len(known) // _LINES]
         cells = np.where(known[some], _cells(planes[:, some], faint=f32(0))[0], np.nan)
-        edge = abs(np.diff(cells)) > 0
-        found.append(np.column_stack([cells[:, :-1][edge], cells[:, 1:][edge]]))
+        found.append(np.pad(cells, ((0, 0), (0, 1)), constant_values=np.nan).ravel())
     return np.concatenate(found)
+
+
+def _require_no_fold(cells: np.ndarray, bits: int) -> None:
+    """The code is mirrored about each edge. So where an edge is missing, the cells count up to it and down again."""
+    for _ in range(bits - 1):
+        cells = cells[np.diff(cells, prepend=np.nan) != 0]
+        steps = np.diff(cells)
+        way = steps[1:-2]
+        folds = (abs(way) == 1) & (steps[:-3] == way) & (steps[2:-1] == -way) & (steps[3:] == -way)
+        require_every_pattern(np.maximum(cells[:-1], cells[1:])[abs(steps) == 1], (cells[2:-2] + (way > 0))[folds])
+        cells = np.floor(cells / 2)  # the finest may be too narrow or too noisy to count evenly
 
 
 def _in_order(cells: np.ndarray) -> bool:
