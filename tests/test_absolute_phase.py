@@ -5,12 +5,15 @@ import numpy as np
 import pytest
 from optics import SHAPE, X, Y, equal, record
 from shell import command, summary
+from trials.orders import try_orders
 
 import clearfringe as cf
-from clearfringe.results import Sequence
+from clearfringe.results import Budget, ErrorTerm, Frequencies, Phases, Sequence, Source
 from clearfringe.results.sequence import Black, Fringes, Gray, White
 from clearfringe.simulation import pattern_light
+from clearfringe.unwrapping.gray_code import Window
 from clearfringe.unwrapping.ladder import plan
+from clearfringe.unwrapping.orders import settle_orders
 
 CLIFFS = np.kron(np.random.default_rng(3).uniform(-1, 1, (2, 4)), np.ones((80, 50)))
 COLUMN = 300 + 2 * X + 0.1 * Y + 6 * np.sin(Y / 25) + 230 * CLIFFS
@@ -187,6 +190,60 @@ def test_a_blank_frame_is_no_trough_of_a_coarse_pattern():
     frames[5] = 0
     with pytest.raises(cf.CaptureError, match=r"Frame \d is blank"):
         cf.measure(frames, fringes=(16, 1), denoise=False)
+
+
+@pytest.mark.parametrize(("correlation_px", "counted"), [(0, True), (np.inf, False)])
+def test_neighbours_outvote_noise_but_not_an_error_that_they_share(correlation_px, counted):
+    fringes, rng, finest = (1.0, 8.0), np.random.default_rng(0), np.float32(10 + X / 8)
+    errors = (0.1, 0) if correlation_px else rng.normal(0, 0.2, (2, *SHAPE))
+    wrapped = tuple(np.float32(np.angle(np.exp(1j * one))) for one in (finest / 8 + errors[0], finest + errors[1]))
+    sigmas = (np.full(SHAPE, 0.2, np.float32),) * 2
+    budgets = tuple(Budget.of(ErrorTerm(Source.MISFIT, sigma, correlation_px)) for sigma in sigmas)
+    phases, footing = Phases(wrapped, sigmas, budgets), np.full(SHAPE, np.pi, np.float32)
+    window, frequencies = Window(np.pi, np.inf), Frequencies(phases, phases)
+    phase = settle_orders(plan(fringes, None), fringes, footing, window, frequencies, wrapped[1])
+    assert np.mean(abs(phase - finest) < np.pi) == pytest.approx(float(counted), abs=0.05)
+
+
+@pytest.mark.parametrize(("gain", "offset"), [(0.6, 0), (1, 20)])
+def test_a_coarse_group_may_have_its_own_exposure_or_room_light(gain, offset):
+    blocks = [Fringes(fringes=(1, 16), steps=3)]
+    frames = captured(blocks, 300 + X, noise=1).astype(np.float32)
+    frames[:3] = gain * frames[:3] + offset
+    result = cf.measure(frames, sequence=sequence_of(blocks), denoise=False)
+    assert result.valid.mean() > 0.98 and wrong(result, 300 + X) == 0
+
+
+def test_a_blank_frame_in_place_of_a_trough_is_left_out_and_named():
+    blocks = [Fringes(fringes=(1, 8, 64), steps=4)]
+    frames = captured(blocks, 460 + X / 2)
+    frames[0] = 0
+    result = cf.measure(frames, sequence=sequence_of(blocks), denoise=False)
+    assert result.valid.mean() > 0.98 and wrong(result, 460 + X / 2) == 0
+    assert cf.Cause.FRAME_DROPPED in [finding.cause for finding in result.findings]
+
+
+SPOILT_GROUPS = {
+    2: "a stale Gray pattern, whose edges are missing",
+    389: "a stale frame among three",
+    573: "a wrong step with under a fringe in view",
+    2651: "one Gray pattern brighter than the rest",
+    4214: "a stale frame that lifts the background evenly",
+    5032: "a blank pattern folds a Gray code alone",
+    8174: "two Gray patterns that change together",
+}
+
+
+@pytest.mark.parametrize("seed", SPOILT_GROUPS)
+def test_an_accident_in_one_group_gives_no_wrong_order(seed):
+    outcome = try_orders(seed, denoise=False)
+    assert outcome.wrong == 0, outcome.story
+
+
+@pytest.mark.parametrize("seed", [414, 1827], ids=["a cliff of one cell", "a trough that fills the view"])
+def test_what_only_looks_like_an_accident_is_measured(seed):
+    outcome = try_orders(seed, denoise=False)
+    assert outcome.kept > 0.9 and outcome.wrong == 0, outcome
 
 
 def test_the_ladder_starts_within_one_fringe_and_ends_at_the_finest():

@@ -34,6 +34,7 @@ ONCE_WRONG = {
     30063: "a narrow rib beside its shadow",
     52316: "a sliver beyond a rib in one frame of an optic",
     53648: "a terrace whose edge meets the rim in one frame",
+    100482: "exposures that disagree in the coarsest fringes",
     100625: "a cliff along the line between two cameras",
     406556: "pixels that only a region measures, where the whole view is refused",
 }
