@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clearfringe.results.budget import Budget, Size
+from clearfringe.results.budget import Budget, Size, Source
 from clearfringe.results.capture import View
 from clearfringe.results.phasor import UNKNOWN_SIGMA, Phasor
 from clearfringe.results.sequence import Direction
@@ -39,13 +39,23 @@ class Phases(NamedTuple):
 
     wrapped: tuple[np.ndarray, ...]
     sigma: tuple[np.ndarray, ...]
+    budgets: tuple[Budget, ...]  # of each sigma, which tell how much of it neighbours share
 
     @classmethod
     def of(cls, groups: Sequence[Phasor]) -> "Phases":
-        return cls(tuple(group.wrapped for group in groups), tuple(group.sigma for group in groups))
+        return cls(*zip(*((group.wrapped, _sigma_of(group), group.budget) for group in groups), strict=True))
 
     def mapped(self, change: Callable[[np.ndarray], np.ndarray]) -> "Phases":
-        return Phases(tuple(map(change, self.wrapped)), tuple(map(change, self.sigma)))
+        budgets = tuple(budget.mapped(change) for budget in self.budgets)
+        return Phases(tuple(map(change, self.wrapped)), tuple(map(change, self.sigma)), budgets)
+
+
+def _sigma_of(group: Phasor) -> np.ndarray:
+    """A map of noise is already NaN where a pixel was dropped, so if it is the only term it needs no copy."""
+    match group.budget.terms:
+        case [term] if term.source is Source.NOISE and isinstance(term.size, np.ndarray):
+            return term.size
+    return group.sigma
 
 
 class Frequencies(NamedTuple):

@@ -138,7 +138,7 @@ def _gaps(part: PhaseMap, plane: Frequencies | None, absolute: np.ndarray | None
     assert part.pattern
     if plane is None and absolute is not None:
         scaled = tuple(absolute * np.float32(count / part.pattern.finest) for count in part.pattern.fringes)
-        exact = Phases(scaled, (np.zeros_like(absolute),) * len(scaled))
+        exact = Phases(scaled, (np.zeros_like(absolute),) * len(scaled), (Budget.of(),) * len(scaled))
         plane = Frequencies(exact, exact)
     if not (part.frequencies and plane):
         raise CaptureError(
@@ -150,7 +150,8 @@ def _gaps(part: PhaseMap, plane: Frequencies | None, absolute: np.ndarray | None
 
 
 def _less(part: Phases, plane: Phases) -> Phases:
-    return Phases(tuple(map(np.subtract, part.wrapped, plane.wrapped)), tuple(map(np.hypot, part.sigma, plane.sigma)))
+    gaps, sigmas = map(np.subtract, part.wrapped, plane.wrapped), map(np.hypot, part.sigma, plane.sigma)
+    return Phases(tuple(gaps), tuple(sigmas), tuple(map(Budget.__add__, part.budgets, plane.budgets)))
 
 
 def _climbed(fringes: tuple[float, ...], footing: np.ndarray, gaps: Frequencies, finest: np.ndarray) -> np.ndarray:
