@@ -13,7 +13,9 @@ from clearfringe.geometry import CameraProjector, CrossedAxes, Interferometer
 from clearfringe.results import Cause, Sequence
 from clearfringe.results.sequence import Fringes
 from clearfringe.simulation.rigs import CrossedScanner, Fizeau, PinholeScanner, scan
+from clearfringe.unwrapping.bodies import Clues
 from clearfringe.unwrapping.origin import USUAL_FIRST_STEPS, signatures
+from clearfringe.unwrapping.shadows import disproved_by_shadows
 
 SHAPE = (96, 128)
 Y, X = np.indices(SHAPE)
@@ -78,6 +80,14 @@ def test_one_frame_tells_a_whole_turns_shadow_from_paint_by_the_fringes_on_that(
     assert refusal(of_one, captured(650 * 4 / 184 * DISC, (64,))).cause is Cause.TURNS_UNKNOWN
     assert right_share(of_one(captured(0, (64,), reflectance=np.where(DISC, 0.08, 0.9))), 0.0 * X) > 0.6
     assert right_share(of_one(captured(0, (64,), reflectance=0.9 * ~DISC), limits=(-2, 9)), 0.0 * X) > 0.6
+
+
+def test_a_shadow_counts_even_where_one_frames_estimate_runs_on_through_it():
+    frame = 0.5 + 0.5 * np.cos(2 * np.pi * X / 16)
+    shadow, nowhere = (X >= 56) & (X < 72), np.zeros(SHAPE, bool)
+    for lit, is_disproved in ((~shadow, True), (np.where(abs(X - 64) < 20, 0.3, 1), False)):
+        clues = Clues(None, np.array([2 * np.pi / 16, 0]), frame, nowhere, ~nowhere, frame=frame * lit)
+        assert disproved_by_shadows(0.0 * X, clues, 0.0).any() == is_disproved
 
 
 def test_print_and_steep_smooth_slopes_are_no_edges():

@@ -40,6 +40,8 @@ def disproved_by_shadows(gap: np.ndarray, clues: Clues, least_step: float) -> np
     else:
         period = float(TURN / abs(slope))
         dark, slack = _without_paint(_missing_fringes(unlit, light, period), light, period), np.pi
+        # One frame's estimate may run on through a shadow. No fringe, however dim, stays dark for a whole period.
+        gap = np.where(_stretches(dark, period), NAN, gap)
     disproved = _contradicted(gap, dark, slope, slack, least_step) if dark.any() else dark
     return disproved.T if downward else disproved
 
@@ -59,7 +61,12 @@ def _missing_fringes(unlit: np.ndarray, frame: np.ndarray, period: float) -> np.
     lowest, highest = cv2.erode(frame, around), cv2.dilate(frame, around)
     dark = frame < lowest + _DARK * (highest - lowest)
     dark |= cv2.erode(unlit.view(np.uint8), around) > 0  # no fringe is near enough to compare
-    stretch = np.ones((1, 2 * round(_DARK_PERIODS * period / 2) + 1), np.uint8)
+    return _stretches(dark, _DARK_PERIODS * period)
+
+
+def _stretches(dark: np.ndarray, length: float) -> np.ndarray:
+    """Those that run at least about so many pixels along a row."""
+    stretch = np.ones((1, 2 * round(length / 2) + 1), np.uint8)
     return cv2.morphologyEx(dark.view(np.uint8), cv2.MORPH_OPEN, stretch) > 0
 
 
