@@ -1,9 +1,11 @@
 """A reference with no rig: the change of phase between two states."""
 
+import pickle
+
 import numpy as np
 import pytest
 from benches import scanned
-from optics import SHAPE, X, Y, equal, record, rms
+from optics import SHAPE, X, Y, equal, record, rms, surface_at
 from scipy import ndimage
 from shell import command, save
 
@@ -77,3 +79,20 @@ def test_absolute_phases_keep_their_whole_turns():
 def test_a_reference_of_another_size_is_refused():
     with pytest.raises(cf.CaptureError, match="reference is for frames of"):
         cf.measure(scanned(0.0), reference=scanned(0.0)[:, :100])
+
+
+def test_writing_into_a_result_changes_none_of_its_inputs():
+    frames = interfered(np.exp(0.3j * X), equal(4), 0)
+    raw, before = cf.demodulate(frames), cf.measure(frames, denoise=False)
+    surface = surface_at(0.1 * X, -0.1 * Y, 0.001 * CHANGE)
+    inputs = raw.wrapped, raw.background, raw.flags, raw.budget, before.phasor.budget, dict(vars(surface))
+    stored = pickle.dumps(inputs)
+    finished, change = cf.finish(raw, denoise=False), cf.measure(frames, reference=before, denoise=False)
+    maps = [finished.wrapped, finished.background, finished.flags]
+    maps += [term.size for result in (finished, change) for term in result.phasor.budget]
+    for other in (cf.remove_form(surface), surface.with_pupil(100, 80, 50), cf.average([surface] * 2).surface):
+        maps += [other.x_mm, other.y_mm, other.z_mm, other.flags, other.brightness]
+    for values in maps:
+        if isinstance(values, np.ndarray):
+            values[:] = 1
+    assert pickle.dumps(inputs) == stored

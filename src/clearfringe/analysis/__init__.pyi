@@ -4,6 +4,7 @@ from .figures import profile as profile
 from .figures import statistics as statistics
 from .figures import step_height as step_height
 from .forms import fit_form as fit_form
+from .forms import less_form as less_form
 from .forms import remove_form as remove_form
 from .polynomials import zernike as zernike
 from .subtraction import subtract_error as subtract_error

@@ -4,7 +4,7 @@ import numpy as np
 import scipy
 
 from clearfringe.analysis import polynomials
-from clearfringe.analysis.forms import LEAST_PIXELS, remove_form
+from clearfringe.analysis.forms import LEAST_PIXELS, less_form
 from clearfringe.numerics.cells import blur_known
 from clearfringe.numerics.trig import NAN
 from clearfringe.results import CaptureError, Cause, Source, Surface
@@ -26,7 +26,7 @@ def require_one_level(surface: Surface, top: np.ndarray, base: np.ndarray, outli
     if (top & base).any():
         raise CaptureError("The base lies within the region. Choose one beside the step.", Cause.TOO_FEW_PIXELS)
     top, base = top & surface.valid, base & surface.valid
-    heights, nolls = remove_form(surface, "plane", base).z_mm, sorted({1, 2, 3} | polynomials.removed_from(surface))
+    heights, nolls = less_form(surface, "plane", base).z_mm, sorted({1, 2, 3} | polynomials.removed_from(surface))
     in_base, on_top = (
         polynomials.at_pixels(nolls, polynomials.circle_of(surface), surface.view, *one.nonzero()).T
         for one in (base, top)

@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from clearfringe.analysis import polynomials
-from clearfringe.analysis.forms import remove_form, spread_over
+from clearfringe.analysis.forms import less_form, spread_over
 from clearfringe.analysis.rounding import lost_to_the_lens
 from clearfringe.results import Budget, CaptureError, Cause, ErrorTerm, Source, Surface
 from clearfringe.results.budget import OF_A_TRIANGULATION, WHOLE_VIEW
@@ -139,7 +139,7 @@ def _without_smooth_errors(
 def _levelled(surface: Surface, datum: np.ndarray, fit: Fit, nolls: set[int]) -> Surface:
     if fit == "none":
         return surface.upright()
-    levelled = remove_form(surface, fit, datum)
+    levelled = less_form(surface, fit, datum)
     if nolls == set(_NOLLS[fit]):
         return levelled
     rows, columns = np.divmod(spread_over(datum, 5 * _SAMPLE), datum.shape[1])

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from clearfringe.numerics.arrays import as_mask
 from clearfringe.results import CaptureError, Cause, Surface
+from clearfringe.results.sharing import unshared
 
 Shape = Literal["level", "plane", "sphere"]
 
@@ -140,6 +141,11 @@ def remove_form(surface: Surface, shape: Shape = "plane", mask: ArrayLike | None
         >>> cf.remove_form(surface, "sphere").z_mm.shape
         (240, 320)
     """
+    return unshared(less_form(surface, shape, mask), surface)
+
+
+def less_form(surface: Surface, shape: Shape = "plane", mask: ArrayLike | None = None) -> Surface:
+    """As `remove_form`, for those who only read the result, since it shares its other maps with the `surface`."""
     upright = surface.upright()
     form, points = fit_form(upright, shape, mask), (upright.x_mm, upright.y_mm, upright.z_mm)
     heights, (across, up, out) = form.distance(*points), form.normal.tolist()

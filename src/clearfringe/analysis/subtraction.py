@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from clearfringe.analysis import polynomials
-from clearfringe.analysis.forms import plane_through, remove_form
+from clearfringe.analysis.forms import less_form, plane_through
 from clearfringe.analysis.overlay import laid_on
 from clearfringe.analysis.standards import doubt_of_null, require_one_sign
 from clearfringe.numerics.trig import NAN, wrap
@@ -38,7 +38,7 @@ def subtract_error(result: Measurement, error: Measurement) -> Measurement:
 
 
 def _less_heights(surface: Surface, error: Surface) -> Surface:
-    level = laid_on(replace(error.upright(), z_mm=remove_form(error).z_mm), surface, "stored error")
+    level = laid_on(replace(error.upright(), z_mm=less_form(error).z_mm), surface, "stored error")
     _require_overlap(surface.valid, level.z_mm)
     of_null = doubt_of_null(surface, error)
     budget = surface.budget + level.budget.shared() + of_null if surface.budget.terms else surface.budget

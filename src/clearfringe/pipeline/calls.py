@@ -1,6 +1,7 @@
 """The public calls. Each gathers its arguments into `Options`, and enters the pipeline by its own door."""
 
 from collections.abc import Iterable
+from copy import deepcopy
 from dataclasses import replace
 from typing import Literal
 
@@ -15,6 +16,7 @@ from clearfringe.pipeline.one_frame import OneFrame
 from clearfringe.pipeline.options import Options, Patterns, choose_denoiser
 from clearfringe.pipeline.stages import Pipeline, Progress
 from clearfringe.results import Capture, Captures, Cause, Finding, Measurement, Phasor, Surface, View
+from clearfringe.results.sharing import unshared
 
 
 def measure(
@@ -68,7 +70,7 @@ def measure(
     if not isinstance(reference, Measurement | None):
         reference = _as_capture(reference)
     captures = Captures(_as_capture(frames), reference, None if second is None else _as_capture(second))
-    return Pipeline(options, progress).measure(captures)
+    return unshared(Pipeline(options, progress).measure(captures), reference, subtract)
 
 
 def demodulate(
@@ -140,7 +142,7 @@ def finish(
     """
     error = _as_result(subtract) if subtract else None
     options = Options(flip=flip, denoiser=choose_denoiser(denoise, device), rig=rig, system_error=error)
-    return Pipeline(options, progress).finish(raw, reference)
+    return unshared(Pipeline(options, progress).finish(raw, reference), raw, reference, subtract)
 
 
 def average(
@@ -164,7 +166,8 @@ def average(
         >>> [part.used for part in mean.parts]
         [True, True, True]
     """
-    return Pipeline(Options(denoiser=choose_denoiser(denoise, device))).average(map(_as_result, results), register)
+    mean = Pipeline(Options(denoiser=choose_denoiser(denoise, device))).average(map(_as_result, results), register)
+    return deepcopy(mean)  # it shares maps with one of the results, which are not all held in memory to compare
 
 
 def _as_result(source: Measurement | Surface) -> Measurement:

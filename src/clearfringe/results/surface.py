@@ -13,6 +13,7 @@ from clearfringe.results.display import Displayed, Map
 from clearfringe.results.errors import CaptureError
 from clearfringe.results.findings import Finding
 from clearfringe.results.flags import Flag, blanked, flagged
+from clearfringe.results.sharing import unshared
 
 _OBLONG = 1e-3  # by more, a circle of pixels turns power into astigmatism that shows
 
@@ -147,7 +148,7 @@ class Surface(Displayed):
             )
         hole_px = self.pupil.obstruction * self.pupil.radius if self.pupil else 0.0
         pupil = Pupil(x, y, radius, hole_px / radius)
-        return replace(self.within(pupil.holds(self.view), Flag.OUTSIDE_PUPIL), pupil=pupil)
+        return unshared(replace(self.within(pupil.holds(self.view), Flag.OUTSIDE_PUPIL), pupil=pupil), self)
 
     def noting(self, *findings: Finding) -> "Surface":
         return replace(self, findings=self.findings + findings)

@@ -11,7 +11,7 @@ from clearfringe.analysis.drawing import texture
 from clearfringe.analysis.drawing.form_error import FormError, form_error
 from clearfringe.analysis.drawing.imaging import Mtf, Psf, point_image
 from clearfringe.analysis.figures import is_in_one_piece, radians_a_mm, strehl_of
-from clearfringe.analysis.forms import chosen, remove_form
+from clearfringe.analysis.forms import chosen, less_form
 from clearfringe.analysis.mesh import on_grid
 from clearfringe.results import CaptureError, Cause, Surface
 
@@ -74,7 +74,7 @@ def drawing_figures(
     kept = surface.within(chosen(surface, mask)).upright()
     if not has_area(kept):
         raise CaptureError("These figures need an area, and not a line. Widen the region.", Cause.TOO_FEW_PIXELS)
-    level = replace(kept, z_mm=remove_form(kept).z_mm)  # turning the points off their grid would smooth the texture
+    level = replace(kept, z_mm=less_form(kept).z_mm)  # turning the points off their grid would smooth the texture
     wavelength_nm = wavelength_nm or surface.wavelength_nm
     grid = texture.band_passed(on_grid(level), s_filter_mm, l_filter_mm)
     return Drawing(
