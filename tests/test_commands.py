@@ -63,6 +63,37 @@ def test_wrong_usage_exits_with_2(options):
 
 
 @pytest.mark.parametrize(
+    ("line", "blamed"),
+    [
+        ("measure scan -o ''", "empty"),
+        ("measure '' -o out", "empty"),
+        ("measure scan -o out --frames 3-1", "--frames"),
+        ("measure scan -o out --region 0,0,0,9", "--region"),
+        ("measure scan -o out --fringes 0", "--fringes"),
+        ("batch scan -o out --fringes ''", "--fringes"),
+        ("denoise scan -o out --device foo", "cpu, cuda or cuda:N"),
+        ("watch scan -o out --saturation -5", "above 0"),
+        ("analyse scan --zernike 999", "1 to 231"),
+        ("analyse scan --zernike 40 --basis fringe", "1 to 37"),
+        ("analyse scan --pixel-mm 3", "file of heights"),
+        ("average scan -o out --unit nm", "file of heights"),
+        ("export scan -o a.foo", ".ply"),
+        ("patterns -o out --size 0x0", "--size"),
+        ("patterns -o out --size 100x100", "up to 25"),
+        ("calibrate boards scan -o rig.toml --squares 1x1 --square-mm 5", "squares"),
+    ],
+)
+def test_a_value_that_no_capture_could_make_right_is_wrong_usage(line, blamed, bench):
+    run = command(line)
+    assert run.exit_code == 2 and blamed in run.stderr and [path.name for path in bench.iterdir()] == ["scan"]
+
+
+def test_help_has_a_short_name_and_choices_may_be_capitals():
+    assert "--squares" in command("calibrate boards -h").stdout
+    assert "3 frames" in command("measure scan -o out --channel RED --frames 1-2").stderr
+
+
+@pytest.mark.parametrize(
     ("options", "cause"),
     [("--frames 1-2", "3 frames"), ("--frames 2-9", "the 6"), ("--region 0,0,900,9", "not within")],
 )

@@ -28,6 +28,12 @@ class Coefficient(NamedTuple):
     nm: float
 
 
+def check_terms(terms: int, basis: Basis) -> None:
+    most = len(_FRINGE) if basis == "fringe" else polynomials.MAX_TERMS
+    if not 1 <= terms <= most:
+        raise CaptureError(f"The number of Zernike terms must be from 1 to {most}, not {terms}.")
+
+
 def zernike_terms(
     surface: Surface, terms: int = polynomials.USUAL_TERMS, mask: ArrayLike | None = None, basis: Basis = "noll"
 ) -> list[Coefficient]:
@@ -53,9 +59,8 @@ def zernike_terms(
     """
     if basis not in CONVENTIONS:
         raise ValueError(f"The basis must be one of {', '.join(CONVENTIONS)}, not {basis!r}.")
-    pupil, most = polynomials.pupil_for(surface), len(_FRINGE) if basis == "fringe" else polynomials.MAX_TERMS
-    if not 1 <= terms <= most:
-        raise CaptureError(f"The number of Zernike terms must be from 1 to {most}, not {terms}.")
+    check_terms(terms, basis)
+    pupil = polynomials.pupil_for(surface)
     nolls, mixing = list(range(1, max(terms, polynomials.USUAL_TERMS) + 1)), None
     if basis == "fringe":
         by_orders = {polynomials.orders(noll): noll for noll in range(1, polynomials.MAX_TERMS + 1)}

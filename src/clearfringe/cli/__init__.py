@@ -45,7 +45,10 @@ class _Commands(click.Group):
         return list(self.commands)
 
 
-@click.group(cls=_Commands, context_settings={"max_content_width": 120, "show_default": True})
+@click.group(
+    cls=_Commands,
+    context_settings={"max_content_width": 120, "show_default": True, "help_option_names": ["-h", "--help"]},
+)
 @click.version_option(__version__, message="clearfringe %(version)s", help="Show the version.")
 def app() -> None:
     """Turn noisy phase-shifted fringe images into a denoised surface with error bars."""

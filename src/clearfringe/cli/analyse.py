@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import Literal
 
-from click import BadParameter, Choice, IntRange, command, option
+from click import BadParameter, IntRange, command, option
 from click.exceptions import Exit
 
 from clearfringe.cli import options, values
-from clearfringe.cli.values import PATH, Number
+from clearfringe.cli.values import PATH, Number, one_of
 
 
 @command
@@ -16,7 +16,7 @@ from clearfringe.cli.values import PATH, Number
 @option("--region", metavar="X,Y,W,H", help="Use only this rectangle of the sensor.")
 @option("--base", metavar="X,Y,W,H", help="Give the region's step height over this one.")
 @option("--zernike", type=IntRange(1), metavar="TERMS", help="List this many Zernike terms.")
-@option("--basis", type=Choice(["noll", "fringe", "annular"]), help="Of the Zernike terms.")
+@option("--basis", type=one_of(["noll", "fringe", "annular"]), help="Of the Zernike terms.")
 @option("--pupil-px", metavar="X,Y,RADIUS", help="Use only this circle, as the pupil.")
 @option("--wavelength-nm", type=Number(1), help="For waves, fringes, Strehl, PSF and MTF.")
 @option("--radius-mm", type=float, help="Of curvature, for the conic of a file's heights.")
@@ -46,9 +46,12 @@ def analyse(
     as_json: bool,
 ) -> None:
     """Figures from heights: PV, RMS, Strehl, form, texture, a radius, a step, Zernike terms or a profile."""
-    boxes = [text and values.region(text, name) for name, text in (("--region", region), ("--base", base))]
-    line = profile and values.numbers(profile, "--profile", "10,240,630,240", 4)
-    circle = pupil_px and values.numbers(pupil_px, "--pupil-px", "320,240,200", 3)
+    values.check_scale([result], unit, pixel_mm)
+    boxes = [
+        None if text is None else values.region(text, name) for name, text in (("--region", region), ("--base", base))
+    ]
+    line = None if profile is None else values.numbers(profile, "--profile", "10,240,630,240", 4)
+    circle = None if pupil_px is None else values.numbers(pupil_px, "--pupil-px", "320,240,200", 3)
     if circle and circle[2] <= 0:
         raise BadParameter("the radius must be positive", param_hint="--pupil-px")
     if base and not region:
@@ -59,9 +62,12 @@ def analyse(
     from clearfringe import analysis, io
     from clearfringe.analysis.drawing.sheet import has_area
     from clearfringe.analysis.polynomials import USUAL_TERMS
+    from clearfringe.analysis.zernike_sets import check_terms
     from clearfringe.cli import terminal
     from clearfringe.report.readout import Readout, Sphere
 
+    with values.usage("--zernike"):
+        check_terms(zernike or 1, basis or "noll")
     with terminal.working():
         surface = io.read_surface(result, unit=unit, pixel_mm=values.pixel_size(pixel_mm))
         if circle:

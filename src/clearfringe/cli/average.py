@@ -20,6 +20,8 @@ def average(
     inputs: Sequence[str], out: Path, settings: Settings, no_register: bool, unit: str | None, pixel_mm: str | None
 ) -> None:
     """Average results of one part, and write the mean with its sigma."""
+    values.check_scale(inputs, unit, pixel_mm)
+
     from clearfringe.cli import terminal
     from clearfringe.io.surfaces import Scale
     from clearfringe.jobs.averaging import run_average

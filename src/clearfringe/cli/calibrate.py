@@ -1,7 +1,6 @@
 """`clearfringe calibrate`."""
 
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,8 +12,6 @@ from clearfringe.jobs.settings import Settings
 
 if TYPE_CHECKING:
     from clearfringe.calibration import Calibration, Target
-
-MakeBoard = Callable[[], "Target"]
 
 calibrate = Group("calibrate", help="Make a rig file from captures of a plate or a board.")
 
@@ -40,16 +37,17 @@ def _board(
     circles: str | None,
     pitch_mm: float | None,
     asymmetric: bool,
-) -> MakeBoard:
-    """The board checks its sizes when it is made, which has to wait until the terminal can tell a refusal."""
+) -> "Target":
     from clearfringe.calibration import Board, DotGrid
 
     if squares and square_mm is not None and not (circles or pitch_mm or asymmetric):
         across, down = values.whole_numbers(squares, "--squares", "12x9", 2)
-        return partial(Board, (across, down), square_mm, markers, marker_mm)
+        with values.usage():
+            return Board((across, down), square_mm, markers, marker_mm)
     if circles and pitch_mm is not None and not (squares or square_mm or markers or marker_mm):
         across, down = values.whole_numbers(circles, "--circles", "10x7", 2)
-        return partial(DotGrid, (across, down), pitch_mm, asymmetric)
+        with values.usage():
+            return DotGrid((across, down), pitch_mm, asymmetric)
     raise BadParameter("describe the board by --squares and --square-mm, or by --circles and --pitch-mm")
 
 
@@ -89,19 +87,18 @@ def planes(
 
 
 @options.taking(*_SHARED)
-@options.gathering("make_board", _board, _BOARD)
+@options.gathering("board", _board, _BOARD)
 @calibrate.command(short_help="A camera and a projector, from a board in several poses.")
 @_inputs
 @_rig_file
 @options.overwrite
-def boards(inputs: Sequence[str], out: Path, settings: Settings, make_board: MakeBoard, overwrite: bool) -> None:
+def boards(inputs: Sequence[str], out: Path, settings: Settings, board: "Target", overwrite: bool) -> None:
     """A camera-projector rig, from captures of a chessboard, a ChArUco board or a grid of dots in several poses."""
     from clearfringe.cli import terminal
     from clearfringe.io.folder import check_new
     from clearfringe.jobs.calibration import calibrate_from_boards, page_beside
 
     with terminal.working() as progress:
-        board = make_board()
         check_new(out, overwrite)
         page = page_beside(out)
         found = calibrate_from_boards(inputs, out, settings, progress, board)
@@ -109,20 +106,19 @@ def boards(inputs: Sequence[str], out: Path, settings: Settings, make_board: Mak
 
 
 @options.taking("channel", "bayer")
-@options.gathering("make_board", _board, _BOARD)
+@options.gathering("board", _board, _BOARD)
 @calibrate.command(short_help="Two cameras, from pairs of pictures of a board.")
 @argument("first", help="The first camera's pictures: a folder or a quoted pattern.")
 @argument("second", help="The second camera's, with the same numbers.")
 @_rig_file
 @options.overwrite
-def cameras(first: str, second: str, out: Path, settings: Settings, make_board: MakeBoard, overwrite: bool) -> None:
+def cameras(first: str, second: str, out: Path, settings: Settings, board: "Target", overwrite: bool) -> None:
     """A rig of two cameras, from each one's plain pictures of a board in several poses."""
     from clearfringe.cli import terminal
     from clearfringe.io.folder import check_new
     from clearfringe.jobs.calibration import calibrate_from_pairs, page_beside
 
     with terminal.working() as progress:
-        board = make_board()
         check_new(out, overwrite)
         page = page_beside(out)
         found = calibrate_from_pairs(first, second, out, settings, progress, board)

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from click import Choice, IntRange, argument, command, option
+from click import IntRange, argument, command, option
 
-from clearfringe.cli.values import FOLDER
+from clearfringe.cli.values import FOLDER, one_of
 
 _FIRST_MEASUREMENT = {
     "scanner": "parts/1 --sequence sequence.toml",
@@ -16,7 +16,7 @@ _FIRST_MEASUREMENT = {
 @command
 @argument(
     "bench",
-    type=Choice(list(_FIRST_MEASUREMENT)),
+    type=one_of(list(_FIRST_MEASUREMENT)),
     required=False,
     help="Write this bench's frames, rig and tolerances, to follow its guide with.",
 )

@@ -28,8 +28,12 @@ def export(
     """Write a result's surface in another program's format."""
     from clearfringe import analysis, io
     from clearfringe.cli import terminal
+    from clearfringe.io.exports import format_of
     from clearfringe.io.folder import check_new
 
+    values.check_scale([result], unit, pixel_mm)
+    with values.usage("--out"):
+        format_of(out, mesh)
     with terminal.working():
         check_new(out, overwrite)
         surface = io.read_surface(result, unit=unit, pixel_mm=values.pixel_size(pixel_mm))

@@ -4,19 +4,19 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from click import BadParameter, Choice, Command, IntRange, Option, argument, option
+from click import BadParameter, Command, IntRange, Option, argument, option
 
 from clearfringe.cli import values
-from clearfringe.cli.values import FOLDER, PATH, Number
+from clearfringe.cli.values import FOLDER, PATH, Number, one_of
 from clearfringe.jobs.settings import Settings
 
 out = option("--out", "-o", type=FOLDER, required=True, help="The folder for the results.")
 overwrite = option("--overwrite", is_flag=True, help="Replace an output file that exists.")
 remove = option(
-    "--remove", type=Choice(["level", "plane", "sphere"]), help="Take heights from the form that fits best."
+    "--remove", type=one_of(["level", "plane", "sphere"]), help="Take heights from the form that fits best."
 )
 result = argument("result", type=PATH, help="A result's folder, or a file of heights.")
-unit = option("--unit", type=Choice(["m", "cm", "mm", "um", "nm"]), help="Of a file of heights that states none.")
+unit = option("--unit", type=one_of(["m", "cm", "mm", "um", "nm"]), help="Of a file of heights that states none.")
 pixel_mm = option("--pixel-mm", metavar="SIZE", help="Or ACROSS,DOWN, for a file of heights that states none.")
 turn = option(
     "--turn",
@@ -70,18 +70,18 @@ _SETTINGS = [
     Option(["--frames"], metavar="FIRST-LAST", help="Use only these frames, counted from 1."),
     Option(["--region"], metavar="X,Y,W,H", help="Use only this rectangle."),
     Option(["--dataset"], metavar="NAME", help="The array in an npz, MATLAB or HDF5 file."),
-    Option(["--frame-axis"], type=Choice(["first", "last"]), help="Which axis of an array counts frames."),
-    Option(["--channel"], type=Choice(["red", "green", "blue"]), help="Use only this colour."),
+    Option(["--frame-axis"], type=one_of(["first", "last"]), help="Which axis of an array counts frames."),
+    Option(["--channel"], type=one_of(["red", "green", "blue"]), help="Use only this colour."),
     Option(
         ["--bayer"],
-        type=Choice(["RGGB", "BGGR", "GRBG", "GBRG"], case_sensitive=False),
+        type=one_of(["RGGB", "BGGR", "GRBG", "GBRG"]),
         help="The mosaic of raw frames.",
     ),
 ]
 
 
 def inputs(help: str, metavar: str = "INPUT...") -> Callable[[Callable[..., None]], Callable[..., None]]:
-    return argument("inputs", nargs=-1, required=True, metavar=metavar, help=help)
+    return argument("inputs", nargs=-1, required=True, type=values.SOURCE, metavar=metavar, help=help)
 
 
 def _settings(
@@ -94,13 +94,19 @@ def _settings(
     no_report: bool = False,
     **as_given: Any,
 ) -> Settings:
+    from clearfringe.results.choices import check_device, check_saturation
+
+    with values.usage("--device"):
+        check_device(as_given.get("device", "cpu"))
+    with values.usage("--saturation"):
+        check_saturation(as_given.get("saturation"))
     if model and no_denoise:
         raise BadParameter("give a model or --no-denoise, not both", param_hint="--model")
     return Settings(
-        frames=values.frame_range(frames) if frames else None,
-        region=values.region(region, "--region") if region else None,
+        frames=None if frames is None else values.frame_range(frames),
+        region=None if region is None else values.region(region, "--region"),
         steps=values.steps(steps),
-        fringes=values.numbers(fringes, "--fringes", "1,8,64") if fringes else None,
+        fringes=None if fringes is None else values.fringes(fringes),
         denoise=model or not no_denoise,
         report=not no_report,
         **as_given,

@@ -5,10 +5,10 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from click import BadParameter, Choice, IntRange, command, option
+from click import BadParameter, IntRange, command, option
 
 from clearfringe.cli import options
-from clearfringe.cli.values import FILE, PATH, Number
+from clearfringe.cli.values import FILE, PATH, Number, one_of
 from clearfringe.jobs.settings import Settings
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 @option("--out", "-o", type=FILE, required=True, help="The model file to write.")
 @option(
     "--data",
-    type=Choice(["captures", "images", "wrapped"]),
+    type=one_of(["captures", "images", "wrapped"]),
     help="What the inputs are. By default wrapped with --turn, captures if the first is one, and else images.",
 )
 @options.turn
@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 @option("--from-scratch", is_flag=True, help="Start from random weights.")
 @option(
     "--preset",
-    type=Choice(["dual-domain", "dual-domain-baseline", "decay2distill"]),
+    type=one_of(["dual-domain", "dual-domain-baseline", "decay2distill"]),
     help="A paper's network and settings, from random weights.",
 )
 @option("--objective", metavar="NAME", help="By default, the best one that the data allow.")

@@ -2,14 +2,42 @@
 
 import math
 import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import click
 
-PATH = click.Path(path_type=Path)
-FILE = click.Path(dir_okay=False, path_type=Path)
-FOLDER = click.Path(file_okay=False, path_type=Path)
+
+class _Path(click.Path):
+    """An empty name, as from a variable that was never set, would mean the current folder."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if value == "":
+            self.fail("the name is empty. Write . for the current folder.", param, ctx)
+        return super().convert(value, param, ctx)
+
+
+SOURCE = _Path(readable=False)  # or a pattern, so it stays text
+PATH = _Path(path_type=Path)
+FILE = _Path(dir_okay=False, path_type=Path)
+FOLDER = _Path(file_okay=False, path_type=Path)
+
+
+def one_of(names: Sequence[str]) -> click.Choice[str]:
+    return click.Choice(names, case_sensitive=False)
+
+
+@contextmanager
+def usage(option: str | None = None) -> Iterator[None]:
+    """Around the library's checks of values that no capture could make right. A refusal is then wrong usage."""
+    from clearfringe.results import CaptureError
+
+    try:
+        yield
+    except CaptureError as error:
+        raise click.BadParameter(str(error), param_hint=option) from None
 
 
 class Number(click.FloatRange):
@@ -42,7 +70,26 @@ def whole_numbers(text: str, option: str, example: str, count: int) -> tuple[int
 
 def region(text: str, option: str) -> tuple[int, int, int, int]:
     x, y, width, height = whole_numbers(text, option, "100,50,640,480, for x, y, width and height in pixels", 4)
+    if min(x, y) < 0 or min(width, height) < 1:
+        raise click.BadParameter("x and y count from 0, and the width and height from 1", param_hint=option)
     return x, y, width, height
+
+
+def fringes(text: str) -> tuple[float, ...]:
+    from clearfringe.results.sequence import check_fringes
+
+    counts = numbers(text, "--fringes", "1,8,64")
+    with usage("--fringes"):
+        check_fringes(counts, "patterns")
+    return counts
+
+
+def check_scale(inputs: Sequence[str | Path], unit: str | None, pixel_mm: str | None) -> None:
+    if (unit or pixel_mm) and all(Path(one).expanduser().is_dir() for one in inputs):
+        raise click.BadParameter(
+            "this is for a file of heights. A result has the scale of the rig that it was measured with",
+            param_hint="--unit" if unit else "--pixel-mm",
+        )
 
 
 def pixel_size(text: str | None) -> tuple[float, ...] | None:
@@ -67,6 +114,6 @@ def steps(text: str) -> str | tuple[float, ...]:
 
 def frame_range(text: str) -> tuple[int, int | None]:
     match = re.fullmatch(r"\s*([1-9]\d*)\s*[-–]\s*([1-9]\d*)?\s*", text)
-    if not match:
+    if not match or (match[2] and int(match[2]) < int(match[1])):
         raise click.BadParameter("give the first and the last frame, counted from 1, like 1-6", param_hint="--frames")
     return int(match[1]), int(match[2]) if match[2] else None

@@ -4,21 +4,21 @@ import sys
 from pathlib import Path
 from typing import Literal
 
-from click import Choice, argument, command, option
+from click import argument, command, option
 
 from clearfringe.cli import options
-from clearfringe.cli.values import Number
+from clearfringe.cli.values import SOURCE, Number, one_of
 from clearfringe.jobs.settings import Settings
 
 
 @options.taking(*options.READING, "saturation", *options.PHASE, *options.LENGTHS, *options.DELIVERY)
 @command
-@argument("source", help="A folder that is being filled, a video, camera:N, or genicam:PRODUCER.cti.")
+@argument("source", type=SOURCE, help="A folder that is being filled, a video, camera:N, or genicam:PRODUCER.cti.")
 @options.out
 @option("--tolerance", type=Number(0), default=0.05, help="The RMS phase error to reach before denoising, in radians.")
 @option(
     "--stop",
-    type=Choice(["error", "gamma", "gamma-minimum"]),
+    type=one_of(["error", "gamma", "gamma-minimum"]),
     default="error",
     help="Stop on the predicted error, or on gamma, which says how unevenly the steps are spread.",
 )
@@ -26,7 +26,7 @@ from clearfringe.jobs.settings import Settings
 @option("--timeout", type=Number(0), default=600, help="Seconds after which to write the best result so far.")
 @option(
     "--existing",
-    type=Choice(["use", "skip"]),
+    type=one_of(["use", "skip"]),
     help="For files that are in the folder already. By default they are used, but give no pass.",
 )
 @option("--show", is_flag=True, help="Show a live page in the browser, served to this machine only.")

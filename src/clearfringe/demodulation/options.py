@@ -3,11 +3,11 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from clearfringe.numerics.arrays import as_real
 from clearfringe.results import CaptureError, View
+from clearfringe.results.choices import check_saturation
 
 Steps = Literal["auto", "equal"] | ArrayLike
 
@@ -19,8 +19,7 @@ class DemodulationOptions:
     method: Literal["auto", "pca"] = "auto"
 
     def __post_init__(self) -> None:
-        if self.saturation is not None and not np.isfinite(self.saturation):
-            raise CaptureError(f"The saturation must be a level of the frames, such as 255, not {self.saturation}.")
+        check_saturation(self.saturation)
         if self.method not in ("auto", "pca"):
             raise CaptureError(f'The method must be "auto" or "pca", not {self.method!r}.')
 

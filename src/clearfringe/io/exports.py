@@ -35,11 +35,17 @@ def export(surface: Surface, file: str | PathLike[str], *, mesh: bool = False) -
         >>> cf.export(surface, "mirror.x3p")
     """
     path = Path(file)
+    suffix = format_of(path, mesh)
+    with drafting(path, suffix) as draft:
+        (partial(_write_cloud, mesh=True) if mesh and suffix == ".ply" else _WRITERS[suffix])(surface, draft)
+
+
+def format_of(path: Path, mesh: bool) -> str:
+    """The suffix that chooses its writer."""
     suffix = path.suffix.lower().replace(".tiff", ".tif")
     if suffix not in _WRITERS or (mesh and suffix not in (".ply", ".stl")):
         raise CaptureError(f"Cannot write {path}: name a {', '.join(_WRITERS)} file, and .ply or .stl for a mesh.")
-    with drafting(path, suffix) as draft:
-        (partial(_write_cloud, mesh=True) if mesh and suffix == ".ply" else _WRITERS[suffix])(surface, draft)
+    return suffix
 
 
 def write_ply(surface: Surface, stream: BinaryIO, mesh: bool = False) -> None:

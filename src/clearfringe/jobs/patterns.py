@@ -13,8 +13,8 @@ from clearfringe.simulation import draw_patterns
 _SHORTEST_PERIOD_PX = 4
 
 
-def make_patterns(
-    out: Path, projector_px: tuple[int, int], fringes: tuple[float, ...], steps: int, codes: str, gray: str | None
+def plan_patterns(
+    projector_px: tuple[int, int], fringes: tuple[float, ...], steps: int, codes: str, gray: str | None
 ) -> Sequence:
     """`codes` is "columns", "rows" or "both", and `gray` is "plain", "inverse" or "complementary"."""
     directions: tuple[Direction, ...] = ("columns", "rows")
@@ -25,8 +25,11 @@ def make_patterns(
                 blocks += _blocks(direction, pixels, fringes, steps, gray)
         sequence = Sequence(tuple(blocks), projector_px)
     check_size(sequence.frames, projector_px[::-1], "These patterns")
-    write_patterns(out, sequence, draw_patterns(sequence))
     return sequence
+
+
+def make_patterns(out: Path, sequence: Sequence) -> None:
+    write_patterns(out, sequence, draw_patterns(sequence))
 
 
 def _blocks(

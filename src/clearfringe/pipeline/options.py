@@ -12,6 +12,7 @@ from clearfringe.denoising.model import ModelFile, read_model
 from clearfringe.geometry import Priors, Rig
 from clearfringe.pipeline.one_frame import OneFrame
 from clearfringe.results import Capture, CaptureError, Cause, Coding, Measurement, Sequence
+from clearfringe.results.choices import check_device
 
 MAX_EXPOSURES = 16
 
@@ -109,6 +110,7 @@ class Options:
 
 def choose_denoiser(choice: bool | ModelFile, device: str = "cpu") -> Model | None:
     """The shipped model for True, none for False, and otherwise the one in this file."""
+    check_device(device)
     if not choice:
         return None
     if not isinstance(choice, str | PathLike):

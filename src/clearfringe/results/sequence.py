@@ -16,6 +16,13 @@ Direction = Literal["columns", "rows"]
 MAX_GROUPS, MAX_FRINGES = 16, 5000
 
 
+def check_fringes(counts: tuple[float, ...], name: str) -> None:
+    if not (0 < len(counts) <= MAX_GROUPS and all(0.01 <= count <= MAX_FRINGES for count in counts)):
+        raise CaptureError(
+            f"The {name} need 1 to {MAX_GROUPS} frequencies of 0.01 to {MAX_FRINGES} fringes each, not {counts}."
+        )
+
+
 class Group(NamedTuple):
     """The frames of one frequency."""
 
@@ -45,11 +52,8 @@ class Coding:
     def __post_init__(self) -> None:
         if self.code and not self.groups:
             self._check_code_alone(self.code)
-        elif not (0 < len(self.groups) <= MAX_GROUPS and all(0.01 <= count <= MAX_FRINGES for count in self.fringes)):
-            raise CaptureError(
-                f"The {self.direction} need 1 to {MAX_GROUPS} frequencies of 0.01 to {MAX_FRINGES} fringes each, "
-                f"not {self.fringes}."
-            )
+        else:
+            check_fringes(self.fringes, self.direction)
 
     def _check_code_alone(self, code: Code) -> None:
         if len(code.frames) < 4 * (1 + code.inverse) or not (code.inverse or code.white_and_black):
