@@ -13,6 +13,9 @@ from optics import equal, error, part, record, rms
 from PIL import Image
 
 import clearfringe as cf
+from clearfringe.io.colour import demosaic
+from clearfringe.live.arrivals import Arrival
+from clearfringe.live.developing import Developer, Reading
 
 FRAMES = record(part().light(equal(12)))[:, :40, :56]
 WIDE, LAST = FRAMES.astype(np.uint16) * 200, np.moveaxis(FRAMES, 0, -1)
@@ -230,3 +233,51 @@ def test_limits_are_checked_from_the_header(tmp_path):
     for name in ("vast.png", "vast.h5"):
         with pytest.raises(cf.CaptureError, match=f"{name}.*past the limit"):
             cf.read_frames(tmp_path / name)
+
+
+def tinted(*gains, steps=4):
+    """RGB frames of a part that is this bright in each colour."""
+    return np.stack([record(gain * part().light(equal(steps)), seed=n) for n, gain in enumerate(gains)], axis=-1)
+
+
+def mosaic(colours):
+    y, x = np.indices(colours.shape[1:3])
+    return colours[:, y, x, y % 2 + x % 2]
+
+
+def watched(frames, lossy=False, **reading):
+    developer = Developer(Reading(**reading), frames.shape[2:0:-1])
+    return [levels for frame in frames for _, levels in developer.develop(Arrival("", frame, lossy=lossy))]
+
+
+@pytest.mark.parametrize("bayer", [None, "RGGB"])
+@pytest.mark.parametrize(("red", "kept"), [(1.1, [0, 1, 2]), (1.8, [1, 2])])
+def test_a_colour_is_left_out_if_it_clips_and_only_then(red, kept, bayer, tmp_path):
+    colours = tinted(red, 1, 0.9)
+    frames = mosaic(colours) if bayer else colours
+    save_all(tmp_path, numbered(), frames if bayer else frames[..., ::-1])
+    levels = cf.read_frames(tmp_path, bayer=bayer)
+    np.testing.assert_allclose(levels, (demosaic(frames, bayer) if bayer else frames)[..., kept].mean(axis=-1), 1e-6)
+    np.testing.assert_array_equal(watched(frames, bayer=bayer), levels)
+    np.testing.assert_array_equal(cf.read_frames(tmp_path, bayer=bayer, region=(3, 5, 9, 9)), levels[:, 5:14, 3:12])
+
+
+def test_what_a_clipped_sample_of_a_mosaic_went_into_is_clipped(tmp_path):
+    frames = mosaic(tinted(1.8, 0.1, 0.1))
+    save_all(tmp_path, numbered(), frames)
+    between = cf.read_frames(tmp_path, bayer="RGGB")[:, ::2, 1:-1:2]
+    np.testing.assert_array_equal(between == 255, np.maximum(frames[:, ::2, :-2:2], frames[:, ::2, 2::2]) == 255)
+
+
+def test_in_a_jpeg_one_clipped_colour_clips_the_value(tmp_path):
+    for number, frame in enumerate(tinted(1.8, 1, 0.9)):
+        cv2.imwrite(tmp_path / f"{number}.jpg", frame[..., ::-1])
+    levels, red = cf.read_frames(tmp_path), cf.read_frames(tmp_path, channel="red")
+    assert (levels[red == 255] == 255).all() and (levels[red < 230] < 230).all()
+
+
+def test_a_stated_saturation_holds_for_each_colour(tmp_path):
+    colours = tinted(1.1, 0.8, 0.8)
+    save_all(tmp_path, numbered(), colours[..., ::-1])
+    np.testing.assert_allclose(cf.read_frames(tmp_path, saturation=190), colours[..., 1:].mean(axis=-1))
+    assert (np.array(watched(colours, lossy=True, saturation=190))[colours[..., 0] >= 190] == 190).all()

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from clearfringe.io.colour import CHANNELS, MOSAICS, demosaic, holds_steps, to_grey, without_false_colour
+from clearfringe.io.colour import CHANNELS, MOSAICS, ColourFrame, holds_steps, to_grey, without_false_colour
 from clearfringe.io.descriptions import SEQUENCE_NAME, read_sequence
 from clearfringe.io.formats import blaming, open_file
 from clearfringe.io.listing import Source, list_files
@@ -17,6 +17,7 @@ from clearfringe.io.stack import Stack
 from clearfringe.numerics.arrays import check_size
 from clearfringe.numerics.kernels import side_by_side
 from clearfringe.results import Capture, CaptureError, Cause, Region, Sequence, View
+from clearfringe.results.choices import check_saturation
 
 ALL = slice(None)
 
@@ -34,6 +35,7 @@ def read_frames(source: Source, **choices: Any) -> np.ndarray:
         frame_axis: "first" or "last", where an array's shape leaves it open.
         channel: "red", "green" or "blue". By default, the mean of those that carry the fringes.
         bayer: The mosaic of raw colour frames, such as "RGGB".
+        saturation: The level at which a colour clips, if the histogram does not show it. Give it to `measure` too.
 
     Raises:
         CaptureError: A file is missing, damaged, unlike the others or past the limits.
@@ -85,10 +87,12 @@ def _read(
     frame_axis: str | None = None,
     channel: str | None = None,
     bayer: str | None = None,
+    saturation: float | None = None,
 ) -> Capture:
     for value, allowed in ((channel, CHANNELS), (bayer, MOSAICS), (frame_axis, ("first", "last"))):
         if value is not None and value not in allowed:
             raise ValueError(f"{value!r} is not one of {', '.join(allowed)}.")
+    check_saturation(saturation)
     stacks = [(file, open_file(file, len(files) == 1, dataset, frame_axis)) for file in files]
     if (
         isinstance(source, str | PathLike)
@@ -104,12 +108,14 @@ def _read(
     view = View((width, height), tuple(region or (0, 0, width, height)))  # type: ignore[arg-type]
     window = View.whole((height, width)).window(view.region)
 
-    def decoded(file: Path, stack: Stack, numbers: range) -> tuple[np.ndarray, str]:
+    def decoded(file: Path, stack: Stack, numbers: range) -> tuple[np.ndarray | list[ColourFrame], str]:
         with blaming(file):
             part = without_false_colour(stack.load(numbers))
         if bayer and part.ndim == 4:
             raise CaptureError(f"{file} is already in colour, so it has no Bayer mosaic. Leave that option out.")
-        return np.ascontiguousarray((demosaic(part, bayer) if bayer else part)[:, *window]), part.dtype.name
+        if bayer or part.ndim == 4:
+            return [ColourFrame.of(frame, window, bayer, saturation) for frame in part], part.dtype.name
+        return np.ascontiguousarray(part[:, *window]), part.dtype.name
 
     parts, depths = zip(*side_by_side(*(partial(decoded, *one) for one in chosen)), strict=True)
     for (file, *_), depth in zip(chosen, depths, strict=True):
@@ -118,14 +124,17 @@ def _read(
                 f"{file} holds {depth} levels, but {chosen[0][0].name} holds {depths[0]}. Save them alike.",
                 Cause.UNLIKE_CAPTURES,
             )
-    if len(parts) == 1 and not channel and holds_steps(parts[0]):
-        raise CaptureError(
-            f"{chosen[0][0]} is one picture whose colours hold shifted fringes, which would cancel in grey. Save each "
-            "colour as a frame of its own, in the order of the steps, or measure one alone with --channel.",
-            Cause.AMBIGUOUS_FILE,
-        )
-    if any(part.ndim == 4 for part in parts):
-        levels = to_grey([part if part.ndim == 4 else np.stack([part] * 3, -1) for part in parts], channel)
+    if any(isinstance(part, list) for part in parts):
+        colours = [
+            one if isinstance(part, list) else ColourFrame(np.dstack([one] * 3)) for part in parts for one in part
+        ]
+        if len(colours) == 1 and not channel and holds_steps(colours[0].pixels):
+            raise CaptureError(
+                f"{chosen[0][0]} is one picture whose colours hold shifted fringes, which would cancel in grey. Save "
+                "each colour as a frame of its own, in the order of the steps, or measure one alone with --channel.",
+                Cause.AMBIGUOUS_FILE,
+            )
+        levels = to_grey(colours, channel, any(stack.lossy for _, stack, _ in chosen))
     else:
         levels = parts[0] if len(parts) == 1 else np.concatenate(parts)
     names = [f"{file}:{n + 1}" if stack.count > 1 else str(file) for file, stack, numbers in chosen for n in numbers]

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
+from clearfringe.demodulation.pixels.ceiling import _below_the_smear
 from clearfringe.numerics.kernels import side_by_side
 
 CHANNELS = ("red", "green", "blue")
@@ -13,6 +15,54 @@ MOSAICS = ("RGGB", "BGGR", "GRBG", "GBRG")
 
 _GLANCE = 32  # rows between those that are looked at first
 _OPPOSED = -0.25  # halfway between unrelated colours and steps of 120°
+_PILED, _FEWEST_PILED = 3, 10  # times the next level's count, and samples beyond that. A cosine's crest gives 1 + √2
+_CLIPS_MORE = 2  # times the samples of another colour. A white glint clips them all about alike.
+
+
+class ColourFrame(NamedTuple):
+    """A frame that knows where each colour clipped, which no level shows once colours or neighbours are mixed."""
+
+    pixels: np.ndarray  # (H, W, 3)
+    clipped: np.ndarray | None = None  # likewise, where a clipped sample has contributed
+    ceiling: float = -np.inf  # the camera's if it was stated, or else the highest level of the uncut frame
+    counts: tuple[int, ...] = (0, 0, 0)  # of each colour's clipped pixels in the uncut frame
+    interpolated: bool = False
+
+    @classmethod
+    def of(
+        cls, frame: np.ndarray, window: tuple[slice, slice], bayer: str | None, saturation: float | None
+    ) -> "ColourFrame":
+        """A `window` of an RGB frame or a raw mosaic. All of the frame tells the level at which it clips."""
+        ceiling = float(np.fmax.reduce(frame, axis=None)) if saturation is None else saturation
+        level = _clipping_level(frame, ceiling) if saturation is None else saturation
+        pixels = np.ascontiguousarray((demosaic(frame[None], bayer)[0] if bayer else frame)[window])
+        if level is None:
+            return cls(pixels, ceiling=ceiling)
+        clipped = demosaic(frame[None] >= level, bayer)[0] > 0 if bayer else frame >= level
+        counts = tuple(int(np.count_nonzero(clipped[..., channel])) for channel in range(3))
+        return cls(pixels, clipped[window], ceiling, counts, bool(bayer))
+
+    def grey(self, channels: list[int], ceiling: float) -> np.ndarray:
+        """The mean of these channels, but at the capture's `ceiling` where any is clipped, as a grey camera would be.
+
+        A frame whose levels pile up below another frame's is merely even, like a black one.
+        """
+        levels = mean_of_channels(self.pixels, channels)
+        if self.clipped is None or self.ceiling < ceiling or not (self.interpolated or len(channels) > 1):
+            return levels
+        clipped = np.logical_or.reduce([self.clipped[..., channel] for channel in channels])
+        return np.where(clipped, np.float32(ceiling), levels)
+
+
+def _clipping_level(frame: np.ndarray, highest: float) -> float | None:
+    """From where on samples may be clipped, if they pile up at the `highest` level or are smeared just below it."""
+    piled = np.count_nonzero(frame == highest)
+    if piled <= _FEWEST_PILED or not 0 < highest < np.inf:
+        return None
+    if (smeared := _below_the_smear(frame, highest, 0)) < highest:
+        return smeared
+    below = np.count_nonzero(frame == np.where(frame < highest, frame, 0).max())
+    return highest if piled > _FEWEST_PILED + _PILED * below else None
 
 
 def without_false_colour(frames: np.ndarray) -> np.ndarray:
@@ -38,21 +88,33 @@ def demosaic(frames: np.ndarray, pattern: str) -> np.ndarray:
     return colours
 
 
-def to_grey(parts: Sequence[np.ndarray], channel: str | None) -> np.ndarray:
-    """Stacks (N, H, W, 3) as one: their named channel, or else the mean of those in which the fringes are strong."""
-    channels = channels_with_fringes(np.concatenate([_sparse(part) for part in parts]), channel)
-    frames = [frame for part in parts for frame in part]
-    levels = np.empty((len(frames), *frames[0].shape[:2]), np.float32 if len(channels) > 1 else frames[0].dtype)
+def to_grey(frames: Sequence[ColourFrame], channel: str | None, lossy: bool) -> np.ndarray:
+    """A stack (N, H, W) of their named channel, or else of the mean of the best."""
+    channels = best_channels(frames, channel, lossy)
+    first, ceiling = frames[0].pixels, max(frame.ceiling for frame in frames)
+    levels = np.empty((len(frames), *first.shape[:2]), np.float32 if len(channels) > 1 else first.dtype)
 
     def fill(number: int) -> None:
-        levels[number] = mean_of_channels(frames[number], channels)
+        levels[number] = frames[number].grey(channels, ceiling)
 
     side_by_side(*(partial(fill, number) for number in range(len(frames))))
     return levels
 
 
-def channels_with_fringes(frames: np.ndarray, named: str | None) -> list[int]:
-    return [CHANNELS.index(named)] if named else swinging([frames[..., n] for n in range(3)]).tolist()
+def best_channels(frames: Sequence[ColourFrame], named: str | None, lossy: bool) -> list[int]:
+    """Those in which the fringes are strong, without any that clips far more than another of them.
+
+    That one is left out of the whole view, where a change of colours would make edges in the brightness and the noise.
+    `lossy` compression spreads its clipping into the others, so there it stays, and marks the samples that it spoilt.
+    """
+    if named:
+        return [CHANNELS.index(named)]
+    sample = np.concatenate([_sparse(frame.pixels[None]) for frame in frames])
+    strong, ceiling = swinging([sample[..., n] for n in range(3)]), max(frame.ceiling for frame in frames)
+    if lossy:
+        return strong.tolist()
+    clipped = np.sum([frame.counts for frame in frames if not frame.ceiling < ceiling], axis=0)[strong]
+    return strong[clipped <= _CLIPS_MORE * clipped.min() + _FEWEST_PILED * len(frames)].tolist()
 
 
 def mean_of_channels(pixels: np.ndarray, channels: list[int]) -> np.ndarray:
@@ -75,15 +137,13 @@ def _sparse(frames: np.ndarray) -> np.ndarray:
     return frames[:, *(slice(None, None, -(-side // 128)) for side in frames.shape[1:3])]
 
 
-def holds_steps(frames: np.ndarray) -> bool:
-    """Whether this is a single colour picture with a phase step in each colour.
+def holds_steps(picture: np.ndarray) -> bool:
+    """Whether this picture (H, W, 3) has a phase step in each colour.
 
     The slopes of two colours correlate as the cosine of the step between them, which is -0.5 or less for some pair of
     three steps. In any ordinary picture the colours rise and fall together.
     """
-    if frames.ndim != 4 or len(frames) != 1:
-        return False
-    smooth = cv2.blur(np.nan_to_num(frames[0].astype(np.float32)), (3, 3))
+    smooth = cv2.blur(np.nan_to_num(picture.astype(np.float32)), (3, 3))
     slopes = np.concatenate(
         [(smooth[3::4] - smooth[:-3:4]).reshape(-1, 3), (smooth[:, 3::4] - smooth[:, :-3:4]).reshape(-1, 3)]
     )

@@ -15,6 +15,7 @@ from clearfringe.io.stack import UPRIGHT, Stack
 from clearfringe.results import CaptureError
 
 _PILLOW_LIMIT = Lock()
+_LOSSY = ("JPEG", "MPO", "JPEG2000", "WEBP")
 _END_OF_JPEG = b"\xff\xd9"
 
 
@@ -23,7 +24,7 @@ def open_picture(file: Path) -> Stack:
         if image.format != "MPO" and getattr(image, "is_animated", False):
             raise CaptureError(f"{file} is an animation. Save its frames as separate files or as a TIFF stack.")
         (width, height), transparent = image.size, image.has_transparency_data
-        orientation = _orientation(image)
+        orientation, lossy = _orientation(image), image.format in _LOSSY
 
     def load(_: Sequence[int]) -> np.ndarray:
         pixels = cv2.imdecode(np.fromfile(file, np.uint8), cv2.IMREAD_UNCHANGED)
@@ -35,7 +36,7 @@ def open_picture(file: Path) -> Stack:
         with _opened(file) as image:
             return np.asarray(image.convert("RGBA").getchannel("A")) > 127
 
-    return Stack(1, height, width, load, orientation, opaque if transparent else None)
+    return Stack(1, height, width, load, orientation, opaque if transparent else None, lossy)
 
 
 def open_jpeg(file: Path) -> Stack:
@@ -51,7 +52,7 @@ def open_jpeg(file: Path) -> Stack:
             raise ValueError("its end is missing")
         return imagecodecs.jpeg_decode(content)[None]
 
-    return Stack(1, height, width, load, UPRIGHT)
+    return Stack(1, height, width, load, UPRIGHT, lossy=True)
 
 
 def _orientation(image: Image.Image) -> int:

@@ -16,3 +16,4 @@ class Stack:
     load: Callable[[Sequence[int]], np.ndarray]  # these frames, in rising order, as (K, H, W) or RGB (K, H, W, 3)
     orientation: int | None = None  # how viewers turn the frames, as EXIF numbers it; None for bare arrays
     opaque: Callable[[], np.ndarray] | None = None  # where the first frame is not transparent, if any of it can be
+    lossy: bool = False  # whether its compression may mix the colours, as that of JPEG and video does

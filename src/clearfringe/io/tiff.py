@@ -62,7 +62,8 @@ def open_tiff(file: Path, alone: bool, dataset: str | None) -> Stack:
 
     transparent = {EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA} & set(first.extrasamples[-1:])
     count = first.samplesperpixel if packed else len(planes)
-    return Stack(count, first.imagelength, first.imagewidth, load, orientation, opaque if transparent else None)
+    lossy = any(codec in getattr(first.compression, "name", "") for codec in ("JPEG", "WEBP"))
+    return Stack(count, first.imagelength, first.imagewidth, load, orientation, opaque if transparent else None, lossy)
 
 
 def _full_pages(tiff: TiffFile) -> list[TiffPage]:

@@ -35,7 +35,8 @@ def open_video(file: Path) -> Stack:
         colour = any(frame.ndim == 3 for frame in frames)
         return np.stack([np.dstack([frame] * 3) if colour and frame.ndim == 2 else frame for frame in frames])
 
-    return Stack(count if count <= MAX_FRAMES else max(count, estimate), height, width, load, orientation_of(file))
+    count = count if count <= MAX_FRAMES else max(count, estimate)
+    return Stack(count, height, width, load, orientation_of(file), lossy=True)
 
 
 def orientation_of(file: Path) -> int:

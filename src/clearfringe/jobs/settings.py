@@ -36,7 +36,7 @@ class Settings:
     def reading(self) -> dict[str, Any]:
         """The choices that `read_capture` takes."""
         first, last = self.frames or (1, None)
-        names = ("region", "dataset", "frame_axis", "channel", "bayer")
+        names = ("region", "dataset", "frame_axis", "channel", "bayer", "saturation")
         return {name: getattr(self, name) for name in names} | {"frames": slice(first - 1 or None, last)}
 
     def from_anywhere(self) -> "Settings":

@@ -42,7 +42,7 @@ def run_watch(
             "Save one whole cycle of steps, and give it to `clearfringe measure`.",
             Cause.ORIGIN_UNKNOWN,
         )
-    reading = Reading(settings.frames, settings.region, settings.channel, settings.bayer)
+    reading = Reading(settings.frames, settings.region, settings.channel, settings.bayer, settings.saturation)
     watch = Watch(rule, job.options.demodulation, reading)
     unvouched: set[str] = set()
 

@@ -21,9 +21,10 @@ class Arrival(NamedTuple):
     unreadable: int = 0
     existing: bool = False  # whether its file was there before the watch began
     orientation: int | None = None  # the tag by which viewers turn it
+    lossy: bool = False  # whether compression may have mixed its colours
 
 
-def newest(frames: Frames, name: str) -> Generator[Arrival | None, None, None]:
+def newest(frames: Frames, name: str, lossy: bool = False) -> Generator[Arrival | None, None, None]:
     """Read `frames` on a thread of their own, and pass on only the newest each time."""
     slot: queue.Queue[tuple[int, np.ndarray]] = queue.Queue()
     done, failures, spoilt = threading.Event(), [], 0
@@ -57,7 +58,7 @@ def newest(frames: Frames, name: str) -> Generator[Arrival | None, None, None]:
             except queue.Empty:
                 yield None
             else:
-                yield Arrival(f"{name}:{number}", pixels, number - last - 1)
+                yield Arrival(f"{name}:{number}", pixels, number - last - 1, lossy=lossy)
                 last = number
         if failures and not last:  # after the first frame, any failure is a lost camera, and what came still counts
             raise failures[0]

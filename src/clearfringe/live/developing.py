@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from clearfringe.io.colour import channels_with_fringes, demosaic, mean_of_channels
+from clearfringe.io.colour import ColourFrame, best_channels
 from clearfringe.live.arrivals import Arrival
 from clearfringe.live.motion import Motion
 from clearfringe.results import CaptureError, Region, View
@@ -16,6 +16,7 @@ class Reading:
     region: Region | None = None
     channel: str | None = None
     bayer: str | None = None
+    saturation: float | None = None
 
 
 class Developer:
@@ -25,29 +26,28 @@ class Developer:
         self.view = View(sensor, reading.region or (0, 0, *sensor))
         self._reading, self._window = reading, View.whole(sensor[::-1]).window(self.view.region)
         self._channels: list[int] | None = None
-        self._waiting: tuple[str, np.ndarray, Motion] | None = None
+        self._waiting: tuple[str, ColourFrame, Motion] | None = None
+        self._ceiling = -np.inf  # of the frames so far
 
     def develop(self, arrival: Arrival) -> list[tuple[str, np.ndarray]]:
         """The names and levels of the frames that are ready now."""
         assert arrival.pixels is not None
-        pixels = arrival.pixels
-        if self._reading.bayer:
-            if pixels.ndim == 3:
-                raise CaptureError(f"{arrival.name} is in colour, so it has no Bayer mosaic. Leave that option out.")
-            pixels = demosaic(pixels[None], self._reading.bayer)[0]
-        pixels = pixels[self._window]
-        if pixels.ndim == 2:
-            return [(arrival.name, pixels)]
-        ready = [(arrival.name, pixels)]
+        pixels, bayer = arrival.pixels, self._reading.bayer
+        if bayer and pixels.ndim == 3:
+            raise CaptureError(f"{arrival.name} is in colour, so it has no Bayer mosaic. Leave that option out.")
+        if not bayer and pixels.ndim == 2:
+            return [(arrival.name, pixels[self._window])]
+        frame = ColourFrame.of(pixels, self._window, bayer, self._reading.saturation)
+        ready, self._ceiling = [(arrival.name, frame)], max(self._ceiling, frame.ceiling)
         if self._channels is None:
-            brightness = pixels.mean(axis=-1)
+            brightness = frame.pixels.mean(axis=-1)
             if self._waiting is None:
-                self._waiting = arrival.name, pixels, Motion(brightness.shape, None)
+                self._waiting = arrival.name, frame, Motion(brightness.shape, None)
                 self._waiting[2].keep(brightness)
                 return []
             name, first, motion = self._waiting
             if not motion.moved(brightness):
                 return []
-            self._channels = channels_with_fringes(np.stack([first, pixels]), self._reading.channel)
+            self._channels = best_channels([first, frame], self._reading.channel, arrival.lossy)
             ready.insert(0, (name, first))
-        return [(name, mean_of_channels(colour, self._channels)) for name, colour in ready]
+        return [(name, colour.grey(self._channels, self._ceiling)) for name, colour in ready]

@@ -49,7 +49,7 @@ def follow(folder: Path, **choices: str | None) -> Generator[Arrival | None, Non
                 break
             try:
                 frames = list(read_stored(version.path, **choices)) if _holds_frames(version) else []
-                orientation = open_file(version.path, alone=True, **choices).orientation if frames else None
+                stack = open_file(version.path, alone=True, **choices) if frames else None
             except (CaptureError, OSError):
                 if age < _ABANDONED:
                     break
@@ -60,7 +60,9 @@ def follow(folder: Path, **choices: str | None) -> Generator[Arrival | None, Non
             done.add(version)
             for number, pixels in enumerate(frames, 1):
                 name = f"{version.path}:{number}" if len(frames) > 1 else str(version.path)
-                yield Arrival(name, pixels, existing=version in at_start, orientation=orientation)
+                assert stack
+                existing = version in at_start
+                yield Arrival(name, pixels, existing=existing, orientation=stack.orientation, lossy=stack.lossy)
         time.sleep(POLL_SECONDS)
 
 

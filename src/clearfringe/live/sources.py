@@ -25,7 +25,7 @@ def open_source(name: str, **choices: str | None) -> Source:
     if path.is_file() and recognise(path) == "video":
         return _video(path)
     if number := re.fullmatch(r"camera:(\d+)", name):
-        return newest(opencv_frames(int(number[1])), name)
+        return newest(opencv_frames(int(number[1])), name, lossy=True)  # webcams send JPEG, or colour at half size
     if name.startswith("genicam:"):
         return newest(genicam_frames(Path(name.removeprefix("genicam:")).expanduser()), "genicam")
     raise CaptureError(
@@ -38,4 +38,4 @@ def _video(file: Path) -> Source:
     with blaming(file):
         orientation = orientation_of(file)
         for number, pixels in enumerate(play(file), 1):
-            yield Arrival(f"{file}:{number}", pixels, orientation=orientation)
+            yield Arrival(f"{file}:{number}", pixels, orientation=orientation, lossy=True)
