@@ -245,9 +245,9 @@ def mosaic(colours):
     return colours[:, y, x, y % 2 + x % 2]
 
 
-def watched(frames, lossy=False, **reading):
+def watched(frames, **reading):
     developer = Developer(Reading(**reading), frames.shape[2:0:-1])
-    return [levels for frame in frames for _, levels in developer.develop(Arrival("", frame, lossy=lossy))]
+    return [levels for frame in frames for _, levels in developer.develop(Arrival("", frame))]
 
 
 @pytest.mark.parametrize("bayer", [None, "RGGB"])
@@ -269,15 +269,19 @@ def test_what_a_clipped_sample_of_a_mosaic_went_into_is_clipped(tmp_path):
     np.testing.assert_array_equal(between == 255, np.maximum(frames[:, ::2, :-2:2], frames[:, ::2, 2::2]) == 255)
 
 
-def test_in_a_jpeg_one_clipped_colour_clips_the_value(tmp_path):
-    for number, frame in enumerate(tinted(1.8, 1, 0.9)):
-        cv2.imwrite(tmp_path / f"{number}.jpg", frame[..., ::-1])
-    levels, red = cf.read_frames(tmp_path), cf.read_frames(tmp_path, channel="red")
-    assert (levels[red == 255] == 255).all() and (levels[red < 230] < 230).all()
+def test_a_jpeg_keeps_its_colours_and_is_clipped_where_they_clip_alike(tmp_path):
+    for name, gains in (("red", (1.8, 1, 0.9)), ("white", (1.9, 1.8, 1.7))):
+        for number, frame in enumerate(tinted(*gains)):
+            cv2.imwrite(tmp_path / f"{name}{number}.jpg", frame[..., ::-1])
+        levels = cf.read_frames(tmp_path / f"{name}*")
+        colours = np.array([cf.read_frames(tmp_path / f"{name}*", channel=one) for one in ("red", "green", "blue")])
+        clipped = (colours >= 240).any(axis=0) & (name == "white")
+        np.testing.assert_allclose(levels[~clipped], colours.mean(axis=0)[~clipped], 1e-6)
+    assert (levels[(colours == 255).any(axis=0)] == 255).all()
 
 
 def test_a_stated_saturation_holds_for_each_colour(tmp_path):
     colours = tinted(1.1, 0.8, 0.8)
     save_all(tmp_path, numbered(), colours[..., ::-1])
     np.testing.assert_allclose(cf.read_frames(tmp_path, saturation=190), colours[..., 1:].mean(axis=-1))
-    assert (np.array(watched(colours, lossy=True, saturation=190))[colours[..., 0] >= 190] == 190).all()
+    np.testing.assert_allclose(watched(colours, saturation=190), colours[..., 1:].mean(axis=-1))

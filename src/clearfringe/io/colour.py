@@ -19,6 +19,11 @@ _PILED, _FEWEST_PILED = 3, 10  # times the next level's count, and samples beyon
 _CLIPS_MORE = 2  # times the samples of another colour. A white glint clips them all about alike.
 
 
+class Mix(NamedTuple):
+    channels: list[int]  # of which the mean is taken
+    clipping: list[int]  # those of them whose clipping clips it
+
+
 class ColourFrame(NamedTuple):
     """A frame that knows where each colour clipped, which no level shows once colours or neighbours are mixed."""
 
@@ -42,15 +47,15 @@ class ColourFrame(NamedTuple):
         counts = tuple(int(np.count_nonzero(clipped[..., channel])) for channel in range(3))
         return cls(pixels, clipped[window], ceiling, counts, bool(bayer))
 
-    def grey(self, channels: list[int], ceiling: float) -> np.ndarray:
-        """The mean of these channels, but at the capture's `ceiling` where any is clipped, as a grey camera would be.
+    def grey(self, mix: Mix, ceiling: float) -> np.ndarray:
+        """The mean of the colours, but at the capture's `ceiling` where one is clipped, as a grey camera would be.
 
         A frame whose levels pile up below another frame's is merely even, like a black one.
         """
-        levels = mean_of_channels(self.pixels, channels)
-        if self.clipped is None or self.ceiling < ceiling or not (self.interpolated or len(channels) > 1):
+        levels = mean_of_channels(self.pixels, mix.channels)
+        if self.clipped is None or self.ceiling < ceiling or not (self.interpolated or len(mix.channels) > 1):
             return levels
-        clipped = np.logical_or.reduce([self.clipped[..., channel] for channel in channels])
+        clipped = np.logical_or.reduce([self.clipped[..., channel] for channel in mix.clipping])
         return np.where(clipped, np.float32(ceiling), levels)
 
 
@@ -90,31 +95,31 @@ def demosaic(frames: np.ndarray, pattern: str) -> np.ndarray:
 
 def to_grey(frames: Sequence[ColourFrame], channel: str | None, lossy: bool) -> np.ndarray:
     """A stack (N, H, W) of their named channel, or else of the mean of the best."""
-    channels = best_channels(frames, channel, lossy)
+    mix = best_mix(frames, channel, lossy)
     first, ceiling = frames[0].pixels, max(frame.ceiling for frame in frames)
-    levels = np.empty((len(frames), *first.shape[:2]), np.float32 if len(channels) > 1 else first.dtype)
+    levels = np.empty((len(frames), *first.shape[:2]), np.float32 if len(mix.channels) > 1 else first.dtype)
 
     def fill(number: int) -> None:
-        levels[number] = frames[number].grey(channels, ceiling)
+        levels[number] = frames[number].grey(mix, ceiling)
 
     side_by_side(*(partial(fill, number) for number in range(len(frames))))
     return levels
 
 
-def best_channels(frames: Sequence[ColourFrame], named: str | None, lossy: bool) -> list[int]:
-    """Those in which the fringes are strong, without any that clips far more than another of them.
+def best_mix(frames: Sequence[ColourFrame], named: str | None, lossy: bool) -> Mix:
+    """The channels in which the fringes are strong, without any that clips far more than another of them.
 
     That one is left out of the whole view, where a change of colours would make edges in the brightness and the noise.
-    `lossy` compression spreads its clipping into the others, so there it stays, and marks the samples that it spoilt.
+    `lossy` compression spreads its clipping into the others, and their mean is then the least spoilt. That lies far
+    below the ceiling, which a fit would bend to reach, so it does not count as clipped.
     """
     if named:
-        return [CHANNELS.index(named)]
+        return Mix([CHANNELS.index(named)], [CHANNELS.index(named)])
     sample = np.concatenate([_sparse(frame.pixels[None]) for frame in frames])
     strong, ceiling = swinging([sample[..., n] for n in range(3)]), max(frame.ceiling for frame in frames)
-    if lossy:
-        return strong.tolist()
     clipped = np.sum([frame.counts for frame in frames if not frame.ceiling < ceiling], axis=0)[strong]
-    return strong[clipped <= _CLIPS_MORE * clipped.min() + _FEWEST_PILED * len(frames)].tolist()
+    least_clipped = strong[clipped <= _CLIPS_MORE * clipped.min() + _FEWEST_PILED * len(frames)].tolist()
+    return Mix(strong.tolist() if lossy else least_clipped, least_clipped)
 
 
 def mean_of_channels(pixels: np.ndarray, channels: list[int]) -> np.ndarray:

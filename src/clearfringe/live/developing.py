@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from clearfringe.io.colour import ColourFrame, best_channels
+from clearfringe.io.colour import ColourFrame, Mix, best_mix
 from clearfringe.live.arrivals import Arrival
 from clearfringe.live.motion import Motion
 from clearfringe.results import CaptureError, Region, View
@@ -25,7 +25,7 @@ class Developer:
     def __init__(self, reading: Reading, sensor: tuple[int, int]) -> None:
         self.view = View(sensor, reading.region or (0, 0, *sensor))
         self._reading, self._window = reading, View.whole(sensor[::-1]).window(self.view.region)
-        self._channels: list[int] | None = None
+        self._mix: Mix | None = None
         self._waiting: tuple[str, ColourFrame, Motion] | None = None
         self._ceiling = -np.inf  # of the frames so far
 
@@ -39,7 +39,7 @@ class Developer:
             return [(arrival.name, pixels[self._window])]
         frame = ColourFrame.of(pixels, self._window, bayer, self._reading.saturation)
         ready, self._ceiling = [(arrival.name, frame)], max(self._ceiling, frame.ceiling)
-        if self._channels is None:
+        if self._mix is None:
             brightness = frame.pixels.mean(axis=-1)
             if self._waiting is None:
                 self._waiting = arrival.name, frame, Motion(brightness.shape, None)
@@ -48,6 +48,6 @@ class Developer:
             name, first, motion = self._waiting
             if not motion.moved(brightness):
                 return []
-            self._channels = best_channels([first, frame], self._reading.channel, arrival.lossy)
+            self._mix = best_mix([first, frame], self._reading.channel, arrival.lossy)
             ready.insert(0, (name, first))
-        return [(name, colour.grey(self._channels, self._ceiling)) for name, colour in ready]
+        return [(name, colour.grey(self._mix, self._ceiling)) for name, colour in ready]
