@@ -25,6 +25,8 @@ _LEAST_LINES = 6
 _MOST_LINES = 0.6  # of those that cross a dark patch. Black paint fits here and there, by chance.
 _BLURRED = np.ones((1, 7), np.uint8)  # the pixels of a row over which a shadow ends
 _DARK, _DARK_PERIODS = 0.2, 0.6  # of the fringes' height, and twice as long as a dark fringe stays under that
+_WHOLE_FRINGE = 0.85  # periods that a shadow of one turn stays dark, when both its ends are blurred
+_SLIVER = 0.62  # periods into a dark stretch: a dark fringe, and what a shadow leaves of the next bright one
 _PAINT, _LEAST_PAIRS = 3.0, 20  # a ratio of mean squares that noise gives so many pairs once in 100 times
 
 
@@ -40,8 +42,8 @@ def disproved_by_shadows(gap: np.ndarray, clues: Clues, least_step: float) -> np
     else:
         period = float(TURN / abs(slope))
         dark, slack = _without_paint(_missing_fringes(unlit, light, period), light, period), np.pi
-        # One frame's estimate may run on through a shadow. No fringe, however dim, stays dark for a whole period.
-        gap = np.where(_stretches(dark, period), NAN, gap)
+        # One frame's estimate may run on through a shadow. Fringes on dim paint are dark for less long.
+        gap = np.where(_stretches(dark, _WHOLE_FRINGE * period), NAN, gap)
     disproved = _contradicted(gap, dark, slope, slack, least_step) if dark.any() else dark
     return disproved.T if downward else disproved
 
@@ -73,7 +75,7 @@ def _stretches(dark: np.ndarray, length: float) -> np.ndarray:
 def _without_paint(dark: np.ndarray, frame: np.ndarray, period: float) -> np.ndarray:
     """Paint shows faint fringes: pixels half a period apart differ more along the rows than across them."""
     patches, lag = _labels(dark), max(round(period / 2), 1)
-    inner = np.where(cv2.erode(dark.view(np.uint8), np.ones((5, 2 * lag + 1), np.uint8)), frame, NAN)
+    inner = np.where(cv2.erode(dark.view(np.uint8), np.ones((5, 2 * round(_SLIVER * period) + 1), np.uint8)), frame, NAN)
     squares = []
     for gaps in (inner[:-lag, lag:] - inner[:-lag, :-lag], inner[lag:, :-lag] - inner[:-lag, :-lag]):
         known = np.isfinite(gaps)
