@@ -92,7 +92,7 @@ def test_a_shadow_counts_even_where_one_frames_estimate_runs_on_through_it():
 
 def test_a_sliver_of_a_bright_fringe_does_not_make_a_shadow_paint():
     frame, nowhere = (0.5 + 0.5 * np.cos(2 * np.pi * X / 16)) ** 2.2, np.zeros(SHAPE, bool)
-    frame = ndimage.gaussian_filter(frame * ((X < 61) | (X > 76)), 0.7) + 0.002 * (Y % 3)
+    frame = np.where((X > 56) & (X < 79), 0.15 * np.isin(X, (60, 61)), frame) + 0.002 * (Y % 3)
     clues = Clues(None, np.array([2 * np.pi / 16, 0]), frame, nowhere, ~nowhere, frame=frame)
     assert disproved_by_shadows(np.where(abs(X - 65) < 13, np.nan, 0), clues, 0.0).any()
 
