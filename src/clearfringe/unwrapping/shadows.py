@@ -75,7 +75,8 @@ def _stretches(dark: np.ndarray, length: float) -> np.ndarray:
 def _without_paint(dark: np.ndarray, frame: np.ndarray, period: float) -> np.ndarray:
     """Paint shows faint fringes: pixels half a period apart differ more along the rows than across them."""
     patches, lag = _labels(dark), max(round(period / 2), 1)
-    inner = np.where(cv2.erode(dark.view(np.uint8), np.ones((5, 2 * round(_SLIVER * period) + 1), np.uint8)), frame, NAN)
+    margins = np.ones((5, 2 * round(_SLIVER * period) + 1), np.uint8)
+    inner = np.where(cv2.erode(dark.view(np.uint8), margins), frame, NAN)
     squares = []
     for gaps in (inner[:-lag, lag:] - inner[:-lag, :-lag], inner[lag:, :-lag] - inner[:-lag, :-lag]):
         known = np.isfinite(gaps)
