@@ -28,6 +28,7 @@ ONCE_WRONG = {
     7090: "rounding along a Gray code's stripes, in a step",
     7257: "a narrow rib on the border of a check's region",
     7396: "a Gray code's terraces in a step's base",
+    8175: "the rim of a shadow, which resembles ripple",
     11632: "a pixel of noise on a pupil's rim",
     13094: "a whole turn's shadow in one frame",
     17896: "a rib that is two pixels wide",

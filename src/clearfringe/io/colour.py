@@ -7,7 +7,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from clearfringe.demodulation.pixels.ceiling import _below_the_smear
+from clearfringe.demodulation.pixels.ceiling import below_the_smear
 from clearfringe.numerics.kernels import side_by_side
 
 CHANNELS = ("red", "green", "blue")
@@ -64,7 +64,7 @@ def _clipping_level(frame: np.ndarray, highest: float) -> float | None:
     piled = np.count_nonzero(frame == highest)
     if piled <= _FEWEST_PILED or not 0 < highest < np.inf:
         return None
-    if (smeared := _below_the_smear(frame, highest, 0)) < highest:
+    if (smeared := below_the_smear(frame, highest, 0)) < highest:
         return smeared
     below = np.count_nonzero(frame == np.where(frame < highest, frame, 0).max())
     return highest if piled > _FEWEST_PILED + _PILED * below else None

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from clearfringe.analysis import remove_form
+from clearfringe.analysis import less_form
 from clearfringe.analysis.forms import plane_through
 from clearfringe.numerics.arrays import as_levels
 from clearfringe.numerics.trig import NAN, wrap
@@ -83,7 +83,7 @@ def _relief(result: Measurement, part: np.ndarray) -> Map:
         unit, scale = surface.unit
         if surface.wavelength_nm:
             return Map("Height", surface.z_mm * scale, unit)
-        return Map("Height over the best plane", remove_form(surface, mask=part).z_mm * scale, unit)
+        return Map("Height over the best plane", less_form(surface, mask=part).z_mm * scale, unit)
     first = result.maps()[0]
     levelled = first.values - plane_through(first.values, result.regions == 1)
     return Map(f"{first.title} less a plane", levelled, first.unit)

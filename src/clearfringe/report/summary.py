@@ -93,7 +93,7 @@ def _term_records(budget: Budget, pixels: np.ndarray, at_most: float = np.inf) -
 
 
 def _surface_record(surface: Surface) -> SurfaceRecord:
-    figures, zernike = analysis.statistics(surface if surface.wavelength_nm else analysis.remove_form(surface)), None
+    figures, zernike = analysis.statistics(surface if surface.wavelength_nm else analysis.less_form(surface)), None
     with suppress(CaptureError):  # there is no pupil, or too little of it
         zernike = Zernike(polynomials.CONVENTION, [ZernikeTerm(*term) for term in analysis.zernike(surface)])
     return SurfaceRecord(

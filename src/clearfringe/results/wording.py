@@ -22,8 +22,8 @@ WORDING = {
         "The frames' steps differ a little from the declared ones, and were corrected: calibrate the shifter."
     ),
     Cause.STEPS_IN_DOUBT: (
-        "The frames leave the steps in some doubt, which adds {radians:.2g} rad to sigma: "
-        "declare the steps, take more frames, or add tilt fringes."
+        "The frames leave the steps or the light in some doubt, which adds {radians:.2g} rad to sigma: "
+        "take more frames, add tilt fringes, or declare the steps if you have not."
     ),
     Cause.NOT_ABSOLUTE: (
         "Even the coarsest pattern or beat repeats, so it was unwrapped from pixel to pixel, and the phase is not "

@@ -27,10 +27,10 @@ def soft_ceiling(frames: np.ndarray, ceiling: float, black: float) -> float:
     rows = frames[:, :: 1 + frames.size // _SAMPLES].reshape(len(frames), -1)
     if not black < ceiling:
         return ceiling
-    return min(_below_the_smear(rows, ceiling, black), _below_the_plateau(rows, ceiling, black))
+    return min(below_the_smear(rows, ceiling, black), _below_the_plateau(rows, ceiling, black))
 
 
-def _below_the_smear(levels: np.ndarray, ceiling: float, black: float) -> float:
+def below_the_smear(levels: np.ndarray, ceiling: float, black: float) -> float:
     """JPEG and filters spread clipped samples into a steep tail below the ceiling.
 
     Unclipped levels crowd toward a crest too, but if as steeply, then few of them reach the ceiling.
