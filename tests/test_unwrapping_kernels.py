@@ -9,7 +9,7 @@ from scipy import ndimage
 from clearfringe.numerics.cells import cell_grid
 from clearfringe.numerics.trig import wrap
 from clearfringe.unwrapping._kernels import basins, orders, ranks
-from clearfringe.unwrapping._kernels.cliffs import extend_labels, jumps, sharpest_bends
+from clearfringe.unwrapping._kernels.cliffs import extend_labels, in_solid_squares, jumps, sharpest_bends
 from clearfringe.unwrapping._kernels.forest import roots_of
 from clearfringe.unwrapping._kernels.pieces import (
     divide_by,
@@ -205,3 +205,9 @@ def test_points_are_labelled_as_their_map_is(diagonal, rng):
         pixels, 3, of_map, 5, diagonal
     )
     np.testing.assert_array_equal(of_points, of_map)
+
+
+def test_solid_squares_are_an_opening(rng):
+    marks, square = rng.random((30, 41)) < 0.85, np.ones((3, 3), bool)
+    opened = ndimage.binary_dilation(ndimage.binary_erosion(marks, square, border_value=1), square)
+    np.testing.assert_array_equal(in_solid_squares(np.uint8(marks), np.flatnonzero(marks)), np.flatnonzero(opened))

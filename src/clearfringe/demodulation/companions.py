@@ -1,6 +1,7 @@
 """The short way for a coarse frequency, which only counts fringes: where it can, it shares the finest one's bench."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from numpy import float32 as f32
@@ -10,6 +11,7 @@ from clearfringe.demodulation.pixels.linear import solve_linear
 from clearfringe.demodulation.pixels.maps import NoiseLaw
 from clearfringe.demodulation.pixels.rails import Rails
 from clearfringe.demodulation.pixels.solver import is_nearly_linear
+from clearfringe.numerics.kernels import side_by_side
 from clearfringe.results import Bench, Budget, ErrorTerm, Phasor, Source
 from clearfringe.results.budget import correlation_length
 
@@ -30,8 +32,8 @@ def demodulate_beside(frames: np.ndarray, finest: Phasor) -> Phasor | None:
     if not (plain and spoilt < _SPOILT and _fits(frames, finest, found.bench.steps, found.noise)):
         return None
     maps = solve_linear(frames, Bench.ideal(found.bench.steps), _white(found.noise), Rails())
-    np.multiply(finest.budget.size_of(Source.NOISE), finest.modulation, out=maps.noise)
-    flags = finest.flags.copy()
+    noise = partial(np.multiply, finest.budget.size_of(Source.NOISE), finest.modulation, out=maps.noise)
+    _, flags = side_by_side(noise, finest.flags.copy)
     validity.drop_below(maps, flags)
     budget = Budget.of(ErrorTerm(Source.NOISE, maps.noise, correlation_length(found.noise_correlation)))
     phasor = replace(finest, wrapped=maps.wrapped, modulation=maps.modulation, flags=flags, budget=budget)

@@ -6,6 +6,7 @@ it can, and its slots are used again when nothing refers to them. Slots that wer
 
 import mmap
 import os
+import tracemalloc
 import weakref
 from contextlib import suppress
 from ctypes import c_size_t, pythonapi
@@ -17,6 +18,7 @@ import numpy as np
 from clearfringe.numerics.kernels import in_bands
 
 _SLOT = 2**18  # bytes: smaller arrays come and go within what the system's allocator holds on to
+_DOMAIN = 0xCF  # of the traces, in which a slot's number stands for an address
 _FREE, _TAKEN = b"-", b"#"
 
 _arena = mmap.mmap(-1, 2**29, access=mmap.ACCESS_COPY)  # about what a job on one tile needs
@@ -33,9 +35,9 @@ def empty_map(shape: tuple[int, ...], dtype: type = np.float32) -> np.ndarray:
     if not _SLOT <= size <= len(_arena) or (first := _claim(count)) < 0:
         return np.empty(shape, dtype)
     values: np.ndarray = np.frombuffer(_arena, dtype, prod(shape), first * _SLOT)  # its views keep it alive
-    address = c_size_t(values.ctypes.data)
-    pythonapi.PyTraceMalloc_Track(np.lib.tracemalloc_domain, address, c_size_t(size))
-    weakref.finalize(values, _release, first, count, address).atexit = False
+    if tracemalloc.is_tracing():
+        pythonapi.PyTraceMalloc_Track(_DOMAIN, c_size_t(first), c_size_t(size))
+    weakref.finalize(values, _release, first, count).atexit = False
     return values.reshape(shape)
 
 
@@ -54,7 +56,8 @@ def _claim(count: int) -> int:
         return first
 
 
-def _release(first: int, count: int, address: c_size_t) -> None:
+def _release(first: int, count: int) -> None:
     """It needs no lock, and must take none: a map can die in any thread, at any moment."""
-    pythonapi.PyTraceMalloc_Untrack(np.lib.tracemalloc_domain, address)
+    if tracemalloc.is_tracing():
+        pythonapi.PyTraceMalloc_Untrack(_DOMAIN, c_size_t(first))
     _slots[first : first + count] = _FREE * count

@@ -20,7 +20,7 @@ import numpy as np
 
 from clearfringe.numerics.ranks import median
 from clearfringe.results import Unwrapped
-from clearfringe.unwrapping._kernels.cliffs import extend_labels, jumps, sharpest_bends
+from clearfringe.unwrapping._kernels.cliffs import extend_labels, in_solid_squares, jumps, sharpest_bends
 from clearfringe.unwrapping._kernels.pieces import divide_by, label_pieces, label_points, pieces_between
 
 QUARTER_TURN = np.pi / 2  # a lower cliff is taken as it looks, for the next choice is over three times as high
@@ -55,9 +55,8 @@ def parted_at_cliffs(found: Unwrapped) -> Unwrapped:
     # A body that is narrower than its walls is left over now, and so are the pixels in which the lens mixes two sides.
     narrow = np.zeros(phase.shape, np.uint8)
     narrow.put(left, walls.take(left))
-    cores = cv2.erode(narrow, _AROUND)
-    if cores.take(left).any():
-        count = label_points(left[cv2.dilate(cores, _AROUND).take(left) > 0], _SPECK, pieces, after=count)
+    if len(bodies := in_solid_squares(narrow, left)):
+        count = label_points(bodies, _SPECK, pieces, after=count)
     # The lens mixes two sides the short way round, so what lies further from both is a body too, however narrow.
     left = extend_labels(phase, pieces, left, leap)
     if len(left) >= _LEAST_LEAP:

@@ -16,6 +16,7 @@ from numpy import float32 as f32
 
 from clearfringe.numerics.cells import CELL
 from clearfringe.numerics.kernels import in_bands
+from clearfringe.numerics.memory import copied_map, empty_map
 from clearfringe.numerics.ranks import median
 from clearfringe.numerics.trig import NAN, snap
 from clearfringe.results import Budget, CaptureError, Cause, Frequencies, Phases
@@ -53,7 +54,7 @@ def settle_orders(
     own = climb(ladder, footing, raw.wrapped, span)
     floor = _floor(ladder, ratios, sparse(own), raw.mapped(sparse))
     evidence = kernels.Evidence(raw.wrapped, raw.sigma, ratios, floor, f32(ladder.spacing), _slopes(own), _WEIGHTS)
-    phase = np.empty_like(own)
+    phase = empty_map(own.shape)
     in_bands(kernels.keep_sure, own.shape, evidence, own, finest, phase)
 
     points = np.array(np.divmod(np.flatnonzero(np.isnan(phase) & np.isfinite(finest)), own.shape[1]))
@@ -75,7 +76,7 @@ def climb(
     ladder: Ladder, footing: np.ndarray, phases: tuple[np.ndarray, ...], span: tuple[float, float] = (0, _NEVER)
 ) -> np.ndarray:
     """Each pixel's own way up the rungs, to the finest phase. That is wrapped into `span`: a middle and a length."""
-    own, counts = np.array(footing, f32, order="C"), np.array([rung.fringes for rung in ladder.rungs])
+    own, counts = copied_map(footing, footing.shape), np.array([rung.fringes for rung in ladder.rungs])
     weights, gains = np.array([rung.weights for rung in ladder.rungs], f32), np.append(1, counts[1:] / counts[:-1])
     in_bands(kernels.climb, own.shape, phases, weights, gains.astype(f32), (f32(span[0]), f32(span[1])), own)
     return own

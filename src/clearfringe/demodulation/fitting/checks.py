@@ -6,7 +6,7 @@ from clearfringe.demodulation.fitting.fit import Fit
 from clearfringe.demodulation.fitting.noise import Noise
 from clearfringe.demodulation.fitting.sampling import Sampler
 from clearfringe.demodulation.fitting.steps import LARGEST_FITTED_GAIN, equal_steps, noise_gain, spans_the_cycle
-from clearfringe.demodulation.pixels.linear import design_matrix
+from clearfringe.demodulation.pixels.linear import design_matrix, solver_of
 from clearfringe.demodulation.pixels.rails import Rails
 from clearfringe.demodulation.pixels.waveform import waveform
 from clearfringe.numerics.ranks import median
@@ -112,7 +112,7 @@ def _is_a_staircase(sampler: Sampler, bench: Bench) -> bool:
     if len(bench.steps) != 4:
         return False
     levels = sampler.at(sampler.active[:, None, :200] + np.array([[0, 0, 1], [0, 1, 0]])[:, :, None])
-    _, real, imag = np.tensordot(np.linalg.pinv(design_matrix(bench)), levels, 1)
+    _, real, imag = np.tensordot(solver_of(design_matrix(bench)), levels, 1)
     phase = np.arctan2(imag, real)
     here = np.exp(1j * phase[0, np.isfinite(phase[0])])
     if abs(np.sum(np.square(np.square(here)))) <= _ON_FOUR_VALUES * phase.shape[1]:

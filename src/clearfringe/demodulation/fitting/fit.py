@@ -93,7 +93,9 @@ def fit_bench(
 
 
 def _faultless(steps: np.ndarray, profile: np.ndarray) -> Bench:
-    return replace(Bench.ideal(steps), harmonics=np.pad(profile, ((0, HIGHEST_ORDER - 1 - len(profile)), (0, 0))))
+    harmonics = np.zeros((HIGHEST_ORDER - 1, 2))
+    harmonics[: len(profile)] = profile
+    return replace(Bench.ideal(steps), harmonics=harmonics)
 
 
 def _best_search(sample: Triplets, declared: np.ndarray | None, profile: np.ndarray) -> Search:

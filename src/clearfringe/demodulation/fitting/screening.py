@@ -9,7 +9,7 @@ from contextlib import suppress
 import numpy as np
 
 from clearfringe.demodulation.fitting.sampling import Sampler, Triplets, centred
-from clearfringe.demodulation.pixels.linear import design_matrix
+from clearfringe.demodulation.pixels.linear import design_matrix, solver_of
 from clearfringe.numerics.ranks import median, quantile
 from clearfringe.results import Bench, CaptureError, Cause
 
@@ -119,7 +119,7 @@ def check_fringes(sampler: Sampler, steps_known: bool) -> bool:
 
 def shows_a_whole_fringe(sampler: Sampler, steps: np.ndarray) -> bool:
     """Over much less, a change of the bench can pass for a shift of the phase."""
-    _, real, imag = np.linalg.pinv(design_matrix(Bench.ideal(steps))) @ sampler.at(sampler.active)
+    _, real, imag = solver_of(design_matrix(Bench.ideal(steps))) @ sampler.at(sampler.active)
     return bool(abs(np.nanmean(np.exp(1j * np.arctan2(imag, real)))) < _WHOLE_FRINGE)
 
 

@@ -106,7 +106,7 @@ def solve(
         for x in range(width):
             u, v, w = first[x], real[x], imag[x]
             background[x] = unmix[0] * u + unmix[1] * v + unmix[2] * w
-            real[x], imag[x] = unmix[3] * v + unmix[4] * w, unmix[5] * w
+            real[x], imag[x] = unmix[3] * u + unmix[4] * v + unmix[5] * w, unmix[6] * u + unmix[7] * v + unmix[8] * w
             energy[x] = _BEYOND_ROUNDING * energy[x] - (repeats * f32(last[x]) ** 2 + u * u + v * v + w * w)
         for x in range(width):
             wrapped[x] = arctan2(imag[x], real[x])

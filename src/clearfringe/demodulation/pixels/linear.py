@@ -9,6 +9,7 @@ So (background, Re z, Im z) = D⁺ level, where D is that design matrix, and sam
 See Greivenkamp, "Generalized data reduction for heterodyne interferometry".
 """
 
+import cv2
 import numpy as np
 from numpy import float32 as f32
 
@@ -27,6 +28,11 @@ def design_matrix(bench: Bench) -> np.ndarray:
     return np.array([bench.gains, depth * np.cos(bench.steps), -depth * np.sin(bench.steps)]).T
 
 
+def solver_of(design: np.ndarray) -> np.ndarray:
+    """D⁺ (3, N). NumPy's `pinv` takes ten times as long for so small a matrix."""
+    return cv2.invert(design, flags=cv2.DECOMP_SVD)[1]
+
+
 def solve_linear(frames: np.ndarray, bench: Bench, law: NoiseLaw, rails: Rails) -> Maps:
     """Every pixel of the frames (N, H, W), as if the fringes were pure cosines with no tilt or offset."""
     reach = *reach_of(rails, bench), f32(-1 if follows_a_sample(bench) else 1)
@@ -40,18 +46,20 @@ def solve_mixed(
 
     The `reach` is the least and the most light that no frame clips, and the slack on those in standard deviations.
     """
-    solver = np.linalg.pinv(design)
+    solver = solver_of(design)
     # The variance across the phasor is a polynomial in its direction (c, s): of degree 2, and 3 for shot noise.
-    squares = np.stack([solver[2] ** 2, -2 * solver[1] * solver[2], solver[1] ** 2])
-    cubic = np.append(squares @ design[:, 1], 0) + np.insert(squares @ design[:, 2], 0, 0)
+    squares = np.array([solver[2] ** 2, -2 * solver[1] * solver[2], solver[1] ** 2])
+    cubic = np.zeros(4)
+    cubic[:3] = squares @ design[:, 1]
+    cubic[1:] += squares @ design[:, 2]
     gains = tuple(np.concatenate([squares.sum(axis=1), cubic], dtype=f32))
     maps = Maps.empty(planes.shape[1:])
     # The kernel takes four planes at a time, so the last is repeated with no weight to fill the last four.
     numbers = np.minimum(np.arange(-(-len(planes) // 4) * 4), len(planes) - 1)
     # On an orthonormal basis of the design, the residual is simply the energy that the projections do not hold.
-    basis, triangle = np.linalg.qr(design)
+    basis = cv2.SVDecomp(design)[1]
     table = np.zeros((len(numbers), 3), f32)
     table[: len(planes)] = mixing.T @ basis
-    unmix = tuple(np.linalg.inv(triangle)[np.triu_indices(3)].astype(f32))
+    unmix = tuple((solver @ basis).astype(f32).ravel())
     in_bands(_linear.solve, planes.shape[1:], planes, numbers, table, unmix, gains, law, *reach, maps)
     return maps

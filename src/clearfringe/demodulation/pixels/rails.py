@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 from numpy import float32 as f32
 
@@ -59,7 +60,7 @@ def follows_a_sample(bench: Bench) -> bool:
 
     A fringe need then only come near a rail to be suspect.
     """
-    basis = np.linalg.qr(np.column_stack([np.ones_like(bench.steps), np.cos(bench.steps), np.sin(bench.steps)]))[0]
+    basis = cv2.SVDecomp(np.array([np.ones(len(bench.steps)), np.cos(bench.steps), np.sin(bench.steps)]).T)[1]
     return bool(np.sum(basis**2, axis=1).max() > _DECISIVE)
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from numpy import float32 as f32
 
 from clearfringe.demodulation.pixels import _tables
-from clearfringe.demodulation.pixels.linear import design_matrix
+from clearfringe.demodulation.pixels.linear import design_matrix, solver_of
 from clearfringe.demodulation.pixels.maps import Maps, NoiseLaw
 from clearfringe.demodulation.pixels.rails import Rails, clipping_limits
 from clearfringe.demodulation.pixels.waveform import waveform
@@ -29,7 +29,7 @@ def remove_ripple(wrapped: np.ndarray, bench: Bench) -> None:
     """Correct the linear solution's angles in place for the bench's harmonics."""
     if not bench.harmonics.any():
         return
-    _, real, imag = np.linalg.pinv(design_matrix(bench)) @ _fringes(bench, _ANGLES)[0]
+    _, real, imag = solver_of(design_matrix(bench)) @ _fringes(bench, _ANGLES)[0]
     ripple = wrap(np.arctan2(imag, real) - _ANGLES)
     by_found_angle = np.interp(_ANGLES, _ANGLES + ripple, ripple, period=2 * np.pi)
     table = np.column_stack([by_found_angle, np.gradient(by_found_angle)]).astype(f32)
@@ -52,7 +52,7 @@ def correct(maps: Maps, frames: np.ndarray, bench: Bench, law: NoiseLaw, rails: 
 
     The ends of a row in which no modulation exceeds `least_signal` times a sample's noise are left as they are.
     """
-    solver, (value, slope) = np.linalg.pinv(design_matrix(bench)), _fringes(bench, _ANGLES)
+    solver, (value, slope) = solver_of(design_matrix(bench)), _fringes(bench, _ANGLES)
     background, real, imag = solver @ value
     pulls = np.outer(solver[2], real) - np.outer(solver[1], imag)  # of each sample on the angle of z
     pulls /= np.sum(pulls * slope, axis=0)  # and so on the phase

@@ -15,7 +15,7 @@ import cv2
 import numpy as np
 from numpy import float32 as f32
 
-from clearfringe.demodulation.pixels.linear import design_matrix
+from clearfringe.demodulation.pixels.linear import design_matrix, solver_of
 from clearfringe.demodulation.pixels.maps import Maps
 from clearfringe.demodulation.validity.cells import Survey
 from clearfringe.demodulation.validity.neighbours import AROUND, continues_fringes, labelled, shared_power
@@ -105,7 +105,7 @@ def _elongation(bench: Bench) -> float:
 
     Noise alone points along the larger one, so the variance across it is only that harmonic mean.
     """
-    solver = np.linalg.pinv(design_matrix(bench))[1:]
+    solver = solver_of(design_matrix(bench))[1:]
     smaller, larger = np.linalg.eigvalsh(solver @ solver.T)
     return float((smaller + larger) / (2 * smaller))
 

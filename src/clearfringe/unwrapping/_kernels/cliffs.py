@@ -122,3 +122,19 @@ def _ways(at: int, height: int, width: int) -> tuple[tuple[int, int], ...]:
     y = int((at + 0.5) / width)
     x = at - y * width
     return (-1, x), (1, width - 1 - x), (-width, y), (width, height - 1 - y)
+
+
+@kernel
+def in_solid_squares(marks: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """The points that a square of 3 × 3 marks covers, or a square that the border cuts. Such marks become 2."""
+    width, flat = marks.shape[1], marks.ravel()
+    for at in points:
+        y, x = divmod(at, width)
+        square = marks[max(y - 1, 0) : y + 2, max(x - 1, 0) : x + 2]
+        if square.all():
+            square.fill(2)
+    kept, count = np.empty_like(points), 0
+    for at in points:
+        kept[count] = at
+        count += flat[at] == 2
+    return kept[:count]
