@@ -27,8 +27,11 @@ def crowd_to_one_side(phases: np.ndarray) -> bool:
 
 
 def is_nulled(adjustment: Adjustment) -> bool:
-    """Whether the phases crowd to one side of the cycle, and leave over a third of it all but empty."""
-    phase = wrap(adjustment.phase).astype(np.float32)
+    return is_short_arc(wrap(adjustment.phase).astype(np.float32))
+
+
+def is_short_arc(phase: np.ndarray) -> bool:
+    """Whether wrapped phases crowd to one side of the cycle, and leave over a third of it all but empty."""
     if not crowd_to_one_side(phase):
         return False
     sectors = np.histogram(phase, 12, (-np.pi, np.pi))[0]

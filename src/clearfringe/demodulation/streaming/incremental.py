@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from clearfringe.demodulation import validity
 from clearfringe.demodulation.fitting.checks import LARGEST_DOUBT
-from clearfringe.demodulation.fitting.nulled import crowd_to_one_side
+from clearfringe.demodulation.fitting.nulled import crowd_to_one_side, is_short_arc
 from clearfringe.demodulation.fitting.sampling import centred
 from clearfringe.demodulation.fitting.screening import BLANK
 from clearfringe.demodulation.fitting.speckle import LINE, is_speckled, phase_scatter
@@ -172,10 +172,8 @@ class IncrementalPCA:
         maps, speckle = self._solve(steps, self._space.planes[:, *window]), self._speckle(steps)
         correlation, persistent = self._noise_kind()
         # Over a short arc of the fringe, a fault bends the ellipse far more than it shows in the residual.
-        too_few = len(steps.angles) < FEWEST_NULLED
-        bent = (too_few or persistent / speckle > _FAULTY) and crowd_to_one_side(
-            maps.wrapped[::4, ::4][flags[::4, ::4] == 0]
-        )
+        too_few, phases = len(steps.angles) < FEWEST_NULLED, maps.wrapped[::4, ::4][flags[::4, ::4] == 0]
+        bent = crowd_to_one_side(phases) if persistent / speckle > _FAULTY else too_few and is_short_arc(phases)
         found = Diagnosis(
             bench.with_gaps(np.array(self._used)),
             "frames",

@@ -9,7 +9,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from clearfringe.demodulation.fitting.nulled import crowd_to_one_side
+from clearfringe.demodulation.fitting.nulled import is_short_arc
 from clearfringe.numerics.cells import blur
 from clearfringe.results import Budget, ErrorTerm, Phasor, Source
 from clearfringe.results.budget import WHOLE_VIEW
@@ -22,7 +22,7 @@ _SMOOTHING_PX = 2.0  # so that the noise does not count as height
 
 def is_nulled(phasor: Phasor) -> bool:
     stride = 1 + int(np.sqrt(phasor.flags.size / 5_000))
-    return crowd_to_one_side(phasor.wrapped[::stride, ::stride][phasor.flags[::stride, ::stride] == 0])
+    return is_short_arc(phasor.wrapped[::stride, ::stride][phasor.flags[::stride, ::stride] == 0])
 
 
 def with_stretch(nulled: Phasor, share: float) -> Phasor:
