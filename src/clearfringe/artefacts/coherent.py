@@ -26,7 +26,7 @@ _MOST = 0.85  # of an octave is removed: on real benches the two spectra agree o
 _FAINT = 0.1  # of the camera noise's power in an octave: the uncertainty of that power
 _COLOURED = 4.0  # times the phase's power: stray light cannot put that much more in the modulation, but a pattern can
 _CHANCE = 0.5  # of the usual step between pixels: three standard errors, for rings of some fifty grains of mottle
-_FITTED = 20_000  # pixels
+_SAMPLE = 20_000  # pixels
 COHERENT_PX = 6.0  # the correlation length of what is left, most of which is in the widest octaves
 
 
@@ -40,7 +40,7 @@ def remove_mottle(phasor: Phasor) -> Mottle | None:
     """The phase with less mottle, or None if the modulation shows none."""
     wrapped, modulation = phasor.wrapped, phasor.modulation
     known = np.isfinite(wrapped)
-    some = np.flatnonzero(known)[:: 1 + np.count_nonzero(known) // 20_000]
+    some = np.flatnonzero(known)[:: 1 + np.count_nonzero(known) // _SAMPLE]
     level = np.where(known, np.log(modulation), NAN)
     phase, witness = _curvature(wrapped), _curvature(np.where(_within_the_rim(level, known), level, NAN))
     removed, mottle, doubt = np.zeros((3, *wrapped.shape), f32)
@@ -98,7 +98,7 @@ def _curvature(values: np.ndarray) -> np.ndarray:
 
 def _cubic_through(slope: np.ndarray, known: np.ndarray) -> np.ndarray:
     """It holds the slope of the primary aberrations, and that of a Gaussian beam's logarithm."""
-    some = np.flatnonzero(known)[:: 1 + np.count_nonzero(known) // _FITTED]
+    some = np.flatnonzero(known)[:: 1 + np.count_nonzero(known) // _SAMPLE]
     down, across = (np.vander(np.linspace(-1, 1, size), 4, increasing=True) for size in slope.shape)
     (y, x), used = np.divmod(some, slope.shape[1]), np.add.outer(range(4), range(4)) < 4
     weights = np.zeros((4, 4))

@@ -15,6 +15,7 @@ from numpy import float32 as f32
 from clearfringe.demodulation.companions import demodulate_beside
 from clearfringe.demodulation.options import DemodulationOptions
 from clearfringe.demodulation.stage import demodulate_steps
+from clearfringe.numerics.arrays import sparse
 from clearfringe.numerics.cells import blur_known
 from clearfringe.numerics.ranks import median
 from clearfringe.results import Budget, CaptureError, Cause, Coding, ErrorTerm, Phasor, Source
@@ -40,7 +41,7 @@ class _Levels(NamedTuple):
 
     @classmethod
     def of(cls, phasor: Phasor) -> "_Levels":
-        grid = partial(_sparse, most=_GRID)
+        grid = partial(sparse, most=_GRID)
         modulation = blanked(grid(phasor.modulation), grid(phasor.flags))
         return cls(grid(phasor.background), modulation, phasor.budget.mapped(grid).size_of(Source.NOISE) * modulation)
 
@@ -102,16 +103,16 @@ def _blank_frame(frames: np.ndarray, phasor: Phasor, finest: Phasor) -> int | No
 
     In place of a trough it takes little. Then it shows by having no noise, and is left out if it can be spared.
     """
-    lit = (_sparse(phasor.flags) | _sparse(finest.flags)) == 0
+    lit = (sparse(phasor.flags) | sparse(finest.flags)) == 0
     if not lit.any():
         return None
     assert phasor.steps is not None
     used = np.flatnonzero(np.isfinite(phasor.steps))
-    spreads = [np.std(_sparse(frames[n])[lit]) for n in used]
-    if _sparse(phasor.background)[lit].sum() > _AS_BRIGHT * abs(_sparse(finest.background)[lit].sum()):
+    spreads = [np.std(sparse(frames[n])[lit]) for n in used]
+    if sparse(phasor.background)[lit].sum() > _AS_BRIGHT * abs(sparse(finest.background)[lit].sum()):
         is_blank = min(spreads) == 0 and len(used) > 3
     else:
-        is_blank = min(spreads) < _FLAT * np.mean(_sparse(finest.modulation)[lit])
+        is_blank = min(spreads) < _FLAT * np.mean(sparse(finest.modulation)[lit])
     return int(used[np.argmin(spreads)]) if is_blank else None
 
 
@@ -123,7 +124,7 @@ def _with_gap_error(phasor: Phasor, finest: Phasor, groups: list[Phasor]) -> Pha
     """
     own, main = _Levels.of(phasor), _Levels.of(finest)
     noise = np.fmin(own.noise, main.noise)  # a fault may have passed for noise
-    others = [_sparse(one.background, _GRID) for one in groups if one is not phasor and one is not finest]
+    others = [sparse(one.background, _GRID) for one in groups if one is not phasor and one is not finest]
     gap = np.fmin.reduce([abs(own.background - other) for other in (_relit(main, own, noise), *others)])
     squares = (gap**2 - 2 * noise**2) / own.modulation**2  # less twice what noise gives
     # A mean would spread a lone sample, as on an edge of print, and a median cannot pass over dropped ones.
@@ -146,10 +147,6 @@ def _relit(finest: _Levels, own: _Levels, noise: np.ndarray) -> np.ndarray:
     if is_even and median((own.modulation / finest.modulation)[lit]) > _AS_DEEP * (1 + gain):
         return f32(offset) + f32(1 + gain) * finest.background
     return finest.background
-
-
-def _sparse(plane: np.ndarray, most: int = 64) -> np.ndarray:
-    return plane[:: 1 + len(plane) // most, :: 1 + plane.shape[1] // most]
 
 
 def _demodulate(

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from clearfringe.demodulation.pixels.ceiling import below_the_smear
+from clearfringe.demodulation.pixels.ceiling import FEWEST, below_the_smear, is_piled
 from clearfringe.numerics.kernels import side_by_side
 
 CHANNELS = ("red", "green", "blue")
@@ -15,7 +15,6 @@ MOSAICS = ("RGGB", "BGGR", "GRBG", "GBRG")
 
 _GLANCE = 32  # rows between those that are looked at first
 _OPPOSED = -0.25  # halfway between unrelated colours and steps of 120°
-_PILED, _FEWEST_PILED = 3, 10  # times the next level's count, and samples beyond that. A cosine's crest gives 1 + √2
 _CLIPS_MORE = 2  # times the samples of another colour. A white glint clips them all about alike.
 
 
@@ -62,12 +61,12 @@ class ColourFrame(NamedTuple):
 def _clipping_level(frame: np.ndarray, highest: float) -> float | None:
     """From where on samples may be clipped, if they pile up at the `highest` level or are smeared just below it."""
     piled = np.count_nonzero(frame == highest)
-    if piled <= _FEWEST_PILED or not 0 < highest < np.inf:
+    if piled <= FEWEST or not 0 < highest < np.inf:
         return None
     if (smeared := below_the_smear(frame, highest, 0)) < highest:
         return smeared
     below = np.count_nonzero(frame == np.where(frame < highest, frame, 0).max())
-    return highest if piled > _FEWEST_PILED + _PILED * below else None
+    return highest if is_piled(int(piled), int(below)) else None
 
 
 def without_false_colour(frames: np.ndarray) -> np.ndarray:
@@ -118,7 +117,7 @@ def best_mix(frames: Sequence[ColourFrame], named: str | None, lossy: bool) -> M
     sample = np.concatenate([_sparse(frame.pixels[None]) for frame in frames])
     strong, ceiling = swinging([sample[..., n] for n in range(3)]), max(frame.ceiling for frame in frames)
     clipped = np.sum([frame.counts for frame in frames if not frame.ceiling < ceiling], axis=0)[strong]
-    least_clipped = strong[clipped <= _CLIPS_MORE * clipped.min() + _FEWEST_PILED * len(frames)].tolist()
+    least_clipped = strong[clipped <= _CLIPS_MORE * clipped.min() + FEWEST * len(frames)].tolist()
     return Mix(strong.tolist() if lossy else least_clipped, least_clipped)
 
 

@@ -121,6 +121,11 @@ def as_view(mask: ArrayLike | None, shape: tuple[int, ...]) -> np.ndarray | None
     return keep
 
 
+def sparse(plane: np.ndarray, most: int = 80) -> np.ndarray:
+    """At `most` this many rows and columns."""
+    return plane[:: 1 + len(plane) // most, :: 1 + plane.shape[1] // most]
+
+
 def for_kernels(array: np.ndarray, dtype: type = np.float32) -> np.ndarray:
     """The one layout for which kernels are compiled."""
     return np.require(array, dtype, ["C_CONTIGUOUS", "ALIGNED", "WRITEABLE"])

@@ -14,6 +14,7 @@ import cv2
 import numpy as np
 from numpy import float32 as f32
 
+from clearfringe.numerics.arrays import sparse
 from clearfringe.numerics.cells import CELL
 from clearfringe.numerics.kernels import in_bands
 from clearfringe.numerics.memory import copied_map, empty_map
@@ -89,11 +90,6 @@ def require_most(kept: np.ndarray, measured: np.ndarray) -> None:
             "use more light, more steps or frequencies that lie closer together.",
             Cause.ORDER_IN_DOUBT,
         )
-
-
-def sparse(plane: np.ndarray, most: int = 80) -> np.ndarray:
-    """At `most` this many rows and columns."""
-    return plane[:: 1 + len(plane) // most, :: 1 + plane.shape[1] // most]
 
 
 def _floor(ladder: Ladder, ratios: np.ndarray, own: np.ndarray, phases: Phases) -> f32:

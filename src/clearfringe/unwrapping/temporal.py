@@ -10,13 +10,14 @@ from dataclasses import replace
 import numpy as np
 from numpy import float32 as f32
 
+from clearfringe.numerics.arrays import sparse
 from clearfringe.numerics.trig import NAN, TURN, snap, wrap
 from clearfringe.results import CaptureError, Cause, Coding, Flag, Frequencies, Pattern, PhaseMap, Phases, Phasor
 from clearfringe.results.flags import flagged
 from clearfringe.unwrapping.extent import extent_of
 from clearfringe.unwrapping.gray_code import Window, count_fringes
 from clearfringe.unwrapping.ladder import Ladder, plan
-from clearfringe.unwrapping.orders import climb, require_most, settle_orders, sparse
+from clearfringe.unwrapping.orders import climb, require_most, settle_orders
 from clearfringe.unwrapping.origin import misfits, signatures, untold_first_steps, were_found
 from clearfringe.unwrapping.spatial import unwrap, unwrap_phasor
 

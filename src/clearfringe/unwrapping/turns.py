@@ -17,12 +17,12 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
+from clearfringe.numerics.arrays import sparse
 from clearfringe.numerics.cells import blur_known, extremes
 from clearfringe.numerics.ranks import median
 from clearfringe.numerics.trig import NAN, TURN, snap, wrap
 from clearfringe.unwrapping.bodies import LEAST_BODY, ON_THE_PLANE, SIGMAS, Body, Clues, Flat, Limits, describe_bodies
 from clearfringe.unwrapping.cliffs import QUARTER_TURN, Grid, find_walls, in_cells
-from clearfringe.unwrapping.orders import sparse
 from clearfringe.unwrapping.shadows import disproved_by_shadows
 from clearfringe.unwrapping.spatial import unwrap_along_paths
 

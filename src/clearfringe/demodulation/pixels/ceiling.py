@@ -9,17 +9,22 @@ import numpy as np
 from clearfringe.numerics.ranks import median, quantile
 
 _SAMPLES = 200_000  # enough to meet a glare of a thousandth of the view
-_FEWEST = 10  # of them, that are taken for clipping
+FEWEST = 10  # of them, that are taken for clipping
 _FOLDS = 16  # the highest of so many scattered pixels stands for them all, which spares most of a sort
 _SHELL, _SHELLS = 2 / 255, 16  # of the range, which is two levels of 8 bits; and how many are counted
 _DEEPEST = 7  # shells that JPEG's ringing spans
-_STEEP = 3  # times the usual count of a shell
+_STEEP = 3  # times the usual count of a level or a shell
 _CROWDED = 1.5  # likewise, at which a third of its samples are smeared ones
 _NEAR_THE_TOP = 0.15  # of the range: flat fields and full wells differ by less within one glare
 _FLAT = 0.04  # of a pixel's swing, between its upper samples: three or four of a cosine are so flat once in twenty
 _RISE = 0.1  # of that swing: a cosine's crest then lies twice as far above them, or more
 _SELDOM = 0.15  # share of pixels that may be flat by chance
 _MARGIN = 3  # times the ceilings' spread between quartiles, which is four standard deviations
+
+
+def is_piled(count: float, next_count: float) -> bool:
+    """Whether a level is far commoner than the next one. An unclipped crest makes it 1 + √2 times as common."""
+    return count > FEWEST + _STEEP * next_count
 
 
 def soft_ceiling(frames: np.ndarray, ceiling: float, black: float) -> float:
@@ -36,7 +41,7 @@ def below_the_smear(levels: np.ndarray, ceiling: float, black: float) -> float:
     Unclipped levels crowd toward a crest too, but if as steeply, then few of them reach the ceiling.
     """
     piled, shell = np.count_nonzero(levels >= ceiling), _SHELL * (ceiling - black)
-    if piled < _FEWEST:
+    if piled < FEWEST:
         return ceiling
     near = levels[(levels < ceiling) & (levels >= ceiling - _SHELLS * shell)]
     shells = np.bincount(np.ceil((ceiling - near) / shell).astype(int), minlength=_SHELLS + 1)[1:][:_SHELLS]
@@ -53,11 +58,11 @@ def _below_the_plateau(levels: np.ndarray, ceiling: float, black: float) -> floa
     """
     crests = np.fmax.reduce(levels)
     highest = np.fmax.reduce(np.resize(crests, (_FOLDS, -(-len(crests) // _FOLDS))), initial=0).astype(float)
-    top = quantile(highest, max(1 - _FEWEST / len(highest), 0))  # hot pixels aside
+    top = quantile(highest, max(1 - FEWEST / len(highest), 0))  # hot pixels aside
     bar = levels.dtype.type(top - _NEAR_THE_TOP * (top - black))  # of another type, it would convert all levels
     bright = levels[:, (levels > bar).sum(axis=0, dtype=np.uint16) >= _upper(levels)]
     clipped = bright[:, _is_flat(bright)]
-    is_common = clipped.shape[1] >= max(_FEWEST, 2 * _SELDOM * bright.shape[1])
+    is_common = clipped.shape[1] >= max(FEWEST, 2 * _SELDOM * bright.shape[1])
     if not is_common or len(set(clipped.argmin(axis=0))) < 3:  # the darkest frame changes as a fringe passes
         return ceiling
     low, level, high = np.percentile(clipped.max(axis=0), [25, 50, 75])

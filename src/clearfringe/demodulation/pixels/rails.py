@@ -8,12 +8,11 @@ from numpy import float32 as f32
 
 from clearfringe.demodulation.pixels import _repair
 from clearfringe.demodulation.pixels._linear import Limits
-from clearfringe.demodulation.pixels.ceiling import soft_ceiling
+from clearfringe.demodulation.pixels.ceiling import is_piled, soft_ceiling
 from clearfringe.demodulation.pixels.waveform import waveform
 from clearfringe.results import Bench
 
 _ABOVE_THE_RAIL = 0.002  # the share of samples that hot pixels and impulses may put past a rail
-_PILED, _FEWEST_PILED = 3, 10  # times the count of the next level, and samples beyond that
 _DECISIVE = 0.9  # leverage of a sample. Four equal steps give each 0.75
 _A_LINE, _MOST = 0.3, 0.61  # of 3 × 3 pixels. The crest of a dense fringe is only a line
 _MANY_FRAMES = 8  # with these, a speck that lies past the extremes of the sampled rows still has good samples enough
@@ -46,7 +45,7 @@ def _pile_up(ascending: np.ndarray, extreme: float) -> float:
     top = ascending[int((1 - _ABOVE_THE_RAIL) * (len(ascending) - 1))]
     first, last = np.searchsorted(ascending, top), np.searchsorted(ascending, top, "right")
     below = first - np.searchsorted(ascending, ascending[max(first - 1, 0)])
-    return float(top) if last - first > _FEWEST_PILED + _PILED * max(below, len(ascending) - last) else extreme
+    return float(top) if is_piled(last - first, max(below, len(ascending) - last)) else extreme
 
 
 def reach_of(rails: Rails, bench: Bench) -> tuple[f32, f32]:

@@ -59,6 +59,19 @@ def _interpolated(m0: Lanes, m1: Lanes, m2: Lanes, m3: Lanes, m4: Lanes, m5: Lan
 
 
 @subroutine
+def _six(columns: np.ndarray, group: int, at: int, step: int) -> tuple[Lanes, ...]:
+    """One line of a patch, whose values lie `step` numbers apart."""
+    return (
+        load(columns, (group, at)),
+        load(columns, (group, at + step)),
+        load(columns, (group, at + 2 * step)),
+        load(columns, (group, at + 3 * step)),
+        load(columns, (group, at + 4 * step)),
+        load(columns, (group, at + 5 * step)),
+    )
+
+
+@subroutine
 def _evaluate_down(
     source: np.ndarray, inside: np.ndarray, y: int, left: int, right: int, columns: np.ndarray, first: int
 ) -> None:
@@ -95,14 +108,7 @@ def _evaluate_across(columns: np.ndarray, starts: np.ndarray, i: int, values: np
     for group in range(len(columns)):
         for tile in range(_RUN):
             at = starts[tile] * _COLUMN + i * LANES
-            d = _evaluated(
-                load(columns, (group, at)),
-                load(columns, (group, at + _COLUMN)),
-                load(columns, (group, at + 2 * _COLUMN)),
-                load(columns, (group, at + 3 * _COLUMN)),
-                load(columns, (group, at + 4 * _COLUMN)),
-                load(columns, (group, at + 5 * _COLUMN)),
-            )
+            d = _evaluated(*_six(columns, group, at, _COLUMN))
             store_apart(values, (0, group, tile * LANES), len(columns) * _RUN * LANES, d)
 
 
@@ -141,14 +147,7 @@ def _interpolate_down(
         for x in range(left, min(left + TILE, width)):
             at = (tile * TILE + x - left) * _COLUMN
             for group in range(len(columns)):
-                m = _interpolated(
-                    load(columns, (group, at)),
-                    load(columns, (group, at + LANES)),
-                    load(columns, (group, at + 2 * LANES)),
-                    load(columns, (group, at + 3 * LANES)),
-                    load(columns, (group, at + 4 * LANES)),
-                    load(columns, (group, at + 5 * LANES)),
-                )
+                m = _interpolated(*_six(columns, group, at, LANES))
                 offset = load(bias, (group, 0))
                 for i in range(TILE):
                     if y + i < height and inside[np.uint64(y + i), np.uint64(x)]:
