@@ -1,6 +1,7 @@
 """Each of demodulation's kernels equals a few lines of NumPy, and their threads and cache are safe to share."""
 
 import threading
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -303,6 +304,19 @@ def test_calls_side_by_side_may_be_nested_deeper_than_there_are_threads(monkeypa
         monkeypatch.setattr(kernels, "thread_count", lambda: 2)
         monkeypatch.setattr(kernels, "_pool", lambda process: pool)
         assert count_leaves(5) == 3**5
+
+
+def test_a_busy_pool_keeps_no_argument_or_result_alive(monkeypatch):
+    with ThreadPoolExecutor(1) as pool:
+        monkeypatch.setattr(kernels, "thread_count", lambda: 2)
+        monkeypatch.setattr(kernels, "_pool", lambda process: pool)
+        pool.submit((free := threading.Event()).wait)  # so that the tasks stay in its queue
+        values = np.zeros(3)
+        maps = [weakref.ref(one) for one in (values, *kernels.side_by_side(values.copy, values.copy))]
+        del values
+        alive = [one() is not None for one in maps]
+        free.set()
+    assert not any(alive)
 
 
 def test_the_sampler_reads_nan_off_the_image_and_the_mask(rng):

@@ -146,7 +146,21 @@ def side_by_side(*calls: Callable[[], Any], worth: bool = True) -> list[Any]:
     """
     if thread_count() == 1 or len(calls) < 2 or not worth:
         return [call() for call in calls]
-    pending = [(call, _pool(os.getpid()).submit(copy_context().run, call)) for call in calls[1:]]
-    first = calls[0]()
-    taken_back = {future: call() for call, future in reversed(pending) if future.cancel()}
-    return [first, *(taken_back[future] if future in taken_back else future.result() for _, future in pending)]
+    # The pool holds on to a task until a thread gets round to dropping it, and would keep the maps of the call and of
+    # its result alive. So it only gets a place in this list, which is emptied.
+    places: list[Any] = list(calls)
+
+    def run(index: int) -> None:
+        places[index] = places[index]()
+
+    pending = [(index, _pool(os.getpid()).submit(copy_context().run, run, index)) for index in range(1, len(calls))]
+    run(0)
+    for index, future in reversed(pending):
+        if future.cancel():
+            run(index)
+    for _, future in pending:
+        if not future.cancelled():
+            future.result()
+    results = places.copy()
+    places.clear()
+    return results
