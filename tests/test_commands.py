@@ -143,12 +143,17 @@ def test_a_demo_bench_measures_as_its_truth_says_and_replaces_nothing(bench):
 
 
 def test_measuring_leaves_no_telemetry_identifier_and_loads_nothing_that_it_does_not_need(bench):
+    for number, frame in enumerate(
+        record(part(relief=2.5 * (X > 100)).light(equal(6))), 8
+    ):  # a cliff takes more kernels
+        cv2.imwrite(f"scan/{number}.png", frame)
+    assert command("measure scan -o compiled").exit_code == 0  # since Numba's compiler imports far more than its loader
     (bench / "scan/notes.txt").write_text("Lamp at half power")
     settings = {name: value for name, value in os.environ.items() if not name.startswith(("ORT_", "XDG_", "CI"))}
     words = sys.executable, "-X", "importtime", "-m", "clearfringe", "measure", "scan", "-o", "out", "--no-report"
     run = subprocess.run(words, env=settings | {"HOME": str(bench)}, check=True, capture_output=True)
     assert not list(bench.rglob(".onnxruntime"))
-    assert b"numpy" in run.stderr and not re.search(rb" (jinja2|matplotlib|rich|h5py|bs4)\b", run.stderr)
+    assert b"numpy" in run.stderr and not re.search(rb" (jinja2|matplotlib|rich|h5py|bs4|scipy.linalg)\b", run.stderr)
 
 
 def test_a_command_that_runs_no_kernel_loads_no_compiler_and_collects_garbage():

@@ -281,7 +281,7 @@ def test_the_cache_is_written_under_a_lock_and_survives_an_index_of_another_vers
     monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
     first = kernels.kernel(doubled)
     with ThreadPoolExecutor(1) as pool:
-        with FileLock(f"{first.stats.cache_path}/kernels.lock"):
+        with FileLock(f"{first._made().stats.cache_path}/kernels.lock"):
             compiling = pool.submit(first, 2)
             with pytest.raises(TimeoutError):
                 compiling.result(0.5)
@@ -292,7 +292,7 @@ def test_the_cache_is_written_under_a_lock_and_survives_an_index_of_another_vers
     with kernels.when_compiling(compiled.append):
         assert kernels.kernel(doubled)(3) == 6
         again = kernels.kernel(doubled)
-        assert again(4) == 8 and again.stats.cache_hits
+        assert again(4) == 8 and again._made().stats.cache_hits
     assert compiled == [__name__]
 
 

@@ -100,7 +100,7 @@ def add_enlarged(blocks: np.ndarray, down: int, across: int, gains: np.ndarray, 
                 row[x] += gain[x] * between(above[x], below[x], share)
 
 
-@kernel
+@subroutine
 def convolved(planes: np.ndarray, down: np.ndarray, across: np.ndarray) -> np.ndarray:
     """With zero beyond the border. The taps are even, and run from the middle one outward: 1 + 3k of them.
 

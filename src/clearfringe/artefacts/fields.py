@@ -12,10 +12,13 @@ import numpy as np
 from numpy import float32 as f32
 
 from clearfringe.artefacts import _fields
+from clearfringe.numerics.kernels import kernel
 from clearfringe.numerics.ranks import median
 
 TINY = f32(1e-20)
 _WIDTHS = 1.0, 0.5**0.5, 1.5  # times a window's: of its mean, of its square, and of the evidence for the mean
+
+_convolved = kernel(_fields.convolved)
 
 
 class Window(NamedTuple):
@@ -78,7 +81,7 @@ def vouched_fields(
 
 def blur(cells: np.ndarray, down: float, across: float | None = None) -> np.ndarray:
     """Of each plane, with nothing beyond the border, so that a ratio of two blurs is a mean of what is there."""
-    return _fields.convolved(_planes(cells), _gaussian(down), _gaussian(across or down)).reshape(cells.shape)
+    return _convolved(_planes(cells), _gaussian(down), _gaussian(across or down)).reshape(cells.shape)
 
 
 def _planes(cells: np.ndarray) -> np.ndarray:

@@ -7,12 +7,13 @@ from pickle import UnpicklingError
 from typing import Any
 
 import numba
+from llvmlite.binding import parse_assembly
 from numba.core.caching import FunctionCache
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.runtime import rtsys
 from numba.extending import register_jitable
 
-LOCK = global_compiler_lock  # a lock of our own could deadlock with it, where one kernel calls another
+LOCK = global_compiler_lock
 
 # Every fast-math flag but `nnan` and `ninf`: NaN and infinity carry meaning here.
 _FAST_MATH = {"reassoc", "contract", "arcp", "nsz", "afn"}
@@ -42,8 +43,18 @@ class _SharedCache(FunctionCache):
         """Files are numbered by what the index holds, so without a lock two types' code could get one file."""
         from filelock import FileLock  # only a run that compiles needs it
 
+        _drop_bitcode(data)
         with suppress(OSError), FileLock(Path(self.cache_path, "kernels.lock")):  # an unsaved kernel still runs
             super().save_overload(sig, data)
+
+
+def _drop_bitcode(compiled: Any) -> None:
+    """Numba saves a kernel's bitcode beside its machine code, so that other kernels could inline it. None does.
+
+    Parsing it would take half the time of loading the kernel. All that is needed of it is the name of the way in.
+    """
+    entry = compiled.fndesc.llvm_cpython_wrapper_name
+    compiled.library._shared_module = parse_assembly(f'define void @"{entry}"() {{ ret void }}')
 
 
 def dispatcher(function: Callable[..., Any], missed: Callable[[], None]) -> Any:

@@ -27,7 +27,7 @@ _listeners: list[Callable[[str], None]] = []
 
 
 class _Kernel:
-    """Stands for Numba's dispatcher, in Python and in other kernels, and makes it when it is first needed."""
+    """Stands for Numba's dispatcher, and makes it when it is first needed."""
 
     _dispatcher: Any = None
 
@@ -37,9 +37,6 @@ class _Kernel:
 
     def __call__(self, *arguments: Any, **named: Any) -> Any:
         return (self._dispatcher or self._made())(*arguments, **named)
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._made(), name)
 
     def _made(self) -> Any:
         from clearfringe.numerics import _compiler
@@ -56,12 +53,12 @@ class _Kernel:
 
 
 def kernel(function: Callable[..., Any]) -> Any:
-    """Compile a function on its first call, and keep it on disk for later runs."""
+    """Compile a function on its first call, and keep it on disk for later runs. Only Python can call it."""
     return _Kernel(function)
 
 
 def subroutine(function: Callable[..., Any]) -> Any:
-    """A function that only kernels call. It compiles much sooner, with no way in from Python and no file of its own."""
+    """A function that is compiled into each kernel that calls it. Called from Python, it runs as plain Python."""
     _unregistered.append(function)
     return function
 

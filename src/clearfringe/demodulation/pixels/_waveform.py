@@ -3,7 +3,7 @@
 import numpy as np
 from numpy import float32 as f32
 
-from clearfringe.numerics.kernels import kernel, subroutine
+from clearfringe.numerics.kernels import subroutine
 from clearfringe.numerics.trig import cos_sin
 
 Polynomial = tuple[f32, ...]
@@ -29,7 +29,7 @@ def _horner(p: Polynomial, x: f32) -> f32:
     return even + x * (p[1] + square * (p[3] + square * (p[5] + square * (p[7] + square * p[9]))))
 
 
-@kernel
+@subroutine
 def fill(angle: np.ndarray, polynomials: np.ndarray, value: np.ndarray, slope: np.ndarray) -> None:
     """The profile and its slope along a line of angles."""
     p, q, r, s = _unpacked(polynomials)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy import float32 as f32
 
-from clearfringe.numerics.kernels import kernel
+from clearfringe.numerics.kernels import subroutine
 from clearfringe.numerics.memory import empty_map
 
 
@@ -45,6 +45,6 @@ class NoiseLaw(NamedTuple):
 UNIT_LAW = NoiseLaw(f32(1), f32(0), f32(0))
 
 
-@kernel
+@subroutine
 def variance(law: NoiseLaw, level: f32) -> f32:
     return law.read + law.shot * max(level - law.black, f32(0))

@@ -11,6 +11,7 @@ from numpy import float32 as f32
 from numpy.polynomial import chebyshev
 
 from clearfringe.demodulation.pixels import _waveform
+from clearfringe.numerics.kernels import kernel
 
 HIGHEST_ORDER = 9
 _ORDERS = np.arange(1, HIGHEST_ORDER + 1)
@@ -23,6 +24,8 @@ _OF_TERMS = np.hstack(
     [_COSINES, _NONE, _NONE, -_ORDERS[:, None] * _SINES, _NONE, _SINES, _ORDERS[:, None] * _COSINES, _NONE]
 ).reshape(2 * HIGHEST_ORDER, -1)
 
+_fill = kernel(_waveform.fill)
+
 
 def polynomials(harmonics: np.ndarray) -> np.ndarray:
     """P and Q of the profile, and then of its slope: (4, 10). `harmonics` are rows (a, b) from the second on."""
@@ -32,7 +35,7 @@ def polynomials(harmonics: np.ndarray) -> np.ndarray:
 def waveform(angle: np.ndarray, harmonics: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The profile and its slope at these angles, in float32."""
     value, slope = np.empty((2, *angle.shape), f32)
-    _waveform.fill(angle.astype(f32).ravel(), polynomials(harmonics), value.ravel(), slope.ravel())
+    _fill(angle.astype(f32).ravel(), polynomials(harmonics), value.ravel(), slope.ravel())
     return value, slope
 
 

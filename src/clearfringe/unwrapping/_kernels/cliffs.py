@@ -131,7 +131,10 @@ def in_solid_squares(marks: np.ndarray, points: np.ndarray) -> np.ndarray:
     for at in points:
         y, x = divmod(at, width)
         square = marks[max(y - 1, 0) : y + 2, max(x - 1, 0) : x + 2]
-        if square.all():
+        solid = True
+        for mark in square.flat:  # Numba's own `all` would import SciPy in every run
+            solid &= mark > 0
+        if solid:
             square.fill(2)
     kept, count = np.empty_like(points), 0
     for at in points:
