@@ -173,6 +173,17 @@ def test_a_whole_video_is_read_whatever_count_its_container_states():
         cf.read_frames("cut.mkv")
 
 
+def test_a_video_with_a_hole_in_it_does_not_just_lose_frames():
+    writer = cv2.VideoWriter("in.mkv", cv2.VideoWriter.fourcc(*"FFV1"), 25, FRAMES.shape[:0:-1], isColor=False)
+    [writer.write(frame.copy()) for frame in FRAMES], writer.release()
+    content = bytearray(Path("in.mkv").read_bytes())
+    third = len(content) // 3  # more than a frame
+    content[third : 2 * third] = bytes(third)
+    Path("in.mkv").write_bytes(content)
+    with pytest.raises(cf.CaptureError, match=r"in\.mkv is damaged"):
+        cf.read_frames("in.mkv")
+
+
 def test_a_series_is_found_among_more_pictures_than_it_has():
     for name in ("fig1", "fig2", "IMG_2033", "result_3d", "setup 1", "zoom10x", "x2y", "h1a", "b7"):
         Image.fromarray(FRAMES[0, :20]).save(f"{name}.jpg")
