@@ -25,3 +25,13 @@ def test_a_shadows_rim_that_alone_escapes_glare_is_dropped():
     modulation, flags = np.full(SHAPE, 90, np.float32), np.full_like(phasor.flags, cf.Flag.SATURATED)
     modulation[:, 50:55], flags[:, 50:55] = [130, 5, 5, 5, 130], 0  # clipping leaves glare less than the rim has
     assert shadow_rim(replace(phasor, modulation=modulation, flags=flags))[:, 50:55].all()
+
+
+@pytest.mark.parametrize("count", [3, 4])
+def test_a_long_exposure_gives_the_dark_face_though_the_bright_one_is_mostly_clipped(count):
+    tone, deep = np.where(Y < 80, 1, 0.03), replace(part(), modulation=0.9 * part().background)
+    light = np.concatenate([gain * tone * deep.light(equal(count)) for gain in (1, 8)])
+    result = cf.measure(record(light, 1), steps="equal", exposures=2, denoise=False)
+    assert cf.Cause.EXPOSURE_LEFT_OUT not in {finding.cause for finding in result.findings}
+    assert result.valid[85:].all() and np.median(result.sigma[85:]) < 0.06
+    assert np.mean(abs(error(result.wrapped, part())) < 3 * result.sigma) > 0.98

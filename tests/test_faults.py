@@ -66,6 +66,24 @@ def test_a_dropped_frame_keeps_its_place_in_the_steps():
     np.testing.assert_allclose(steps, np.where(np.arange(6) == 2, np.nan, equal(6)), atol=0.01)
 
 
+@pytest.mark.parametrize("order", [[0, 0, 0, 1, 1, 1, 2, 2, 2], [0, 1, 1, 2, 3], [0, 1, 2, 3, 0, 1, 2, 3]])
+@pytest.mark.parametrize("declared", [False, True])
+def test_copies_of_frames_change_nothing_but_keep_their_steps(order, declared):
+    steps = equal(max(order) + 1)
+    frames = record(SCENE.light(steps))
+    once, copied = (
+        cf.demodulate(frames[chosen], steps=steps[chosen] if declared else "auto") for chosen in (slice(None), order)
+    )
+    np.testing.assert_array_equal(copied.sigma, once.sigma)
+    np.testing.assert_allclose(np.exp(1j * copied.steps), np.exp(1j * steps[order]), atol=0.01)
+    assert copied.diagnosis.frames_used == len(steps)
+
+
+def test_repeats_with_noise_of_their_own_lower_sigma():
+    once, repeated = (cf.demodulate(record(SCENE.light(equal(4).repeat(times)), 1)) for times in (1, 4))
+    assert np.median(repeated.sigma / once.sigma) == pytest.approx(0.5, rel=0.1)
+
+
 def test_tilts_are_found_and_average_to_zero():
     tilts = cf.demodulate(record(FAULTS["vibration"][0])).diagnosis.bench.tilts
     np.testing.assert_allclose(tilts, TILTS, atol=0.01)
@@ -222,6 +240,14 @@ def test_two_good_samples_on_one_flank_give_no_wrong_phase(steps):
 def test_frames_with_too_few_good_samples_everywhere_are_refused(exposure):
     with pytest.raises(cf.CaptureError, match="hardly a pixel keeps three samples"):
         cf.measure(clipped(*exposure), steps="equal")
+
+
+@pytest.mark.parametrize(("count", "exposure"), [(6, 5.3), (12, 5.9)])
+def test_two_samples_in_a_trough_do_not_pass_for_a_shallow_fringe(count, exposure):
+    light = part(0, np.where(Y < 60, 0.15, 1) * exposure * np.clip(CLOUDS[0] + 0.5, 0.7, 1.3)).light(equal(count))
+    result = cf.demodulate(record(light))
+    assert result.valid[:55].all()
+    assert np.mean((abs(error(result.wrapped, SCENE)) > 5 * result.sigma)[result.valid]) < 1e-3
 
 
 def test_uneven_steps_are_not_guessed_from_troughs_alone():

@@ -74,7 +74,7 @@ def true_noise(phasor: Phasor) -> TrueNoise:
     if not seen:
         return TrueNoise(1.0, found.noise_correlation, _CONTRAST_NOISE)
     share = min(seen.in_phase, _CONTRAST_NOISE * seen.in_contrast)
-    if np.isfinite(found.bench.steps).sum() == 3 and seen.correlation > _SHARED:
+    if found.frames_used == 3 and seen.correlation > _SHARED:
         share, correlation = min(share, _MOST_HIDDEN), min(seen.correlation, _MOST_CORRELATED)
     else:
         share, correlation = share if share < _OVERSTATED else 1.0, min(seen.correlation, found.noise_correlation)
@@ -111,7 +111,7 @@ def _unclipped(background: np.ndarray, modulation: np.ndarray, noise: np.ndarray
     """A clipped pixel has borrowed its contrast or had its noise raised, so it cannot speak for the others."""
     found = phasor.diagnosis
     assert found
-    usual = found.noise * np.sqrt(2 / np.isfinite(found.bench.steps).sum())  # across the phasor, with equal steps
+    usual = found.noise * np.sqrt(2 / found.frames_used)  # across the phasor, with equal steps
     return (background + modulation < (found.saturation or np.inf)) & (noise * modulation < _RAISED * usual)
 
 

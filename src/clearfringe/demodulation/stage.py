@@ -9,6 +9,7 @@ phase-shifted interferograms".
 """
 
 from collections import Counter
+from contextlib import suppress
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
@@ -16,8 +17,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from clearfringe.demodulation import validity
-from clearfringe.demodulation.fitting import checks, screening
+from clearfringe.demodulation.fitting import checks, copies, screening
 from clearfringe.demodulation.fitting.fit import Fit, fit_bench, screening_sample
+from clearfringe.demodulation.fitting.glare import dim_part
 from clearfringe.demodulation.fitting.noise import Noise, measure_noise
 from clearfringe.demodulation.fitting.sampling import Sampler
 from clearfringe.demodulation.fitting.steps import equal_steps, noise_gain
@@ -41,6 +43,7 @@ class _Capture(NamedTuple):
 
     sampler: Sampler  # of the used frames
     used: np.ndarray
+    originals: np.ndarray  # each frame's own number, or that of the one which it copies
     rails: Rails
     fit: Fit
     noise: Noise
@@ -60,7 +63,7 @@ def demodulate_steps(
     keep, declared = as_view(options.mask, stack.shape[1:]), _as_steps(steps, len(stack))
     if options.method == "pca" and declared is not None:
         raise CaptureError('The method "pca" finds the steps itself, so it needs steps="auto".')
-    sampler, used, rails, fit, noise = _examine(stack, keep, declared, options.saturation, harmonics)
+    sampler, used, originals, rails, fit, noise = _examine(stack, keep, declared, options.saturation, harmonics)
 
     bench, flags = fit.bench, flags_of_mask(keep, stack.shape[1:])
     solver = PixelSolver(sampler.frames, bench, noise.law, rails)
@@ -82,8 +85,9 @@ def demodulate_steps(
 
     samples = len(bench.steps) * (flags.size if keep is None else int(keep.sum()))
     found = Diagnosis(
-        bench=bench.with_gaps(used),
+        bench=copies.with_copies(bench.with_gaps(used), originals, declared),
         steps_from=_origin(bench.steps, None if declared is None else declared[used]),
+        copies=int(np.count_nonzero(used[originals] & ~used)),
         noise=noise.typical,
         noise_correlation=noise.correlation,
         persistent_share=noise.persistent_share,
@@ -110,13 +114,20 @@ def _examine(
     saturation: float | None,
     harmonics: np.ndarray | None,
 ) -> _Capture:
-    """Fit the bench and the noise, dropping blank and stray frames, and refuse what that does not explain."""
+    """Fit the bench and the noise, without blank, copied and stray frames, and refuse what that does not explain."""
     sampler, used = screening.usable_frames(stack, keep)
+    originals = copies.originals(sampler, used, declared)
+    if (copied := originals != np.arange(len(stack))).any():
+        used &= ~copied
+        sampler = Sampler(stack[used], keep)
     while True:
         expected = None if declared is None else declared[used]
-        screening.check_fringes(sampler, expected is not None)
         rails = find_rails(sampler.frames, sampler.probed, saturation)
-        may_drop = np.count_nonzero(~used) <= len(used) // _MOST_DROPPED
+        if (dim := dim_part(sampler, rails, keep)) is not None:
+            with suppress(CaptureError):  # it may be only background
+                return _examine(stack, dim, declared, rails.ceiling, harmonics)
+        screening.check_fringes(sampler, expected is not None)
+        may_drop = np.count_nonzero(~used & ~copied) <= np.count_nonzero(~copied) // _MOST_DROPPED
         if harmonics is not None and expected is not None and not screening.shows_a_whole_fringe(sampler, expected):
             fit = Fit(replace(Bench.ideal(expected), harmonics=harmonics), doubt=0, disorder=0)
         else:
@@ -130,7 +141,7 @@ def _examine(
             sampler = _without(stray, stack, used, keep)
             continue
         checks.check_fit(sampler, rails, fit, noise, expected)
-        return _Capture(sampler, used, rails, fit, noise)
+        return _Capture(sampler, used, originals, rails, fit, noise)
 
 
 def _without(frame: int, stack: np.ndarray, used: np.ndarray, keep: np.ndarray | None) -> Sampler:

@@ -44,7 +44,7 @@ class Cleaned(NamedTuple):
 
 def denoise_phasor(raw: Phasor, model: Model) -> Phasor:
     """The phasor with less noise, and with its new budget. Dropped pixels stay dropped."""
-    witness = None if raw.steps is None else Witness(raw.background, int(np.isfinite(raw.steps).sum()))
+    witness = Witness(raw.background, raw.diagnosis.frames_used) if raw.diagnosis else None
     noise = noise_of(raw)
     clean = clean_phasor(raw.wrapped, raw.modulation, noise, model, witness)
     budget = errors.budget_after(raw, noise, clean.errors, model.knows_streaks)

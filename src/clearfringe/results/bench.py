@@ -95,3 +95,9 @@ class Diagnosis:
     underexposed_share: float = 0.0
     impulse_share: float = 0.0
     artefacts: Artefacts | None = None  # None until they have been looked for closely
+    copies: int = 0  # frames that only copy another, noise and all. They have its entries in `bench`
+
+    @property
+    def frames_used(self) -> int:
+        """How many the phase rests on: neither the dropped ones nor the copies."""
+        return int(np.isfinite(self.bench.steps).sum()) - self.copies

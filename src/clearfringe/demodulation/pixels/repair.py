@@ -170,7 +170,7 @@ class _Patients:
         _, _, contrast, credit = self.prior
         surplus = found.maps.modulation - contrast * found.maps.background
         determined &= (spare >= 0) | (credit * surplus**2 < self.variance)  # else no background gives that contrast
-        solved = determined & (spare >= -1) & ~glare & ~self.contradicted
+        solved = determined & (spare >= -1) & ~glare & ~self.contradicted & self._explains_clipping(found)
 
         # With too few samples to tell which are wrong, the misfit goes into the pixel's error bar.
         misfit = found.maps.misfit / self.excess
@@ -186,6 +186,17 @@ class _Patients:
         impulses = self.present & ~self.used & ~self.over & ~self.under
         kinds = {"over": self.over, "under": self.under & solved, "impulse": impulses}
         return Counter({kind: int(samples.sum()) for kind, samples in kinds.items()} | {"pixels": len(self.pixels)})
+
+    def _explains_clipping(self, found: Solution) -> np.ndarray:
+        """Two samples in a trough also fit a shallow fringe, which takes the clipped ones for impulses.
+
+        But where most samples are at the ceiling, none is there by accident, and none had less light than a good one.
+        """
+        ceiling = self.solver.rails.ceiling
+        high = self.levels >= ceiling
+        least = np.where(self.over, np.where(self.good, self.levels, -np.inf).max(axis=0), ceiling)
+        too_dark = high & (found.expected < least - 3 * np.sqrt(self.variance))
+        return ~too_dark.any(axis=0) | (2 * high.sum(axis=0) <= len(high))
 
     def _solve_without_outliers(self) -> tuple[Solution, np.ndarray]:
         """Strike each pixel's worst sample while it is an outlier and two are to spare. Also returns how many are."""
