@@ -35,6 +35,7 @@ from clearfringe.results.flags import flags_of_mask
 
 _UNLIT = 6  # times a sample's noise above black, within which a pixel has nothing to repair
 _MOST_DROPPED = 6  # one frame in this many may be stray. With more, it is the model that is wrong
+_AS_SURE = 0.02  # radians of doubt, about what a fit to clipped fringes is wrong by. A dim part must do better
 _SINGULAR = 1e4  # noise gain of steps that hold fewer than three positions
 
 
@@ -93,7 +94,7 @@ def demodulate_steps(
         persistent_share=noise.persistent_share,
         streaked_share=noise.streaked_share,
         speckled=speckled,
-        doubt=float(np.hypot(fit.doubt, fit.rival_doubt)),
+        doubt=fit.all_doubt,
         saturation=rails.ceiling if mended["over"] else options.saturation,
         overexposed_share=mended["over"] / samples,
         underexposed_share=mended["under"] / samples,
@@ -125,7 +126,9 @@ def _examine(
         rails = find_rails(sampler.frames, sampler.probed, saturation)
         if (dim := dim_part(sampler, rails, keep)) is not None:
             with suppress(CaptureError):  # it may be only background
-                return _examine(stack, dim, declared, rails.ceiling, harmonics)
+                capture = _examine(stack, dim, declared, rails.ceiling, harmonics)
+                if capture.fit.all_doubt < _AS_SURE:
+                    return capture
         screening.check_fringes(sampler, expected is not None)
         may_drop = np.count_nonzero(~used & ~copied) <= np.count_nonzero(~copied) // _MOST_DROPPED
         if harmonics is not None and expected is not None and not screening.shows_a_whole_fringe(sampler, expected):

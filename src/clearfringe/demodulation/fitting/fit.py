@@ -38,6 +38,10 @@ class Fit(NamedTuple):
     few_fringes: bool = False
     rival_doubt: float = 0.0  # further radians, from other benches that so few fringes cannot exclude
 
+    @property
+    def all_doubt(self) -> float:
+        return float(np.hypot(self.doubt, self.rival_doubt))
+
 
 def screening_sample(sampler: Sampler, rails: Rails) -> Triplets:
     return sampler.triplets(_screened(len(sampler.frames)), rails)
