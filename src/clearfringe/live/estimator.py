@@ -129,4 +129,5 @@ def _has_faults(phasor: Phasor) -> bool:
     found, bench = diagnosis_of(phasor), diagnosis_of(phasor).bench
     departures = bench.gains - 1, bench.offsets, bench.contrasts - 1, bench.tilts, bench.harmonics
     left_out = found.overexposed_share + found.underexposed_share + found.impulse_share
-    return any(np.nan_to_num(values).any() for values in departures) or left_out > _SPOILT or found.speckled
+    misjudged = left_out > _SPOILT or found.speckled or found.copies > 0  # the noise, by incremental PCA
+    return any(np.nan_to_num(values).any() for values in departures) or misjudged

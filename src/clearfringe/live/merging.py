@@ -47,7 +47,7 @@ def merge(earlier: Phasor, later: Phasor) -> Phasor | None:
         background=blend(earlier.background, later.background),
         flags=flags,
         budget=Budget.of(*terms, ErrorTerm(Source.STEPS, doubt, WHOLE_VIEW)),
-        diagnosis=replace(second, doubt=doubt),
+        diagnosis=replace(second, doubt=doubt, copies=first.copies + second.copies),
     ).with_bench(_chained(first.bench, bench))
 
 
