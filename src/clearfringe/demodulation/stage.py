@@ -22,14 +22,17 @@ from clearfringe.demodulation.fitting.noise import Noise, measure_noise
 from clearfringe.demodulation.fitting.sampling import Sampler
 from clearfringe.demodulation.fitting.steps import equal_steps, noise_gain
 from clearfringe.demodulation.options import DemodulationOptions, Steps
+from clearfringe.demodulation.pixels.maps import Maps
 from clearfringe.demodulation.pixels.pca import textbook_pca
 from clearfringe.demodulation.pixels.rails import Rails, find_rails
-from clearfringe.demodulation.pixels.repair import outlier_misfit, repair
+from clearfringe.demodulation.pixels.repair import find_suspects, outlier_misfit, repair
+from clearfringe.demodulation.pixels.smear import smear_error, smear_width, unsmeared
 from clearfringe.demodulation.pixels.solver import PixelSolver
+from clearfringe.demodulation.validity.cells import Survey
 from clearfringe.numerics.arrays import as_levels, as_real, as_view
 from clearfringe.numerics.kernels import quiet_blas
-from clearfringe.results import Bench, CaptureError, Cause, Diagnosis, Phasor
-from clearfringe.results.flags import flags_of_mask
+from clearfringe.results import Bench, Budget, CaptureError, Cause, Diagnosis, Phasor
+from clearfringe.results.flags import blanked, flags_of_mask
 
 _UNLIT = 6  # times a sample's noise above black, within which a pixel has nothing to repair
 _MOST_DROPPED = 6  # one frame in this many may be stray. With more, it is the model that is wrong
@@ -44,6 +47,18 @@ class _Capture(NamedTuple):
     rails: Rails
     fit: Fit
     noise: Noise
+
+
+class _Solved(NamedTuple):
+    """All that the pixels tell, each by itself."""
+
+    bench: Bench
+    maps: Maps
+    flags: np.ndarray
+    cells: Survey  # before repair
+    excess: np.ndarray  # each cell's variance over the noise law's
+    suspects: np.ndarray  # flat indices
+    mended: Counter[str]
 
 
 @quiet_blas()
@@ -62,18 +77,13 @@ def demodulate_steps(
         raise CaptureError('The method "pca" finds the steps itself, so it needs steps="auto".')
     sampler, used, rails, fit, noise = _examine(stack, keep, declared, options.saturation, harmonics)
 
-    bench, flags = fit.bench, flags_of_mask(keep, stack.shape[1:])
-    solver = PixelSolver(sampler.frames, bench, noise.law, rails)
-    if options.method == "pca":
-        bench, maps = textbook_pca(sampler.frames, flags, noise.law)
-    else:
-        maps = solver.solve_all(noise.typical / noise.swing)
+    solver, smeared = PixelSolver(sampler.frames, fit.bench, noise.law, rails), Budget.of()
+    bench, maps, flags, cells, excess, suspects, mended = _solve(solver, keep, noise, options.method)
+    if width := smear_width(sampler.frames, suspects, rails.ceiling):
+        solver, first = replace(solver, frames=unsmeared(sampler.frames, rails.ceiling, width)), blanked(maps.wrapped, flags)
+        bench, maps, flags, cells, excess, suspects, mended = _solve(solver, keep, noise, options.method)
+        smeared = Budget.of(smear_error(first, blanked(maps.wrapped, flags)))
 
-    spare = len(bench.steps) - 3
-    cells = validity.survey(maps, flags, float(outlier_misfit(spare)) if spare else 0)
-    excess = validity.excess_variance(cells, spare, noise.correlation)
-    unlit = _UNLIT * noise.typical + np.ptp(bench.offsets)
-    mended = repair(solver, maps, flags, excess, unlit) if options.method == "auto" else Counter()
     speckled = noise.speckle > 1
     if speckled:
         maps.noise[:] *= np.sqrt(noise.speckle)
@@ -100,7 +110,21 @@ def demodulate_steps(
         raise CaptureError(
             "No pixel shows usable fringes. Check the exposure and the fringes' contrast.", Cause.NO_FRINGES
         )
-    return phasor
+    return replace(phasor, budget=phasor.budget + smeared)
+
+
+def _solve(solver: PixelSolver, keep: np.ndarray | None, noise: Noise, method: str) -> _Solved:
+    bench, flags = solver.bench, flags_of_mask(keep, solver.frames.shape[1:])
+    if method == "pca":
+        bench, maps = textbook_pca(solver.frames, flags, noise.law)
+    else:
+        maps = solver.solve_all(noise.typical / noise.swing)
+    spare = len(bench.steps) - 3
+    cells = validity.survey(maps, flags, float(outlier_misfit(spare)) if spare else 0)
+    excess = validity.excess_variance(cells, spare, noise.correlation)
+    unlit = _UNLIT * noise.typical + np.ptp(bench.offsets)
+    suspects = find_suspects(solver, maps, flags, unlit) if method == "auto" else np.zeros(0, int)
+    return _Solved(bench, maps, flags, cells, excess, suspects, repair(solver, suspects, maps, flags, excess))
 
 
 def _examine(

@@ -32,7 +32,31 @@ def soft_ceiling(frames: np.ndarray, ceiling: float, black: float) -> float:
     rows = frames[:, :: 1 + frames.size // _SAMPLES].reshape(len(frames), -1)
     if not black < ceiling:
         return ceiling
-    return min(below_the_smear(rows, ceiling, black), _below_the_plateau(rows, ceiling, black))
+    return min(below_the_smear(rows, ceiling, black), _below_the_plateau(rows, ceiling, black), _lowest_pile(rows))
+
+
+def _lowest_pile(levels: np.ndarray) -> float:
+    """Frames (N, M) that were each scaled by itself pile up at their own highest levels.
+
+    So may a noise-free picture at a crest or on a flat, but there the other frames do not vary either.
+    """
+    tops = np.fmax.reduce(levels, axis=1)
+
+    def is_clipped(frame: np.ndarray, top: float) -> bool:
+        piled = frame == top
+        count = np.count_nonzero(piled)
+        if not FEWEST < count < len(frame) or not is_piled(count, _count_of_next(frame, top)):
+            return False
+        others = levels[:, np.flatnonzero(piled)[:: 1 + count // 200]]
+        return bool(np.ptp(others, axis=1).max() > _RISE * (float(top) - others.min()))
+
+    piles = [float(top) for frame, top in zip(levels, tops, strict=True) if top < tops.max() and is_clipped(frame, top)]
+    return min(piles, default=np.inf)
+
+
+def _count_of_next(levels: np.ndarray, top: float) -> int:
+    lower = levels[levels < top]
+    return int(np.count_nonzero(lower == lower.max())) if lower.size else 0
 
 
 def below_the_smear(levels: np.ndarray, ceiling: float, black: float) -> float:

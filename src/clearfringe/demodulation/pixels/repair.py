@@ -42,22 +42,26 @@ def outlier_misfit(spare: np.ndarray | int) -> np.ndarray:
     return _OUTLIER**2 - 3 + np.maximum(spare, 0) + np.sqrt(2 * np.maximum(spare, 0))
 
 
-def repair(solver: PixelSolver, maps: Maps, flags: np.ndarray, excess: np.ndarray, dark: float) -> Counter[str]:
-    """Mend the pixels that misfit by more than their cell's `excess` variance explains, or may be clipped.
-
-    Pixels that never rise `dark` above the floor are left alone. Flags those that are past mending, and counts the
-    samples left out by their kind.
-    """
+def find_suspects(solver: PixelSolver, maps: Maps, flags: np.ndarray, dark: float) -> np.ndarray:
+    """Flat indices of the pixels that misfit or may be clipped, but for those that never rise `dark` above the floor."""
     limit = f32(outlier_misfit(len(solver.frames) - 3))
     suspect = np.empty(flags.shape, bool)
     in_bands(_repair.mark_suspects, flags.shape, maps, flags, limit, f32(solver.rails.floor + dark), suspect)
     pixels = np.flatnonzero(suspect)
     if len(solver.frames) == 3:  # they cannot misfit, so only a sample that is at a rail or missing can be mended
-        pixels = pixels[solver.good_samples(pixels) < 3]
+        return pixels[solver.good_samples(pixels) < 3]
+    return pixels
+
+
+def repair(solver: PixelSolver, pixels: np.ndarray, maps: Maps, flags: np.ndarray, excess: np.ndarray) -> Counter[str]:
+    """Mend the suspect `pixels` that misfit by more than their cell's `excess` variance explains, or may be clipped.
+
+    Flags those that are past mending, and counts the samples left out by their kind.
+    """
     y, x = np.divmod(pixels, flags.shape[1])
     misfit, excess = maps.misfit[y, x], excess[y // CELL, x // CELL]
     crowded, excess = excess > _CROWDED, np.minimum(excess, _MOST_EXCUSED)
-    spared = misfit < limit * excess
+    spared = misfit < f32(outlier_misfit(len(solver.frames) - 3)) * excess
     crowded &= ~spared
     crowded[crowded] = solver.good_samples(pixels[crowded]) == len(solver.frames)
     if crowded.any() and not _lone_samples_are_to_blame(solver, pixels[crowded]):

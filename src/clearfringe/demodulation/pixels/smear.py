@@ -1,0 +1,87 @@
+"""Clipping that a blur, binning or a resize has mixed into the samples around it.
+
+Such a sample lies below the ceiling, but lacks the light that its clipped part lost. How much is only roughly known, so
+the pixels are solved with and without a generous guess at it, and the difference counts as their error.
+"""
+
+import cv2
+import numpy as np
+from numpy import float32 as f32
+
+from clearfringe.numerics.cells import CELL, blur
+from clearfringe.numerics.ranks import median
+from clearfringe.numerics.trig import wrap
+from clearfringe.results import ErrorTerm, Source
+
+_SAMPLES, _CLIPPED_SAMPLES = 60_000, 1500  # that are looked at
+_AT_THE_TOP = 1 - 0.5 / 255  # of the clipped level, as rounding to 8 bits would have it
+_STEEP = 1 / 16  # of that level, by which a flank must fall within three pixels for noise not to shape it
+_GRAZING = 0.2  # of a flank's slope
+_SHARP, _NEVER_SHARP = 0.25, 1 / 3  # share of the flanks that graze, without smear: usually, and at most
+_BEYOND_CHANCE = 2  # standard errors. A false alarm only widens sigma along the glare's rim
+_WIDEST_PX = 1.8  # the width at which all flanks graze. Binning makes half of them do so, and reaches a third as far
+_REACH = 4  # widths
+_SPREAD = 2.0  # standard deviations of the levels nearby, to which those in one sample reach either way
+_GENEROUS = 2.4  # for clipping has flattened that spread too
+_WAYS = np.array([[0, 0, 1, -1], [1, -1, 0, 0]])
+
+
+def smear_width(frames: np.ndarray, pixels: np.ndarray, ceiling: float) -> float:
+    """How many pixels wide clipping was smeared, or 0, from the flanks that fall away from it at these flat indices.
+
+    A flank meets a sharp ceiling at its full slope, so its first sample lies anywhere within one slope below it. A
+    smeared flank grazes the ceiling, with a first sample close under it.
+    """
+    pixels = pixels[:: 1 + len(pixels) * len(frames) // _SAMPLES]
+    levels = frames.reshape(len(frames), -1).take(pixels, axis=1)
+    clipped = levels[levels >= ceiling]
+    if not clipped.size or not 0 < (top := _AT_THE_TOP * median(clipped)) < np.inf:
+        return 0.0
+    gaps = top - _flanks(frames, pixels, levels >= top, top)
+    slopes = np.diff(gaps, axis=0)
+    falling = (slopes > 0).all(axis=0) & (gaps[-1] > _STEEP * top)
+    count, grazing = np.count_nonzero(falling), np.count_nonzero(falling & (gaps[0] < _GRAZING * slopes.max(axis=0)))
+    if grazing <= _NEVER_SHARP * count + _BEYOND_CHANCE * np.sqrt(_NEVER_SHARP * (1 - _NEVER_SHARP) * count):
+        return 0.0
+    return _WIDEST_PX * (grazing / count - _SHARP) / (1 - _SHARP)
+
+
+def _flanks(frames: np.ndarray, pixels: np.ndarray, clipped: np.ndarray, top: float) -> np.ndarray:
+    """The next three levels (3, F) in each direction in which they leave the `top`, from the `clipped` ones (N, M)."""
+    places = np.flatnonzero(clipped)
+    frame, pixel = np.divmod(places[:: 1 + len(places) // _CLIPPED_SAMPLES], len(pixels))
+    y, x = np.divmod(pixels[pixel], frames.shape[2])
+
+    def levels(start: np.ndarray, down: np.ndarray, across: np.ndarray) -> np.ndarray:
+        rows, columns = (y[start] + down).clip(0, frames.shape[1] - 1), (x[start] + across).clip(0, frames.shape[2] - 1)
+        return frames[frame[start], rows, columns]
+
+    way, start = np.nonzero(levels(np.arange(len(y)), *_WAYS[:, :, None]) < top)
+    return levels(start, *(_WAYS[:, None, way] * np.arange(1, 4)[:, None])).astype(f32)
+
+
+def unsmeared(frames: np.ndarray, ceiling: float, width: float) -> np.ndarray:
+    """The frames with the light given back that samples near clipped ones may have lost, up to the ceiling.
+
+    Levels that are spread evenly by ±h about one that lies g below the ceiling exceed it by `(h - g)² / 4h` on average.
+    """
+    reach = 2 * int(_REACH * width + 1) + 1
+    near = cv2.dilate((np.fmax.reduce(frames) >= ceiling).view(np.uint8), np.ones((reach, reach), np.uint8))
+    left, top, wide, tall = cv2.boundingRect(near)
+    window, restored = (slice(top, top + tall), slice(left, left + wide)), frames.copy()
+    is_integer = np.issubdtype(frames.dtype, np.integer)
+    rail = np.ceil(ceiling) if is_integer else np.nextafter(f32(ceiling), f32(np.inf))
+    for frame in restored[:, *window]:
+        known = np.isfinite(frame)
+        gap = np.where(known, np.maximum(f32(ceiling) - frame, 0), 0).astype(f32)
+        spread = f32(_SPREAD) * np.sqrt(np.maximum(blur(gap**2, width) - blur(gap, width) ** 2, 0))
+        doubtful = (gap > 0) & (gap < spread) & near[window].view(bool)
+        lost = _GENEROUS * (spread - gap)[doubtful] ** 2 / (4 * spread[doubtful])
+        frame[doubtful] = np.minimum(frame[doubtful] + (np.rint(lost) if is_integer else lost), rail)
+    return restored
+
+
+def smear_error(first: np.ndarray, second: np.ndarray) -> ErrorTerm:
+    """From the two solutions' phases. They may agree by chance in one pixel, so its neighbours count too."""
+    squares = np.nan_to_num(wrap(first - second)) ** 2
+    return ErrorTerm(Source.MISFIT, np.sqrt(np.maximum(squares, blur(squares, 1))), CELL, shared=True)
