@@ -47,10 +47,7 @@ def find_suspects(solver: PixelSolver, maps: Maps, flags: np.ndarray, dark: floa
     limit = f32(outlier_misfit(len(solver.frames) - 3))
     suspect = np.empty(flags.shape, bool)
     in_bands(_repair.mark_suspects, flags.shape, maps, flags, limit, f32(solver.rails.floor + dark), suspect)
-    pixels = np.flatnonzero(suspect)
-    if len(solver.frames) == 3:  # they cannot misfit, so only a sample that is at a rail or missing can be mended
-        return pixels[solver.good_samples(pixels) < 3]
-    return pixels
+    return np.flatnonzero(suspect)
 
 
 def repair(solver: PixelSolver, pixels: np.ndarray, maps: Maps, flags: np.ndarray, excess: np.ndarray) -> Counter[str]:
@@ -58,6 +55,8 @@ def repair(solver: PixelSolver, pixels: np.ndarray, maps: Maps, flags: np.ndarra
 
     Flags those that are past mending, and counts the samples left out by their kind.
     """
+    if len(solver.frames) == 3:  # they cannot misfit, so only a sample that is at a rail or missing can be mended
+        pixels = pixels[solver.good_samples(pixels) < 3]
     y, x = np.divmod(pixels, flags.shape[1])
     misfit, excess = maps.misfit[y, x], excess[y // CELL, x // CELL]
     crowded, excess = excess > _CROWDED, np.minimum(excess, _MOST_EXCUSED)

@@ -17,9 +17,10 @@ _SAMPLES, _CLIPPED_SAMPLES = 60_000, 1500  # that are looked at
 _AT_THE_TOP = 1 - 0.5 / 255  # of the clipped level, as rounding to 8 bits would have it
 _STEEP = 1 / 16  # of that level, by which a flank must fall within three pixels for noise not to shape it
 _GRAZING = 0.2  # of a flank's slope
-_SHARP, _NEVER_SHARP = 0.25, 1 / 3  # share of the flanks that graze, without smear: usually, and at most
-_BEYOND_CHANCE = 2  # standard errors. A false alarm only widens sigma along the glare's rim
-_WIDEST_PX = 1.8  # the width at which all flanks graze. Binning makes half of them do so, and reaches a third as far
+_FEWEST_GRAZING, _SHARP, _MOST_GRAZING = 1 / 6, 1 / 4, 1 / 3  # share of the flanks that graze a sharp ceiling
+_NARROWEST_PX, _WIDEST_PX = 0.55, 1.8  # binning, at which half of the flanks graze, and a blur at which all do
+_MOSAIC_PX = 0.9  # demosaicing reaches two pixels
+_FLATTENED = 0.95  # of the ceiling: a blur lowers a small glint that was clipped
 _REACH = 4  # widths
 _SPREAD = 2.0  # standard deviations of the levels nearby, to which those in one sample reach either way
 _GENEROUS = 2.4  # for clipping has flattened that spread too
@@ -30,20 +31,26 @@ def smear_width(frames: np.ndarray, pixels: np.ndarray, ceiling: float) -> float
     """How many pixels wide clipping was smeared, or 0, from the flanks that fall away from it at these flat indices.
 
     A flank meets a sharp ceiling at its full slope, so its first sample lies anywhere within one slope below it. A
-    smeared flank grazes the ceiling, with a first sample close under it.
+    smeared flank grazes the ceiling, with a first sample close under it. A mean of colours jumps there, since it is
+    read as clipped once one of them is, and a camera's colours are interpolated from their neighbours.
     """
     pixels = pixels[:: 1 + len(pixels) * len(frames) // _SAMPLES]
     levels = frames.reshape(len(frames), -1).take(pixels, axis=1)
-    clipped = levels[levels >= ceiling]
+    clipped = levels[levels >= _AT_THE_TOP * ceiling]
     if not clipped.size or not 0 < (top := _AT_THE_TOP * median(clipped)) < np.inf:
         return 0.0
     gaps = top - _flanks(frames, pixels, levels >= top, top)
     slopes = np.diff(gaps, axis=0)
     falling = (slopes > 0).all(axis=0) & (gaps[-1] > _STEEP * top)
     count, grazing = np.count_nonzero(falling), np.count_nonzero(falling & (gaps[0] < _GRAZING * slopes.max(axis=0)))
-    if grazing <= _NEVER_SHARP * count + _BEYOND_CHANCE * np.sqrt(_NEVER_SHARP * (1 - _NEVER_SHARP) * count):
-        return 0.0
-    return _WIDEST_PX * (grazing / count - _SHARP) / (1 - _SHARP)
+    if _beyond_chance(grazing, count, _MOST_GRAZING):
+        return max(_WIDEST_PX * (grazing / count - _SHARP) / (1 - _SHARP), _NARROWEST_PX)
+    return _MOSAIC_PX if _beyond_chance(count - grazing, count, 1 - _FEWEST_GRAZING) else 0.0
+
+
+def _beyond_chance(hits: int, count: int, share: float) -> bool:
+    """Whether these are more than that `share`, by two standard errors. A false alarm only widens sigma at the rim."""
+    return bool(hits - 0.5 > share * count + 2 * np.sqrt(share * (1 - share) * count))
 
 
 def _flanks(frames: np.ndarray, pixels: np.ndarray, clipped: np.ndarray, top: float) -> np.ndarray:
@@ -66,7 +73,7 @@ def unsmeared(frames: np.ndarray, ceiling: float, width: float) -> np.ndarray:
     Levels that are spread evenly by ±h about one that lies g below the ceiling exceed it by `(h - g)² / 4h` on average.
     """
     reach = 2 * int(_REACH * width + 1) + 1
-    near = cv2.dilate((np.fmax.reduce(frames) >= ceiling).view(np.uint8), np.ones((reach, reach), np.uint8))
+    near = cv2.dilate((np.fmax.reduce(frames) >= _FLATTENED * ceiling).view(np.uint8), np.ones((reach, reach), np.uint8))
     left, top, wide, tall = cv2.boundingRect(near)
     window, restored = (slice(top, top + tall), slice(left, left + wide)), frames.copy()
     is_integer = np.issubdtype(frames.dtype, np.integer)
