@@ -27,6 +27,7 @@ _FEWEST_TO_SCREEN, _FEWEST_TO_MEASURE = 56, 450  # triplets, which each frame's 
 _MOST_ADJUSTED = 40  # frames; the rest are resected
 _NEARLY_EXPECTED = 0.25  # radians, within which a guess leads to the same fit as the equal or declared steps
 _SAME_STEPS = 0.1  # radians
+_MOSTLY_SOLVED = 0.8  # share of pixels with three good samples, below which half of the triplets lack a link
 _COST_OF_A_FAULT = 0.1  # in log-likelihood a triplet, so that of two fits that are alike the simpler wins
 
 
@@ -36,7 +37,7 @@ class Fit(NamedTuple):
     disorder: float  # how little contrast and phase follow from the neighbours', noise aside; about 1 for no fringes
     nulled: bool = False  # the view holds only a short arc of the fringe
     few_fringes: bool = False
-    rival_doubt: float = 0.0  # further radians, from other benches that so few fringes cannot exclude
+    rival_doubt: float = 0.0  # further radians, from other benches that so few fringes or good samples cannot exclude
 
 
 def screening_sample(sampler: Sampler, rails: Rails) -> Triplets:
@@ -86,10 +87,11 @@ def fit_bench(
     orders = np.flatnonzero(bench.harmonics.any(axis=1)).max(initial=-1) + 1
     bench = replace(bench, offsets=bench.offsets * unit + floor * (1 - bench.gains), harmonics=bench.harmonics[:orders])
     fit = Fit(bench, doubt, search.adjustment.disorder, is_nulled(search.adjustment), not sample.has_many_fringes)
-    if not fit.few_fringes or finer is not None:  # a coarse pattern only counts the turns of a finer one
+    is_clipped = np.mean(sample.usable.sum(axis=0) >= 3) < _MOSTLY_SOLVED
+    if not (fit.few_fringes or is_clipped) or finer is not None:  # a coarse pattern only counts a finer one's turns
         return fit
-    rivals = doubt_of_choice(search, declared is not None), doubt_of_sliding(search, doubt, fit.nulled)
-    return fit._replace(rival_doubt=float(np.hypot(*rivals)))
+    sliding = doubt_of_sliding(search, doubt, fit.nulled) if fit.few_fringes else 0.0
+    return fit._replace(rival_doubt=float(np.hypot(doubt_of_choice(search, declared is not None), sliding)))
 
 
 def _faultless(steps: np.ndarray, profile: np.ndarray) -> Bench:

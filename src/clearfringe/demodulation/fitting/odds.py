@@ -1,4 +1,4 @@
-"""The doubt in the choice of faults, which only a view with few fringes has.
+"""The doubt in the choice of faults, which only a view with few fringes has, or with few unclipped samples.
 
 There a fault can bend the phase and leave too little trace to earn its price, or pass for another. So each mix of the
 common faults is weighed by its odds, as in Bayesian model averaging. With chi-square lowered by `gain`, and the
