@@ -35,6 +35,7 @@ from clearfringe.results import Bench, Budget, CaptureError, Cause, Diagnosis, P
 from clearfringe.results.flags import blanked, flags_of_mask
 
 _UNLIT = 6  # times a sample's noise above black, within which a pixel has nothing to repair
+_GHOST = 0.5  # of the usual swing. Glare brightens the fringes, and what reaches the top with less is stray light
 _MOST_DROPPED = 6  # one frame in this many may be stray. With more, it is the model that is wrong
 _SINGULAR = 1e4  # noise gain of steps that hold fewer than three positions
 
@@ -79,7 +80,8 @@ def demodulate_steps(
 
     solver, smeared = PixelSolver(sampler.frames, fit.bench, noise.law, rails), Budget.of()
     bench, maps, flags, cells, excess, suspects, mended = _solve(solver, keep, noise, options.method)
-    if width := smear_width(sampler.frames, suspects, rails.ceiling):
+    fringed = suspects[maps.modulation.ravel()[suspects] > _GHOST * noise.swing]
+    if width := smear_width(sampler.frames, fringed, rails.ceiling):
         solver, first = replace(solver, frames=unsmeared(sampler.frames, rails.ceiling, width)), blanked(maps.wrapped, flags)
         bench, maps, flags, cells, excess, suspects, mended = _solve(solver, keep, noise, options.method)
         smeared = Budget.of(smear_error(first, blanked(maps.wrapped, flags)))

@@ -76,15 +76,16 @@ def unsmeared(frames: np.ndarray, ceiling: float, width: float) -> np.ndarray:
     near = cv2.dilate((np.fmax.reduce(frames) >= _FLATTENED * ceiling).view(np.uint8), np.ones((reach, reach), np.uint8))
     left, top, wide, tall = cv2.boundingRect(near)
     window, restored = (slice(top, top + tall), slice(left, left + wide)), frames.copy()
+    rows, columns = np.nonzero(near[window])
     is_integer = np.issubdtype(frames.dtype, np.integer)
     rail = np.ceil(ceiling) if is_integer else np.nextafter(f32(ceiling), f32(np.inf))
     for frame in restored[:, *window]:
-        known = np.isfinite(frame)
-        gap = np.where(known, np.maximum(f32(ceiling) - frame, 0), 0).astype(f32)
-        spread = f32(_SPREAD) * np.sqrt(np.maximum(blur(gap**2, width) - blur(gap, width) ** 2, 0))
-        doubtful = (gap > 0) & (gap < spread) & near[window].view(bool)
-        lost = _GENEROUS * (spread - gap)[doubtful] ** 2 / (4 * spread[doubtful])
-        frame[doubtful] = np.minimum(frame[doubtful] + (np.rint(lost) if is_integer else lost), rail)
+        gaps = np.fmax(np.subtract(ceiling, frame, dtype=f32), 0).clip(max=2 * ceiling)  # a missing sample is left as it is
+        gap, mean, square = (plane[rows, columns] for plane in (gaps, blur(gaps, width), blur(gaps**2, width)))
+        spread = _SPREAD * np.sqrt(np.maximum(square - mean**2, 0))
+        doubtful = (gap > 0) & (gap < spread)
+        lost, at = _GENEROUS * (spread - gap)[doubtful] ** 2 / (4 * spread[doubtful]), (rows[doubtful], columns[doubtful])
+        frame[at] = np.minimum(frame[at] + (np.rint(lost) if is_integer else lost), rail)
     return restored
 
 
