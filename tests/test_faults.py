@@ -247,6 +247,50 @@ def test_glare_is_known_where_processing_has_spread_the_clipped_samples(count, p
     assert np.mean((abs(error(result.wrapped, SCENE)) > 6 * result.sigma)[glare > 0.4]) < 0.01
 
 
+def beyond_five_sigma(found, phase, where=True):
+    """The share of the measured pixels there."""
+    gaps = abs(np.angle(np.exp(1j * (found.wrapped - phase))))
+    return np.mean((gaps > 5 * found.sigma)[found.valid & where])
+
+
+GLARE = 2.5 * np.exp(-((X - 60) ** 2 + (Y - 50) ** 2) / 500)
+SMEARS = {
+    "blurred": lambda frame: cv2.GaussianBlur(frame, (0, 0), 1),
+    "binned": lambda frame: cv2.resize(frame, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA),
+}
+
+
+@pytest.mark.parametrize("count", [3, 4])
+@pytest.mark.parametrize("smear", SMEARS)
+def test_sigma_covers_the_light_that_smeared_clipping_lost(smear, count):
+    light, smeared = SCENE.light(equal(count)) * (1 + GLARE), SMEARS[smear]
+    found = cf.demodulate(np.array([smeared(frame) for frame in record(light, 1)]), steps="equal")
+    truth, glare = least_squares([smeared(frame) for frame in light], equal(count)), smeared(GLARE) > 0.3
+    assert beyond_five_sigma(found, truth, glare) < 0.005 and found.valid[glare].mean() > 0.4
+
+
+def test_sharp_clipping_is_not_taken_for_smeared():
+    found = cf.demodulate(record(FOUR * (1 + GLARE)))
+    assert not any(term.shared for term in found.budget)
+
+
+def test_frames_that_were_each_scaled_clip_at_their_own_levels():
+    found = cf.demodulate(record(THREE * (1 + GLARE), 1) * per_frame(1, 0.93, 1.06), steps="equal")
+    assert found.diagnosis.saturation == pytest.approx(0.93 * 255)
+    assert beyond_five_sigma(found, SCENE.phase, GLARE > 0.3) < 0.01
+
+
+def test_sigma_covers_a_gamma_that_clipping_to_black_hides():
+    found = cf.demodulate(record(THREE**1.8).clip(min=27) - 27, steps="equal")
+    assert beyond_five_sigma(found, SCENE.phase) < 0.01
+
+
+def test_dark_print_that_clips_to_black_does_not_take_its_neighbours_background():
+    ink = X % 40 < 8
+    found = cf.demodulate(record(THREE * np.where(ink, 0.4, 1), 1).clip(min=33) - 33, steps="equal")
+    assert beyond_five_sigma(found, SCENE.phase, ink) < 0.02
+
+
 @pytest.mark.parametrize("light", [THREE, FOUR**0.45, 0.5 + 0.45 * np.tanh(8 * (FOUR - 0.46)), SIX * (1.2 - X / 400)])
 def test_a_crest_that_is_not_clipped_sets_no_ceiling(light):
     assert cf.demodulate(record(light)).diagnosis.saturation is None

@@ -9,13 +9,14 @@ import numpy as np
 import pytest
 import scipy.io
 import tifffile
-from optics import equal, error, part, record, rms
+from optics import equal, error, least_squares, part, record, rms
 from PIL import Image
 
 import clearfringe as cf
 from clearfringe.io.colour import demosaic
 from clearfringe.live.arrivals import Arrival
 from clearfringe.live.developing import Developer, Reading
+from clearfringe.numerics.trig import wrap
 
 FRAMES = record(part().light(equal(12)))[:, :40, :56]
 WIDE, LAST = FRAMES.astype(np.uint16) * 200, np.moveaxis(FRAMES, 0, -1)
@@ -278,6 +279,26 @@ def test_a_jpeg_keeps_its_colours_and_is_clipped_where_they_clip_alike(tmp_path)
         clipped = (colours >= 240).any(axis=0) & (name == "white")
         np.testing.assert_allclose(levels[~clipped], colours.mean(axis=0)[~clipped], 1e-6)
     assert (levels[(colours == 255).any(axis=0)] == 255).all()
+
+
+def test_sigma_covers_the_clipping_that_demosaicing_spread(tmp_path):
+    y, x = np.indices(part().phase.shape)
+    glare = 2.5 * np.exp(-((x - 60) ** 2 + (y - 50) ** 2) / 500)
+    light = part(period=11.3).light(equal(4)) * (1 + glare)
+    save_all(tmp_path, numbered(), np.uint8(np.rint(demosaic(record(light, 1), "RGGB"))))
+    found = cf.demodulate(cf.read_frames(tmp_path), steps="equal")
+    gaps = wrap(found.wrapped - least_squares(demosaic(light, "RGGB").mean(axis=-1), equal(4)))
+    assert np.mean((abs(gaps) > 5 * found.sigma)[found.valid & (glare > 0.3)]) < 0.002
+
+
+def test_sigma_covers_a_colour_that_clips_alone_in_a_jpeg(tmp_path):
+    red = np.hypot(*(np.indices(part().phase.shape) - 80)) < 35
+    for number, frame in enumerate(tinted(1 + 1.2 * red, 1, 0.9, steps=3)):
+        cv2.imwrite(tmp_path / f"{number}.jpg", frame[..., ::-1])
+    found, bare = (cf.demodulate(read(tmp_path), steps="equal") for read in (cf.read_capture, cf.read_frames))
+    gaps = abs(wrap(found.wrapped - part().phase))
+    assert np.mean((gaps > 5 * found.sigma)[red]) < 0.01 < np.mean((gaps > 5 * bare.sigma)[red])
+    np.testing.assert_array_equal(found.sigma[:, 130:], bare.sigma[:, 130:])
 
 
 def test_a_stated_saturation_holds_for_each_colour(tmp_path):

@@ -26,13 +26,14 @@ from clearfringe.demodulation.pixels.maps import Maps
 from clearfringe.demodulation.pixels.pca import textbook_pca
 from clearfringe.demodulation.pixels.rails import Rails, find_rails
 from clearfringe.demodulation.pixels.repair import find_suspects, outlier_misfit, repair
-from clearfringe.demodulation.pixels.smear import smear_error, smear_width, unsmeared
+from clearfringe.demodulation.pixels.smear import smear_width, unsmeared
 from clearfringe.demodulation.pixels.solver import PixelSolver
+from clearfringe.demodulation.rivals import disagreement
 from clearfringe.demodulation.validity.cells import Survey
 from clearfringe.numerics.arrays import as_levels, as_real, as_view
 from clearfringe.numerics.kernels import quiet_blas
 from clearfringe.results import Bench, Budget, CaptureError, Cause, Diagnosis, Phasor
-from clearfringe.results.flags import blanked, flags_of_mask
+from clearfringe.results.flags import flags_of_mask
 
 _UNLIT = 6  # times a sample's noise above black, within which a pixel has nothing to repair
 _GHOST = 0.5  # of the usual swing. Glare brightens the fringes, and what reaches the top with less is stray light
@@ -82,9 +83,10 @@ def demodulate_steps(
     bench, maps, flags, cells, excess, suspects, mended = _solve(solver, keep, noise, options.method)
     fringed = suspects[maps.modulation.ravel()[suspects] > _GHOST * noise.swing]
     if width := smear_width(sampler.frames, fringed, rails.ceiling):
-        solver, first = replace(solver, frames=unsmeared(sampler.frames, rails.ceiling, width)), blanked(maps.wrapped, flags)
+        first, dropped = maps.wrapped, flags
+        solver = replace(solver, frames=unsmeared(sampler.frames, rails.ceiling, width))
         bench, maps, flags, cells, excess, suspects, mended = _solve(solver, keep, noise, options.method)
-        smeared = Budget.of(smear_error(first, blanked(maps.wrapped, flags)))
+        smeared = disagreement(first, maps.wrapped, dropped | flags)
 
     speckled = noise.speckle > 1
     if speckled:

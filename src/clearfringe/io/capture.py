@@ -9,7 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from clearfringe.io.colour import CHANNELS, MOSAICS, ColourFrame, holds_steps, to_grey, without_false_colour
+from clearfringe.io.colour import (
+    CHANNELS,
+    MOSAICS,
+    ColourFrame,
+    best_mix,
+    holds_steps,
+    lone_clipping,
+    to_grey,
+    without_false_colour,
+)
 from clearfringe.io.descriptions import SEQUENCE_NAME, read_sequence
 from clearfringe.io.formats import blaming, open_file
 from clearfringe.io.listing import Source, list_files
@@ -50,7 +59,8 @@ def read_frames(source: Source, **choices: Any) -> np.ndarray:
 def read_capture(source: Source, *, sequence: Sequence | None = None, **choices: Any) -> Capture:
     """As `read_frames`, with the frames' names, their place on the sensor, and the sequence that was projected.
 
-    By default that is the sequence.toml beside the frames, unless only some of them are chosen.
+    By default that is the sequence.toml beside the frames, unless only some of them are chosen. Where one
+    colour of a JPEG or video clips alone, the capture also keeps what `measure` needs to count that in sigma.
 
     Examples:
         >>> capture = cf.read_capture("shots/1", region=(60, 20, 200, 100))
@@ -134,13 +144,15 @@ def _read(
                 "each colour as a frame of its own, in the order of the steps, or measure one alone with --channel.",
                 Cause.AMBIGUOUS_FILE,
             )
-        levels = to_grey(colours, channel, any(stack.lossy for _, stack, _ in chosen))
+        mix = best_mix(colours, channel, any(stack.lossy for _, stack, _ in chosen))
+        levels, lone = to_grey(colours, mix), lone_clipping(colours, mix)
     else:
-        levels = parts[0] if len(parts) == 1 else np.concatenate(parts)
+        levels, lone = parts[0] if len(parts) == 1 else np.concatenate(parts), None
     names = [f"{file}:{n + 1}" if stack.count > 1 else str(file) for file, stack, numbers in chosen for n in numbers]
     order = slice(None, None, -1 if (frames.step or 1) < 0 else 1)
     levels = np.ascontiguousarray(levels[order], levels.dtype.newbyteorder("="))
-    return Capture(levels, names[order], view, None, list(map(str, passed_over)), chosen[0][1].orientation)
+    lone = lone and lone._replace(without=np.ascontiguousarray(lone.without[order]))
+    return Capture(levels, names[order], view, None, list(map(str, passed_over)), chosen[0][1].orientation, None, lone)
 
 
 def _select(stacks: list[tuple[Path, Stack]], frames: slice) -> list[tuple[Path, Stack, range]]:

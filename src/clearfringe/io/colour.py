@@ -9,12 +9,14 @@ import numpy as np
 
 from clearfringe.demodulation.pixels.ceiling import FEWEST, below_the_smear, is_piled
 from clearfringe.numerics.kernels import side_by_side
+from clearfringe.results.capture import LoneClipping
 
 CHANNELS = ("red", "green", "blue")
 MOSAICS = ("RGGB", "BGGR", "GRBG", "GBRG")
 
 _GLANCE = 32  # rows between those that are looked at first
 _OPPOSED = -0.25  # halfway between unrelated colours and steps of 120°
+_LOWERED, _BLOCK = 0.9, 8  # of the ceiling, and pixels: how far compression lowers and spreads a clipped colour
 _CLIPS_MORE = 2  # times the samples of another colour. A white glint clips them all about alike.
 
 
@@ -92,9 +94,8 @@ def demosaic(frames: np.ndarray, pattern: str) -> np.ndarray:
     return colours
 
 
-def to_grey(frames: Sequence[ColourFrame], channel: str | None, lossy: bool) -> np.ndarray:
-    """A stack (N, H, W) of their named channel, or else of the mean of the best."""
-    mix = best_mix(frames, channel, lossy)
+def to_grey(frames: Sequence[ColourFrame], mix: Mix) -> np.ndarray:
+    """A stack (N, H, W) of this mix of their colours."""
     first, ceiling = frames[0].pixels, max(frame.ceiling for frame in frames)
     levels = np.empty((len(frames), *first.shape[:2]), np.float32 if len(mix.channels) > 1 else first.dtype)
 
@@ -103,6 +104,17 @@ def to_grey(frames: Sequence[ColourFrame], channel: str | None, lossy: bool) -> 
 
     side_by_side(*(partial(fill, number) for number in range(len(frames))))
     return levels
+
+
+def lone_clipping(frames: Sequence[ColourFrame], mix: Mix) -> LoneClipping | None:
+    """If the mix holds a colour whose clipping does not count."""
+    lone = [channel for channel in mix.channels if channel not in mix.clipping]
+    if not lone:
+        return None
+    highest = np.fmax.reduce([frame.pixels[..., channel] for frame in frames for channel in lone])
+    clipped = highest >= _LOWERED * max(frame.ceiling for frame in frames)
+    near = cv2.dilate(clipped.view(np.uint8), np.ones((_BLOCK + 1,) * 2, np.uint8)).view(bool)
+    return LoneClipping(to_grey(frames, Mix(mix.clipping, mix.clipping)), near)
 
 
 def best_mix(frames: Sequence[ColourFrame], named: str | None, lossy: bool) -> Mix:

@@ -1,11 +1,13 @@
 """What demodulation hands on, and the same from several exposures."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from clearfringe.demodulation import exposures
+from clearfringe.demodulation.rivals import disagreement
 from clearfringe.results import CaptureError, Cause, Coding, Finding, Phasor
 
 
@@ -20,6 +22,11 @@ class Phasors(NamedTuple):
     @property
     def finest(self) -> Phasor:
         return self.groups[self.coding.finest if self.coding else 0]
+
+    def doubted(self, rival: "Phasors", where: np.ndarray) -> "Phasors":
+        """With the finest phase's disagreement with a `rival` reading of the same frames, as an error."""
+        budget = self.finest.budget + disagreement(self.finest.wrapped, rival.finest.wrapped, ~where)
+        return self._replace(groups=[replace(one, budget=budget) if one is self.finest else one for one in self.groups])
 
 
 def fused_exposures(stacks: list[np.ndarray], demodulated: Callable[[np.ndarray], list[Phasors]]) -> list[Phasors]:

@@ -128,9 +128,16 @@ class Pipeline:
         require_frame_size(self.options.priors.frame_px, capture.view)
         self.progress("Demodulating")
         demodulated = partial(self._demodulated, codings=codings, view=capture.view)
-        if exposures == 1:
-            return demodulated(capture.frames)
-        return fused_exposures(np.split(capture.frames, exposures), demodulated)
+
+        def fused(frames: np.ndarray) -> list[Phasors]:
+            return demodulated(frames) if exposures == 1 else fused_exposures(np.split(frames, exposures), demodulated)
+
+        directions, lone = fused(capture.frames), capture.lone_clipping
+        if not lone or lone.without.shape != capture.frames.shape or len(capture.frames) == 1:
+            return directions
+        with located("the colours that do not clip"):
+            rivals = fused(lone.without)
+        return [one.doubted(rival, lone.near) for one, rival in zip(directions, rivals, strict=True)]
 
     def _demodulated(self, frames: np.ndarray, codings: list[Coding], view: View) -> list[Phasors]:
         patterns, options = self.options.patterns, self.options.demodulation.within(view)

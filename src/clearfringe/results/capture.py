@@ -65,6 +65,13 @@ class View(NamedTuple):
         return image[View.whole(image.shape).window_for(self, name)]
 
 
+class LoneClipping(NamedTuple):
+    """A colour that clips alone stays in the mean of lossy frames, where no level shows that it clipped."""
+
+    without: np.ndarray  # the frames from the other colours
+    near: np.ndarray  # (H, W), True where it may have spoilt a frame
+
+
 @dataclass(frozen=True)
 class Capture:
     frames: np.ndarray  # (N, H, W)
@@ -74,6 +81,7 @@ class Capture:
     passed_over: list[str] = field(default_factory=list)  # other pictures in the folder
     orientation: int | None = None  # the tag by which viewers turn the frames, as EXIF numbers it
     read_uncut: "Callable[[], Capture] | None" = None  # where a region was cut from its files
+    lone_clipping: LoneClipping | None = None
 
     def uncut(self) -> "Capture":
         """With all that its files show, unless these frames are no longer a cut from them."""

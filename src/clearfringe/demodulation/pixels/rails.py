@@ -69,9 +69,10 @@ def clipping_limits(bench: Bench, rails: Rails) -> Limits:
     return Limits(trough, crest, *reach_of(rails, bench), f32(rails.floor), f32(rails.ceiling), slack)
 
 
-def clipped_samples(frames: np.ndarray, points: np.ndarray, rails: Rails, share: float = _A_LINE) -> np.ndarray:
+def clipped_samples(frames: np.ndarray, points: np.ndarray, rails: Rails, share: float | None = None) -> np.ndarray:
     """Which samples (N, M) at these points lie at a rail with a `share` of their 3 × 3 pixels, as noise seldom does.
 
-    At the floor it takes most of them, since the noise of every shadow reaches black.
+    By default that is a line at the ceiling, and most of them at the floor, which every shadow's noise reaches.
     """
-    return _repair.clipped_with_neighbours(frames, np.ascontiguousarray(points), *rails, (_MOST, share))
+    shares = (_MOST, _A_LINE) if share is None else (share, share)
+    return _repair.clipped_with_neighbours(frames, np.ascontiguousarray(points), *rails, shares)

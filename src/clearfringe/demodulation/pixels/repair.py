@@ -43,7 +43,7 @@ def outlier_misfit(spare: np.ndarray | int) -> np.ndarray:
 
 
 def find_suspects(solver: PixelSolver, maps: Maps, flags: np.ndarray, dark: float) -> np.ndarray:
-    """Flat indices of the pixels that misfit or may be clipped, but for those that never rise `dark` above the floor."""
+    """Flat indices of the pixels that misfit or may be clipped, unless they never rise `dark` above the floor."""
     limit = f32(outlier_misfit(len(solver.frames) - 3))
     suspect = np.empty(flags.shape, bool)
     in_bands(_repair.mark_suspects, flags.shape, maps, flags, limit, f32(solver.rails.floor + dark), suspect)
@@ -119,9 +119,9 @@ class _Patients:
         self.under = low & among_clipped & ((surprise < -_CLIPPED) | untestable)
         self.used = self.good | (self.present & ~self.over & ~self.under & (abs(surprise) < _OUTLIER - 1))
         # A loan that puts a clipped sample well within the rails is wrong, as a bright neighbour's is for dark print.
-        denied = among_clipped & ~self.over & ~self.under & ~self.used & (self.used.sum(axis=0) < 3)
-        self.contradicted = (high & denied).any(axis=0) | self._has_a_dimmer_reading(found, high, loan)
-        self.darker_than_lent = (low & denied).any(axis=0)
+        denied = ~self.over & ~self.under & ~self.used & (self.used.sum(axis=0) < 3)
+        self.contradicted = (high & among_clipped & denied).any(axis=0) | self._has_a_dimmer_reading(found, high, loan)
+        self.darker_than_lent = (low & no_impulse & denied).any(axis=0)
         self.first_misfit = found.maps.misfit / excess
 
     def _prior(self, loan: Loan, overexposed: np.ndarray) -> np.ndarray:
@@ -175,7 +175,8 @@ class _Patients:
         _, _, contrast, credit = self.prior
         surplus = found.maps.modulation - contrast * found.maps.background
         determined &= (spare >= 0) | (credit * surplus**2 < self.variance)  # else no background gives that contrast
-        solved = determined & (spare >= -1) & ~glare & ~self.contradicted & ~self.darker_than_lent
+        unlit = (self.good.sum(axis=0) < 2) & self.under.any(axis=0)  # one lit sample gives only a sector
+        solved = determined & (spare >= -1) & ~glare & ~unlit & ~self.contradicted & ~self.darker_than_lent
 
         # With too few samples to tell which are wrong, the misfit goes into the pixel's error bar.
         misfit = found.maps.misfit / self.excess
@@ -183,8 +184,9 @@ class _Patients:
         found.maps.noise[:] *= np.sqrt(np.where(unsettled, np.maximum(misfit, self.first_misfit), 1))
         maps.store(self.pixels[solved], Maps(*(plane[solved] for plane in found.maps)))
 
-        missing, unlit = ~self.present.all(axis=0), self.good.sum(axis=0) < 2  # one lit sample gives only a sector
-        reason = np.select([clipped, missing, unlit], [Flag.SATURATED, Flag.MISSING, Flag.NO_FRINGES], 0)
+        reason = np.select(
+            [clipped, ~self.present.all(axis=0), unlit], [Flag.SATURATED, Flag.MISSING, Flag.NO_FRINGES], 0
+        )
         flags.ravel()[self.pixels[~solved]] = reason[~solved]
         # A pixel that is merely too dark keeps its first solution, as a rough one, and is judged with its neighbours.
         dark = self.pixels[~solved & (reason == 0)]

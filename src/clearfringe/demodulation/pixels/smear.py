@@ -8,10 +8,8 @@ import cv2
 import numpy as np
 from numpy import float32 as f32
 
-from clearfringe.numerics.cells import CELL, blur
+from clearfringe.numerics.cells import blur
 from clearfringe.numerics.ranks import median
-from clearfringe.numerics.trig import wrap
-from clearfringe.results import ErrorTerm, Source
 
 _SAMPLES, _CLIPPED_SAMPLES = 60_000, 1500  # that are looked at
 _AT_THE_TOP = 1 - 0.5 / 255  # of the clipped level, as rounding to 8 bits would have it
@@ -72,24 +70,19 @@ def unsmeared(frames: np.ndarray, ceiling: float, width: float) -> np.ndarray:
 
     Levels that are spread evenly by ±h about one that lies g below the ceiling exceed it by `(h - g)² / 4h` on average.
     """
-    reach = 2 * int(_REACH * width + 1) + 1
-    near = cv2.dilate((np.fmax.reduce(frames) >= _FLATTENED * ceiling).view(np.uint8), np.ones((reach, reach), np.uint8))
+    square = np.ones((2 * int(_REACH * width + 1) + 1,) * 2, np.uint8)
+    near = cv2.dilate((np.fmax.reduce(frames) >= _FLATTENED * ceiling).view(np.uint8), square)
     left, top, wide, tall = cv2.boundingRect(near)
     window, restored = (slice(top, top + tall), slice(left, left + wide)), frames.copy()
     rows, columns = np.nonzero(near[window])
     is_integer = np.issubdtype(frames.dtype, np.integer)
     rail = np.ceil(ceiling) if is_integer else np.nextafter(f32(ceiling), f32(np.inf))
     for frame in restored[:, *window]:
-        gaps = np.fmax(np.subtract(ceiling, frame, dtype=f32), 0).clip(max=2 * ceiling)  # a missing sample is left as it is
-        gap, mean, square = (plane[rows, columns] for plane in (gaps, blur(gaps, width), blur(gaps**2, width)))
-        spread = _SPREAD * np.sqrt(np.maximum(square - mean**2, 0))
+        gaps = np.fmax(np.subtract(1, frame / f32(ceiling), dtype=f32), 0).clip(max=2)  # finite, whatever is missing
+        gap, mean, power = (plane[rows, columns] for plane in (gaps, blur(gaps, width), blur(gaps**2, width)))
+        spread = _SPREAD * np.sqrt(np.maximum(power - mean**2, 0))
         doubtful = (gap > 0) & (gap < spread)
-        lost, at = _GENEROUS * (spread - gap)[doubtful] ** 2 / (4 * spread[doubtful]), (rows[doubtful], columns[doubtful])
+        lost = _GENEROUS * ceiling * (spread - gap)[doubtful] ** 2 / (4 * spread[doubtful])
+        at = rows[doubtful], columns[doubtful]
         frame[at] = np.minimum(frame[at] + (np.rint(lost) if is_integer else lost), rail)
     return restored
-
-
-def smear_error(first: np.ndarray, second: np.ndarray) -> ErrorTerm:
-    """From the two solutions' phases. They may agree by chance in one pixel, so its neighbours count too."""
-    squares = np.nan_to_num(wrap(first - second)) ** 2
-    return ErrorTerm(Source.MISFIT, np.sqrt(np.maximum(squares, blur(squares, 1))), CELL, shared=True)
