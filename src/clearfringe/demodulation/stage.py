@@ -26,7 +26,7 @@ from clearfringe.demodulation.pixels.maps import Maps
 from clearfringe.demodulation.pixels.pca import textbook_pca
 from clearfringe.demodulation.pixels.rails import Rails, find_rails
 from clearfringe.demodulation.pixels.repair import find_suspects, outlier_misfit, repair
-from clearfringe.demodulation.pixels.smear import smear_width, unsmeared
+from clearfringe.demodulation.pixels.smear import in_glare, smear_width, unsmeared
 from clearfringe.demodulation.pixels.solver import PixelSolver
 from clearfringe.demodulation.rivals import disagreement
 from clearfringe.demodulation.validity.cells import Survey
@@ -36,7 +36,6 @@ from clearfringe.results import Bench, Budget, CaptureError, Cause, Diagnosis, P
 from clearfringe.results.flags import flags_of_mask
 
 _UNLIT = 6  # times a sample's noise above black, within which a pixel has nothing to repair
-_GHOST = 0.5  # of the usual swing. Glare brightens the fringes, and what reaches the top with less is stray light
 _MOST_DROPPED = 6  # one frame in this many may be stray. With more, it is the model that is wrong
 _SINGULAR = 1e4  # noise gain of steps that hold fewer than three positions
 
@@ -81,8 +80,7 @@ def demodulate_steps(
 
     solver, smeared = PixelSolver(sampler.frames, fit.bench, noise.law, rails), Budget.of()
     bench, maps, flags, cells, excess, suspects, mended = _solve(solver, keep, noise, options.method)
-    fringed = suspects[maps.modulation.ravel()[suspects] > _GHOST * noise.swing]
-    if width := smear_width(sampler.frames, fringed, rails.ceiling):
+    if width := smear_width(sampler.frames, in_glare(solver, suspects, maps, noise.swing), rails.ceiling):
         first, dropped = maps.wrapped, flags
         solver = replace(solver, frames=unsmeared(sampler.frames, rails.ceiling, width))
         bench, maps, flags, cells, excess, suspects, mended = _solve(solver, keep, noise, options.method)

@@ -44,7 +44,7 @@ def _lowest_pile(levels: np.ndarray) -> float:
 
     def is_clipped(frame: np.ndarray, top: float) -> bool:
         piled = frame == top
-        count = np.count_nonzero(piled)
+        count = int(np.count_nonzero(piled))
         if not FEWEST < count < len(frame) or not is_piled(count, _count_of_next(frame, top)):
             return False
         others = levels[:, np.flatnonzero(piled)[:: 1 + count // 200]]

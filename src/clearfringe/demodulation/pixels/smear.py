@@ -8,9 +8,14 @@ import cv2
 import numpy as np
 from numpy import float32 as f32
 
+from clearfringe.demodulation.pixels.maps import Maps
+from clearfringe.demodulation.pixels.rails import clipping_limits
+from clearfringe.demodulation.pixels.solver import PixelSolver
 from clearfringe.numerics.cells import blur
 from clearfringe.numerics.ranks import median
 
+_GHOST = 0.5  # of the usual swing. Glare brightens the fringes, and what reaches the top with less is stray light
+_PASSING = 0.03  # of the modulation, which is more than rounding and a quiet camera's noise
 _SAMPLES, _CLIPPED_SAMPLES = 60_000, 1500  # that are looked at
 _AT_THE_TOP = 1 - 0.5 / 255  # of the clipped level, as rounding to 8 bits would have it
 _STEEP = 1 / 16  # of that level, by which a flank must fall within three pixels for noise not to shape it
@@ -23,6 +28,14 @@ _REACH = 4  # widths
 _SPREAD = 2.0  # standard deviations of the levels nearby, to which those in one sample reach either way
 _GENEROUS = 2.4  # for clipping has flattened that spread too
 _WAYS = np.array([[0, 0, 1, -1], [1, -1, 0, 0]])
+
+
+def in_glare(solver: PixelSolver, suspects: np.ndarray, maps: Maps, swing: float) -> np.ndarray:
+    """Those of these flat indices whose fringes pass the ceiling. A crest that only touches it grazes it too."""
+    background, modulation = maps.background.ravel()[suspects], maps.modulation.ravel()[suspects]
+    limits = clipping_limits(solver.bench, solver.rails)
+    passes = background + limits.crest * modulation > limits.most_light + _PASSING * modulation
+    return suspects[passes & (modulation > _GHOST * swing)]
 
 
 def smear_width(frames: np.ndarray, pixels: np.ndarray, ceiling: float) -> float:
@@ -40,7 +53,7 @@ def smear_width(frames: np.ndarray, pixels: np.ndarray, ceiling: float) -> float
     gaps = top - _flanks(frames, pixels, levels >= top, top)
     slopes = np.diff(gaps, axis=0)
     falling = (slopes > 0).all(axis=0) & (gaps[-1] > _STEEP * top)
-    count, grazing = np.count_nonzero(falling), np.count_nonzero(falling & (gaps[0] < _GRAZING * slopes.max(axis=0)))
+    count, grazing = int(falling.sum()), int(np.sum(falling & (gaps[0] < _GRAZING * slopes.max(axis=0))))
     if _beyond_chance(grazing, count, _MOST_GRAZING):
         return max(_WIDEST_PX * (grazing / count - _SHARP) / (1 - _SHARP), _NARROWEST_PX)
     return _MOSAIC_PX if _beyond_chance(count - grazing, count, 1 - _FEWEST_GRAZING) else 0.0
