@@ -31,7 +31,8 @@ _WAYS = np.array([[0, 0, 1, -1], [1, -1, 0, 0]])
 
 
 def in_glare(solver: PixelSolver, suspects: np.ndarray, maps: Maps, swing: float) -> np.ndarray:
-    """Those of these flat indices whose fringes pass the ceiling. A crest that only touches it grazes it too."""
+    """A sample of these flat indices whose fringes pass the ceiling. A crest that only touches it grazes it too."""
+    suspects = suspects[:: 1 + len(suspects) * len(solver.frames) // _SAMPLES]
     background, modulation = maps.background.ravel()[suspects], maps.modulation.ravel()[suspects]
     limits = clipping_limits(solver.bench, solver.rails)
     passes = background + limits.crest * modulation > limits.most_light + _PASSING * modulation
@@ -45,7 +46,6 @@ def smear_width(frames: np.ndarray, pixels: np.ndarray, ceiling: float) -> float
     smeared flank grazes the ceiling, with a first sample close under it. A mean of colours jumps there, since it is
     read as clipped once one of them is, and a camera's colours are interpolated from their neighbours.
     """
-    pixels = pixels[:: 1 + len(pixels) * len(frames) // _SAMPLES]
     levels = frames.reshape(len(frames), -1).take(pixels, axis=1)
     clipped = levels[levels >= _AT_THE_TOP * ceiling]
     if not clipped.size or not 0 < (top := _AT_THE_TOP * median(clipped)) < np.inf:
