@@ -42,22 +42,25 @@ def outlier_misfit(spare: np.ndarray | int) -> np.ndarray:
     return _OUTLIER**2 - 3 + np.maximum(spare, 0) + np.sqrt(2 * np.maximum(spare, 0))
 
 
-def repair(solver: PixelSolver, maps: Maps, flags: np.ndarray, excess: np.ndarray, dark: float) -> Counter[str]:
-    """Mend the pixels that misfit by more than their cell's `excess` variance explains, or may be clipped.
-
-    Pixels that never rise `dark` above the floor are left alone. Flags those that are past mending, and counts the
-    samples left out by their kind.
-    """
+def find_suspects(solver: PixelSolver, maps: Maps, flags: np.ndarray, dark: float) -> np.ndarray:
+    """Flat indices of the pixels that misfit or may be clipped, unless they never rise `dark` above the floor."""
     limit = f32(outlier_misfit(len(solver.frames) - 3))
     suspect = np.empty(flags.shape, bool)
     in_bands(_repair.mark_suspects, flags.shape, maps, flags, limit, f32(solver.rails.floor + dark), suspect)
-    pixels = np.flatnonzero(suspect)
+    return np.flatnonzero(suspect)
+
+
+def repair(solver: PixelSolver, pixels: np.ndarray, maps: Maps, flags: np.ndarray, excess: np.ndarray) -> Counter[str]:
+    """Mend the suspect `pixels` that misfit by more than their cell's `excess` variance explains, or may be clipped.
+
+    Flags those that are past mending, and counts the samples left out by their kind.
+    """
     if len(solver.frames) == 3:  # they cannot misfit, so only a sample that is at a rail or missing can be mended
         pixels = pixels[solver.good_samples(pixels) < 3]
     y, x = np.divmod(pixels, flags.shape[1])
     misfit, excess = maps.misfit[y, x], excess[y // CELL, x // CELL]
     crowded, excess = excess > _CROWDED, np.minimum(excess, _MOST_EXCUSED)
-    spared = misfit < limit * excess
+    spared = misfit < f32(outlier_misfit(len(solver.frames) - 3)) * excess
     crowded &= ~spared
     crowded[crowded] = solver.good_samples(pixels[crowded]) == len(solver.frames)
     if crowded.any() and not _lone_samples_are_to_blame(solver, pixels[crowded]):
@@ -115,8 +118,10 @@ class _Patients:
         self.over = high & ((among_clipped & ((surprise > _CLIPPED) | vague | untestable)) | blinded)
         self.under = low & among_clipped & ((surprise < -_CLIPPED) | untestable)
         self.used = self.good | (self.present & ~self.over & ~self.under & (abs(surprise) < _OUTLIER - 1))
-        self.contradicted = (high & among_clipped & ~self.over & ~self.used).any(axis=0) & (self.used.sum(axis=0) < 3)
-        self.contradicted |= self._has_a_dimmer_reading(found, high, loan)
+        # A loan that puts a clipped sample well within the rails is wrong, as a bright neighbour's is for dark print.
+        denied = ~self.over & ~self.under & ~self.used & (self.used.sum(axis=0) < 3)
+        self.contradicted = (high & among_clipped & denied).any(axis=0) | self._has_a_dimmer_reading(found, high, loan)
+        self.darker_than_lent = (low & no_impulse & denied).any(axis=0)
         self.first_misfit = found.maps.misfit / excess
 
     def _prior(self, loan: Loan, overexposed: np.ndarray) -> np.ndarray:
@@ -170,7 +175,9 @@ class _Patients:
         _, _, contrast, credit = self.prior
         surplus = found.maps.modulation - contrast * found.maps.background
         determined &= (spare >= 0) | (credit * surplus**2 < self.variance)  # else no background gives that contrast
-        solved = determined & (spare >= -1) & ~glare & ~self.contradicted & self._explains_clipping(found)
+        unlit = (self.good.sum(axis=0) < 2) & self.under.any(axis=0)  # one lit sample gives only a sector
+        solved = determined & (spare >= -1) & ~glare & ~unlit & ~self.contradicted & ~self.darker_than_lent
+        solved &= self._explains_clipping(found)
 
         # With too few samples to tell which are wrong, the misfit goes into the pixel's error bar.
         misfit = found.maps.misfit / self.excess
@@ -178,7 +185,9 @@ class _Patients:
         found.maps.noise[:] *= np.sqrt(np.where(unsettled, np.maximum(misfit, self.first_misfit), 1))
         maps.store(self.pixels[solved], Maps(*(plane[solved] for plane in found.maps)))
 
-        reason = np.select([clipped, ~self.present.all(axis=0)], [Flag.SATURATED, Flag.MISSING], 0)
+        reason = np.select(
+            [clipped, ~self.present.all(axis=0), unlit], [Flag.SATURATED, Flag.MISSING, Flag.NO_FRINGES], 0
+        )
         flags.ravel()[self.pixels[~solved]] = reason[~solved]
         # A pixel that is merely too dark keeps its first solution, as a rough one, and is judged with its neighbours.
         dark = self.pixels[~solved & (reason == 0)]
