@@ -42,7 +42,7 @@ def read_frames(source: Source, **choices: Any) -> np.ndarray:
         region: (x, y, width, height) in pixels.
         dataset: The name, or a pattern of names, of the array inside a container, or a hyperstack's channel.
         frame_axis: "first" or "last", where an array's shape leaves it open.
-        channel: "red", "green" or "blue". By default, the mean of those that carry the fringes.
+        channel: "red", "green" or "blue". By default, the mean of those that carry the fringes, or a JPEG's luma.
         bayer: The mosaic of raw colour frames, such as "RGGB".
         saturation: The level at which a colour clips, if the histogram does not show it. Give it to `measure` too.
 

@@ -23,6 +23,7 @@ _CLIPS_MORE = 2  # times the samples of another colour. A white glint clips them
 class Mix(NamedTuple):
     channels: list[int]  # of which the mean is taken
     clipping: list[int]  # those of them whose clipping clips it
+    luma: bool = False  # whether the mean is weighted as compression weights it
 
 
 class ColourFrame(NamedTuple):
@@ -53,7 +54,7 @@ class ColourFrame(NamedTuple):
 
         A frame whose levels pile up below another frame's is merely even, like a black one.
         """
-        levels = mean_of_channels(self.pixels, mix.channels)
+        levels = _luma(self.pixels) if mix.luma else mean_of_channels(self.pixels, mix.channels)
         if self.clipped is None or self.ceiling < ceiling or not (self.interpolated or len(mix.channels) > 1):
             return levels
         clipped = np.logical_or.reduce([self.clipped[..., channel] for channel in mix.clipping])
@@ -121,16 +122,29 @@ def best_mix(frames: Sequence[ColourFrame], named: str | None, lossy: bool) -> M
     """The channels in which the fringes are strong, without any that clips far more than another of them.
 
     That one is left out of the whole view, where a change of colours would make edges in the brightness and the noise.
-    `lossy` compression spreads its clipping into the others, and their mean is then the least spoilt. That lies far
-    below the ceiling, which a fit would bend to reach, so it does not count as clipped.
+
+    `lossy` compression keeps the luma far better than any one colour, so that is taken unless a colour clips alone.
+    Its clipping has then spread into the others, and their mean is the least spoilt. That lies far below the ceiling,
+    which a fit would bend to reach, so it does not count as clipped.
     """
     if named:
         return Mix([CHANNELS.index(named)], [CHANNELS.index(named)])
+    ceiling, every = max(frame.ceiling for frame in frames), [0, 1, 2]
+    clipped = np.sum([frame.counts for frame in frames if not frame.ceiling < ceiling], axis=0)
+
+    def least_clipped(among: list[int]) -> list[int]:
+        return [n for n in among if clipped[n] <= _CLIPS_MORE * clipped[among].min() + FEWEST * len(frames)]
+
+    if lossy and least_clipped(every) == every:
+        return Mix(every, every, luma=True)
     sample = np.concatenate([_sparse(frame.pixels[None]) for frame in frames])
-    strong, ceiling = swinging([sample[..., n] for n in range(3)]), max(frame.ceiling for frame in frames)
-    clipped = np.sum([frame.counts for frame in frames if not frame.ceiling < ceiling], axis=0)[strong]
-    least_clipped = strong[clipped <= _CLIPS_MORE * clipped.min() + FEWEST * len(frames)].tolist()
-    return Mix(strong.tolist() if lossy else least_clipped, least_clipped)
+    strong = swinging([sample[..., n] for n in every]).tolist()
+    return Mix(strong if lossy else least_clipped(strong), least_clipped(strong))
+
+
+def _luma(pixels: np.ndarray) -> np.ndarray:
+    """0.299 red + 0.587 green + 0.114 blue, as JPEG stores it. Video's weights may differ a little."""
+    return cv2.cvtColor(pixels.astype(np.float32), cv2.COLOR_RGB2GRAY)
 
 
 def mean_of_channels(pixels: np.ndarray, channels: list[int]) -> np.ndarray:
