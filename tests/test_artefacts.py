@@ -94,6 +94,13 @@ def test_the_pattern_of_jpeg_is_found_in_cropped_arrays_and_removed(count):
     assert rms(error(result.wrapped, scene) / result.sigma) == pytest.approx(1, abs=0.2)
 
 
+def test_sigma_covers_the_chequer_that_jpeg_leaves_in_dense_slanting_fringes():
+    scene = replace(part(), phase=0.4 * X + 0.7 * Y)
+    frames = Camera(read_noise=0.005, jpeg_quality=70).record(scene.light(equal(12)), np.random.default_rng(0))
+    result = cf.measure(frames)
+    assert 0.4 < rms(error(result.wrapped, scene) / result.sigma) < 2
+
+
 @pytest.mark.parametrize("spot", [0.7, 1.3])
 def test_the_spot_of_the_lens_is_measured_and_its_term_lies_on_the_edges(spot):
     ink = np.where(texture(7) > 0, 0.3, 1)

@@ -24,6 +24,7 @@ _WINDOW = Window((3, 3), margin=2.5)  # the pattern follows the slope, which cha
 _SAMPLED_LINES = 30
 _GLANCE = 192  # rows
 _SIGNIFICANT = 40.0  # chi-square with 7 degrees of freedom, which chance gives once in a million
+_LEFT = f32(0.5)  # of what is removed: the median over random scenes. Products of the two profiles stay
 _NOTABLE = 0.08  # of the contrast's noise: a fainter pattern is below what denoising leaves
 
 
@@ -42,6 +43,7 @@ _FROM_SLOPES = _as_planes(_WAVES / (_WAVES[:, 1:2].conj() - 1))
 class Blocks(NamedTuple):
     wrapped: np.ndarray  # without the pattern
     size: float  # its RMS in radians
+    left: np.ndarray  # the RMS of what stays in each block
 
 
 def remove_blocks(phasor: Phasor) -> Blocks | None:
@@ -53,8 +55,8 @@ def remove_blocks(phasor: Phasor) -> Blocks | None:
     patterns = np.array(np.broadcast_arrays(*(f32(0) if one is None else one for one in (down, across))))
     flatter = empty_map(phasor.wrapped.shape)
     in_bands(_blocks.subtract, flatter.shape, phasor.wrapped, patterns, flatter)
-    power = 2 * float(np.mean(np.square(patterns)))
-    return Blocks(flatter, power**0.5) if power else None
+    power = 2 * np.mean(np.square(patterns), axis=(0, 1))
+    return Blocks(flatter, float(power.mean()) ** 0.5, _LEFT * np.sqrt(power)) if power.any() else None
 
 
 def shows_blocks(phasor: Phasor) -> bool:

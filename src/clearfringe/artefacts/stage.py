@@ -20,6 +20,7 @@ from clearfringe.results import Artefacts, Budget, ErrorTerm, Phasor, Source
 from clearfringe.results.budget import Size, correlation_length
 
 _SMALLEST_SIDE = 32  # pixels: a smaller view has too few cells to tell an artefact from chance
+_BLOCKS_PX = 2.0  # over which the rest of JPEG's pattern is alike: half of its usual period
 _EXPLAINED = 2.0  # a wrong step or gain leaves about as much residual as ripple, and seldom twice that
 
 
@@ -87,7 +88,10 @@ def _with_less_misfit(phasor: Phasor, explained: np.ndarray) -> Phasor:
 
 def _without_blocks(phasor: Phasor) -> Phasor:
     blocks = remove_blocks(phasor)
-    return _corrected(phasor, blocks.wrapped, blocks=blocks.size) if blocks else phasor
+    if not blocks:
+        return phasor
+    left = ErrorTerm(Source.ARTEFACTS, _on_pixels(blocks.left, phasor), _BLOCKS_PX, shared=True)
+    return _corrected(phasor, blocks.wrapped, left, blocks=blocks.size)
 
 
 def _without_mottle(phasor: Phasor) -> Phasor:
