@@ -2,9 +2,10 @@
 
 import tracemalloc
 
+import cv2
 import numpy as np
 import pytest
-from optics import SHAPE, X, Y, equal, error, mirror, part, record, rms
+from optics import SHAPE, X, Y, equal, error, least_squares, mirror, part, record, rms
 
 import clearfringe as cf
 from clearfringe.simulation import Camera, Scene
@@ -36,6 +37,15 @@ def test_three_unknown_steps_under_a_nulled_fringe_are_refused():
 def test_full_contrast_through_a_photo_cameras_tone_curve_is_no_square_wave(steps):
     scene = Scene(part().phase, np.full(SHAPE, 0.5), np.full(SHAPE, 0.5))
     assert rms(error(cf.demodulate(record(0.8 * scene.light(steps) ** (1 / 2.4), 1)).wrapped, scene)) < 0.03
+
+
+def test_soft_stripes_on_a_rough_part_are_no_worse_than_by_the_textbook():
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        scene = part(3 * cv2.GaussianBlur(rng.standard_normal(SHAPE), (0, 0), 2.5))
+        frames = record(scene.light(equal(5), harmonics=[[0, 0], [-0.08, 0]]), 1.5, seed)
+        found, textbook = cf.demodulate(frames, steps="equal"), rms(error(least_squares(frames, equal(5)), scene))
+        assert rms(error(found.wrapped, scene)) < 1.02 * textbook and found.rms_sigma < 1.2 * textbook
 
 
 def test_uneven_steps_are_refused_where_most_samples_are_clipped_to_black():

@@ -15,6 +15,7 @@ from clearfringe.demodulation.fitting.odds import doubt_of_choice, doubt_of_slid
 from clearfringe.demodulation.fitting.resection import resect
 from clearfringe.demodulation.fitting.sampling import Sampler, Triplets
 from clearfringe.demodulation.fitting.search import Search
+from clearfringe.demodulation.fitting.sharpness import refit_if_sharp
 from clearfringe.demodulation.fitting.steps import aligned, direction, equal_steps, from_zero, guess_steps
 from clearfringe.demodulation.pixels.rails import Rails
 from clearfringe.demodulation.pixels.solver import is_nearly_linear
@@ -70,12 +71,13 @@ def fit_bench(
     else:
         search = _best_search(sample.of_frames(anchors), expected, profile)
         # Faint harmonics that the small sample can show at all, it has measured well enough.
-        if not (all(fault[0].shared for fault in search.faults) and is_nearly_linear(search.adjustment.bench, 1)):
+        if all(fault[0].shared for fault in search.faults) and is_nearly_linear(search.adjustment.bench, 1):
+            doubt = search.doubt(steps_known=declared is not None)
+        else:
             sample = scaled(sampler.triplets(max(5 * count, _FEWEST_TO_MEASURE), rails))
             search.adjustment = Adjustment(sample.of_frames(anchors), search.adjustment.bench)
             search.select_faults()
-            search.heed_cusp()
-        doubt = search.doubt(steps_known=declared is not None)
+            doubt = refit_if_sharp(search, steps_known=declared is not None)
 
     bench = search.adjustment.bench
     if frames > len(anchors):
