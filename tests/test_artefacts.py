@@ -239,3 +239,17 @@ def test_two_sets_of_a_real_captures_frames_agree_within_sigma(count, real_data)
     gap = error(first.wrapped, Scene(second.wrapped, 0, 0))
     assert rms(gap) < 0.015
     assert 0.2 < rms(gap / np.hypot(first.sigma, second.sigma)) < 1.2  # the errors that both share cancel
+
+
+@pytest.mark.parametrize(("count", "swing", "period"), [(4, 3, 25), (6, 8, 90), (12, 4, 11)])
+def test_the_ripple_of_rounding_counts_only_where_noise_does_not_dither_it(count, swing, period):
+    scene = part(reflectance=swing / 0.32 / 255 * (1 + X / 2000), period=period)
+    quiet, dithered = (cf.measure(record(scene.light(equal(count)), noise), steps="equal") for noise in (0.08, 0.4))
+    assert 0.4 < rms(error(quiet.wrapped, scene)) / rms(quiet.sigma) < 1.3
+    assert not dithered.phasor.budget.size_of(Source.ROUNDING)
+
+
+def test_rounding_is_the_least_noise_even_where_it_leaves_no_residual():
+    scene = Scene(part().phase, np.full(SHAPE, 7 / 255), np.full(SHAPE, 3 / 255))  # opposite frames round oppositely
+    found = cf.demodulate(record(scene.light(equal(4)), 0).astype(np.uint16) * 16, steps="equal")
+    assert found.diagnosis.quantum == 16 and found.diagnosis.noise > 0.99 * 16 / np.sqrt(12)

@@ -13,6 +13,7 @@ from clearfringe.artefacts.coherent import COHERENT_PX, remove_mottle
 from clearfringe.artefacts.grid import Grid, fringe_grid
 from clearfringe.artefacts.print_edges import flatten_print
 from clearfringe.artefacts.ripple import remove_ripple
+from clearfringe.artefacts.rounding import rounding_ripple
 from clearfringe.numerics.kernels import in_bands
 from clearfringe.numerics.memory import empty_map
 from clearfringe.numerics.ranks import median
@@ -49,6 +50,8 @@ def remove_artefacts(raw: Phasor, laser: bool = False) -> Phasor:
     else:  # these two leave the contrast alone
         phasor = _without_print(start)
         phasor = _without_mottle(phasor) if laser else phasor
+    if (rounding := rounding_ripple(phasor)).terms:
+        phasor = _corrected(phasor, phasor.wrapped, *rounding)
     return raw if phasor is start else replace(phasor, modulation=raw.modulation, background=raw.background)
 
 

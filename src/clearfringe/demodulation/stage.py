@@ -86,6 +86,7 @@ def demodulate_steps(
         steps_from=_origin(bench.steps, None if declared is None else declared[used]),
         noise=noise.typical,
         noise_correlation=noise.correlation,
+        quantum=noise.quantum,
         persistent_share=noise.persistent_share,
         streaked_share=noise.streaked_share,
         speckled=speckled,

@@ -18,6 +18,7 @@ _SOURCES = {
     Source.ARTEFACTS: "Ripple and stray light",
     Source.RIPPLE: "Ripple hidden by relief",
     Source.MOVEMENT: "Local movement",
+    Source.ROUNDING: "Rounding to whole levels",
     Source.PRINT: "Edges in the brightness",
     Source.SLOW_NOISE: "Slow noise, which looks like form",
     Source.SMOOTHING: "Fine relief smoothed away",

@@ -86,6 +86,7 @@ class Diagnosis:
     steps_from: Literal["frames", "declared", "corrected"]
     noise: float  # standard deviation of a typical sample, in levels
     noise_correlation: float = 0.0  # between neighbouring pixels
+    quantum: float = 0.0  # the gap between the levels that the camera can give
     persistent_share: float = 0.0  # of the noise variance: misfit too smooth to average away
     streaked_share: float = 0.0  # of the noise variance: alike along rows or columns, as banding is
     speckled: bool = False  # the phase's scatter between neighbours was counted as noise

@@ -19,6 +19,7 @@ class Source(StrEnum):
     ARTEFACTS = auto()  # what the contrast shows to be left of ripple, compression and light from a second path
     RIPPLE = auto()  # ripple that the contrast shows, but that relief or noise hid from its removal
     MOVEMENT = auto()  # the offset of a part of the view whose steps were not those of the rest
+    ROUNDING = auto()  # the contours of whole levels, where the noise is too small to dither them
     PRINT = auto()  # what may be left of the false relief at edges in the brightness
     COHERENT_NOISE = auto()  # what is left of stray laser light's mottle, and the relief that went with the rest
     CELLS = auto()  # a Gray code tells the cell, and not the place within it

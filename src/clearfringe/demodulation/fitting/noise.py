@@ -34,6 +34,8 @@ _ENOUGH_SPARE = 30  # pixels with a residual, which give the noise within an eig
 _FEWEST_HEARD = 8  # pixels, to tell the noise from
 _CLIPPED = 0.05  # share of a frame, which is more than its impulses
 _SURE_SLOPE = 3  # standard errors
+_FEWEST_RUNGS = 3  # equal gaps between levels: a cosine sampled at quarter turns has two
+_WIDEST_QUANTUM = 0.03  # of the modulation, where the levels are too sparse to show it
 
 _OVEREXPOSED = "The frames are so overexposed that hardly a pixel keeps three samples. Shorten the exposure."
 _CRUSHED = (
@@ -46,6 +48,7 @@ class Noise(NamedTuple):
     law: NoiseLaw
     typical: float  # standard deviation of a sample among the fringes
     swing: float  # their typical amplitude over the frames
+    quantum: float
     correlation: float
     persistent_share: float
     streaked_share: float
@@ -92,7 +95,8 @@ def measure_noise(sampler: Sampler, bench: Bench, rails: Rails, nulled: bool = F
     known = (spare > 0) & (maps.modulation > 1e-4 * swing)
     if known.sum() < _FEWEST_HEARD:
         _refuse_clipped(here.levels[:, :count], rails)
-    least = _rounding(here.levels, swing) ** 2
+    quantum = _quantum(here.levels, swing)
+    least = max(quantum**2 / 12, (1e-4 * swing) ** 2)  # what rounding adds, to whole levels or to float32
     # Shot noise follows the levels that the residual hears. Where misfit outweighs it, it follows the background.
     laws = [_fit_law(energy[known], spare[known], by[known], least) for by in (level, maps.background)]
     law, _ = min(laws, key=lambda fitted: fitted[1])
@@ -108,6 +112,7 @@ def measure_noise(sampler: Sampler, bench: Bench, rails: Rails, nulled: bool = F
         law,
         float(np.sqrt(typical)),
         swing,
+        quantum,
         min(correlation, _MOST_CORRELATED),
         persistent / speckle,
         streaked / speckle,
@@ -131,10 +136,13 @@ def _with_usual_shot(law: NoiseLaw, heard: f32) -> NoiseLaw:
     return law
 
 
-def _rounding(levels: np.ndarray, swing: float) -> float:
-    """The least noise that these levels can have: that of rounding to their smallest difference, or of float32."""
+def _quantum(levels: np.ndarray, swing: float) -> float:
+    """The gap between neighbouring levels. A pattern that repeats after a few pixels skips most, at uneven gaps."""
     gaps = np.diff(np.sort(levels[np.isfinite(levels)][:2000]))
-    return float(max(min(gaps[gaps > 0].min(initial=np.inf), 0.03 * swing) / np.sqrt(12), 1e-4 * swing))
+    gaps = gaps[gaps > 0]
+    smallest = float(gaps.min(initial=np.inf))
+    is_a_ladder = len(gaps) >= _FEWEST_RUNGS and quantile(gaps, 0.75) < 1.01 * smallest
+    return smallest if is_a_ladder else min(smallest, _WIDEST_QUANTUM * swing)
 
 
 def _stray_frame(pixels: _Draw, count: int) -> int | None:
