@@ -37,6 +37,9 @@ ONCE_WRONG = {
     53648: "a terrace whose edge meets the rim in one frame",
     100482: "exposures that disagree in the coarsest fringes",
     100625: "a cliff along the line between two cameras",
+    101160: "a shadow that the lens fills in",
+    101919: "an edge that the lens spreads into a check's region",
+    102479: "filled shadows along an edge, in two cameras",
     406556: "pixels that only a region measures, where the whole view is refused",
 }
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from clearfringe.analysis import polynomials
 from clearfringe.analysis.forms import less_form, spread_over
-from clearfringe.analysis.rounding import lost_to_the_lens
+from clearfringe.analysis.rounding import lost_to_the_lens, spread_by_the_lens
 from clearfringe.results import Budget, CaptureError, Cause, ErrorTerm, Source, Surface
 from clearfringe.results.budget import OF_A_TRIANGULATION, WHOLE_VIEW
 
@@ -31,6 +31,7 @@ class Deviation:
     sigma_mm: np.ndarray  # of each measured pixel in the area, like `values`
     form_sigma_mm: np.ndarray  # the part of that which tilts or bends them all together
     lost_mm: np.ndarray  # what the lens may have taken from each, with its sign
+    spread_mm: np.ndarray  # (2, n): how much too high and how much too low it may have made each, on an edge
     mean_sigma_mm: float  # of their mean
 
     @property
@@ -39,17 +40,24 @@ class Deviation:
 
     def within(self, keep: np.ndarray) -> "Deviation":
         kept = keep[self.surface.valid]
-        doubts = self.sigma_mm[kept], self.form_sigma_mm[kept], self.lost_mm[kept]
+        doubts = self.sigma_mm[kept], self.form_sigma_mm[kept], self.lost_mm[kept], self.spread_mm[:, kept]
         return Deviation(self.surface.within(keep), *doubts, self.mean_sigma_mm)
 
 
 def deviation(
-    surface: Surface, area: np.ndarray, datum: np.ndarray, fit: Fit, filter_mm: float = 0, outliers_percent: float = 0
+    surface: Surface,
+    area: np.ndarray,
+    datum: np.ndarray,
+    fit: Fit,
+    filter_mm: float = 0,
+    outliers_percent: float = 0,
+    edges: bool = False,
 ) -> Deviation:
     """Of the measured pixels in `area`, from the form that fits those in `datum` without their outliers.
 
     Args:
         filter_mm: The wavelength that a Gaussian low-pass halves.
+        edges: Whether to find `spread_mm`, which is otherwise 0.
     """
     area, datum = area & surface.valid, datum & surface.valid
     nolls, apart = set(_NOLLS[fit]), not np.array_equal(area, datum)
@@ -63,7 +71,9 @@ def deviation(
         levelled = _levelled(surface, datum, fit, nolls)
     # A peak may lie on the area's border, so the heights around it count. Those with no sigma are taken as they are.
     local = Budget(tuple(term for term in surface.budget if term.correlation_px < WHOLE_VIEW))
-    lost = lost_to_the_lens(levelled.z_mm, local.sigma(surface.flags)) * bool(surface.budget.terms)
+    z, sigma = levelled.z_mm, local.sigma(surface.flags)
+    blur = np.stack([lost_to_the_lens(z, sigma), *(spread_by_the_lens(z, sigma) if edges else ())])
+    blur *= bool(surface.budget.terms)
     levelled = levelled.within(area)
 
     count, variance = int(np.count_nonzero(area)), np.zeros(np.count_nonzero(area))
@@ -71,14 +81,19 @@ def deviation(
     if filter_mm:
         # Levelling lengthens a slope's steps. It shortens a staircase's, whose points then spread no less on the whole.
         spacing_mm = np.maximum(levelled.spacing_mm(), surface.within(area).spacing_mm())
-        levelled, lost, variance = _filtered(levelled, lost, filter_mm, spacing_mm)
+        levelled, blur, variance = _filtered(levelled, blur, filter_mm, spacing_mm)
     else:
         variance += sum(_variance(term, area) for term in surface.budget)
     of_form, of_mean = np.zeros(count) + of_the_rig, of_mean + np.mean(of_the_rig)
     if nolls:
         at_pixels, at_mean = _form_variance(surface, area, datum, sorted(nolls), apart)
         of_form, of_mean = of_form + at_pixels, of_mean + at_mean
-    return Deviation(levelled, np.sqrt(variance + of_form), np.sqrt(of_form), lost[area], float(np.sqrt(of_mean)))
+    sigmas, blur = (
+        (np.sqrt(variance + of_form), np.sqrt(of_form)),
+        blur.reshape(len(blur), -1).compress(area.ravel(), axis=1),
+    )
+    spread = blur[1:] if edges else np.zeros((2, count), np.float32)
+    return Deviation(levelled, *sigmas, blur[0], spread, float(np.sqrt(of_mean)))
 
 
 def filter_reach_px(surface: Surface, filter_mm: float) -> float:
@@ -179,9 +194,9 @@ def _form_variance(
 
 
 def _filtered(
-    surface: Surface, lost: np.ndarray, filter_mm: float, spacing_mm: np.ndarray
+    surface: Surface, blur: np.ndarray, filter_mm: float, spacing_mm: np.ndarray
 ) -> tuple[Surface, np.ndarray, np.ndarray]:
-    """Both maps, and each measured pixel's variance. Along each axis a width s leaves `√(A / (A + 4πs²))` of it."""
+    """All maps, and each measured pixel's variance. Along each axis a width s leaves `√(A / (A + 4πs²))` of it."""
     known, widths = surface.valid, _CUTOFF * filter_mm / spacing_mm
     extents = np.array([np.count_nonzero(known.any(axis=axis)) for axis in (0, 1)])
     if (widths > _WIDEST_FILTER * extents).all():
@@ -195,6 +210,7 @@ def _filtered(
     for term in surface.budget:
         left = np.prod(1 + 4 * np.pi * widths**2 / _area_px(term)) ** -0.5
         variance += np.minimum(left / support, 1) * smoothed(np.square(term.size)) / support  # an edge has fewer pixels
-    heights, lost = surface.z_mm.copy(), lost.copy()
-    heights[known], lost[known] = smoothed(heights) / support, smoothed(lost) / support
-    return replace(surface, z_mm=heights), lost, variance
+    heights, blur = surface.z_mm.copy(), blur.copy()
+    for plane in (heights, *blur):
+        plane[known] = smoothed(plane) / support
+    return replace(surface, z_mm=heights), blur, variance

@@ -3,6 +3,9 @@
 Phasors mix the short way round, which leads away from the other side where they differ by over half a turn. The
 fringes' own slope across the lens's spot can make up a quarter turn of that. So on a cliff of over a quarter turn, a
 height may lie anywhere between its sides, or beyond both. Any pixel without a height may hide such a cliff.
+
+A lower cliff casts a shadow of a few pixels, which the lens fills with the light of its banks. The pattern runs on
+across a shadow, so that reads as a ramp. It shows as a trough in the modulation with a step between its banks.
 """
 
 from dataclasses import replace
@@ -10,7 +13,10 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
+from clearfringe.geometry._troughs import steps_in_troughs
+from clearfringe.numerics.arrays import for_kernels
 from clearfringe.numerics.cells import extremes
+from clearfringe.numerics.kernels import in_bands
 from clearfringe.numerics.trig import NAN
 from clearfringe.results import Budget, ErrorTerm, Flag, Source, Surface
 from clearfringe.results.budget import WHOLE_VIEW
@@ -18,16 +24,36 @@ from clearfringe.results.budget import WHOLE_VIEW
 _SPOT_PX, _AROUND_PX = 5, 11  # a side: of what the lens mixes, and of a square that reaches both sides beyond that
 _BY_CHANCE = 2 * 6**0.5  # sigmas of a pixel: twice that of a second difference
 _LARGEST_PULL = 1 / 8  # turns. A pixel's own side outweighs the other, so it errs by under twice this
+_TROUGH = np.float32(0.8)  # of the banks' modulation: a shadow of one pixel leaves 0.6 under a spot of one pixel
 _ALONG_PX = 10.0  # the correlation length: a cliff pulls alike all along it
 
 
-def without_mixing(surface: Surface, turn_mm: float) -> Surface:
+def without_mixing(surface: Surface, modulation: np.ndarray, turn_mm: float) -> Surface:
     """Without the pixels that lie beyond both sides of a cliff, and with a sigma that covers the others near one."""
+    surface, pulled = _beside_cliffs(surface, turn_mm)
+    sizes = [size for size in (pulled, _in_filled_shadows(surface.z_mm, modulation, turn_mm)) if size is not None]
+    if not sizes:
+        return surface
+    size = np.maximum(sizes[0], sizes[-1], out=sizes[0])
+    term = ErrorTerm(Source.LOST_RELIEF, size, _ALONG_PX, shared=True)
+    return replace(surface, budget=surface.budget + Budget.of(term))
+
+
+def _in_filled_shadows(z: np.ndarray, modulation: np.ndarray, turn_mm: float) -> np.ndarray | None:
+    """Half the step, as far as the light is borrowed. The lens spreads that to the next pixels."""
+    size = np.zeros(z.shape, np.float32)
+    if not any(in_bands(steps_in_troughs, z.shape, for_kernels(modulation), for_kernels(z), _TROUGH, size)):
+        return None
+    size = cv2.dilate(size, np.ones((3, 3)))
+    return np.minimum(size / 2, _LARGEST_PULL * turn_mm, out=size)
+
+
+def _beside_cliffs(surface: Surface, turn_mm: float) -> tuple[Surface, np.ndarray | None]:
     z, cliff_mm = surface.z_mm, turn_mm / 4
     lowest, highest = extremes(z, _SPOT_PX)
     beside = highest > lowest + cliff_mm
     if surface.valid.all() and not beside.any():
-        return surface
+        return surface, None
     sigma = surface.budget.sigma(surface.flags)
     if beside.any():
         lowest, highest = extremes(np.where(beside, NAN, z), _AROUND_PX)
@@ -37,11 +63,10 @@ def without_mixing(surface: Surface, turn_mm: float) -> Surface:
     pixels = np.nonzero((beside | near_a_gap) & surface.valid)
     excess = _pull(z, *pixels) ** 2 - (_BY_CHANCE * _local_sigma(surface.budget, pixels)) ** 2
     if not (excess > 0).any():
-        return surface
+        return surface, None
     size = np.zeros_like(z)
     size[pixels] = np.minimum(np.sqrt(np.fmax(excess, 0)), _LARGEST_PULL * turn_mm) / 2
-    term = ErrorTerm(Source.LOST_RELIEF, size, _ALONG_PX, shared=True)
-    return replace(surface, budget=surface.budget + Budget.of(term))
+    return surface, size
 
 
 def _pull(z: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:

@@ -68,7 +68,7 @@ class PlaneRig(Rig, frozen=True, kw_only=True):
         surface = Surface(x, y, z, gap.flags, budget, result.background, view, mm_a_radian=rate)
         surface = surface.within(surface.valid, Flag.OUT_OF_RANGE)
         turn_mm = 2 * np.pi / float(np.nanmedian(np.abs(plane.slope)))
-        surface = without_mixing(surface, turn_mm)
+        surface = without_mixing(surface, result.modulation, turn_mm)
         if gap.absolute and surface.valid.any():
             return surface
         remedy = self._remedy(turn_mm, result.phase_map.pattern)

@@ -98,7 +98,7 @@ class Stereo(_Limits, frozen=True):
                 Cause.RIG_CONTRADICTED,
             )
         surface = Surface(x, y, z, flags, budget, result.background, result.view, facing=-1).within(flags == 0)
-        surface = without_mixing(surface, 2 * np.pi * median(abs(mm_a_radian[surface.valid])))
+        surface = without_mixing(surface, result.modulation, 2 * np.pi * median(abs(mm_a_radian[surface.valid])))
         return self._with_own_error(surface).noting(self.stance)
 
     def _with_own_error(self, surface: Surface) -> Surface:

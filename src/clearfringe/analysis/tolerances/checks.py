@@ -119,6 +119,9 @@ class Limited(Check, frozen=True, kw_only=True):
         cause = next((cause for cause, holds in doubts.items() if holds), None)
         verdict = Verdict.INCONCLUSIVE if cause else Verdict.PASS
         least = self._least(reading, share)
+        if least > limit * scale:  # only a failure needs the search for edges
+            found = deviation(surface, area, datum, fit, self.filter_mm, self.outliers_percent, edges=True)
+            least = self._least(self._read(found), share)
         if doubts[Cause.GAP] and least > limit * scale:
             least = self._least_beside(gaps[0].pixels, found)
         if least > limit * scale:

@@ -11,6 +11,7 @@ from clearfringe.analysis.tolerances.zone import minimum_zone
 
 _SIGMAS = 3.0  # an error goes further in one given direction once in 740 times
 _RISK = 0.001  # that noise alone fails a part
+_SIDES = np.array([[1], [-1]])  # up and down
 
 
 class Reading(NamedTuple):
@@ -28,28 +29,22 @@ def peak_to_valley(deviation: Deviation, outliers_percent: float, zone: bool = F
     """
     values, sigma, surface = deviation.values, deviation.sigma_mm, deviation.surface
 
-    def span(margin: np.ndarray | float, lost: np.ndarray | float = 0.0) -> float:
-        highs = _trimmed(values + np.maximum(lost, 0) + margin, outliers_percent)
-        lows = -_trimmed(margin - np.minimum(lost, 0) - values, outliers_percent)
+    def span(margins: np.ndarray | float) -> float:
+        highs, lows = _extremes(values, margins, outliers_percent) * _SIDES
         if zone:
             return minimum_zone(lateral_places(surface, np.flatnonzero(surface.valid)), highs, lows)[0]
         return float(highs.max() - lows.min())
 
     # The two ends' own errors add in quadrature, but a tilt of the form raises one as it lowers the other.
     half_of_both = np.sqrt((sigma**2 + deviation.form_sigma_mm**2) / 2)
-    least, most = span(-_reach(len(values), outliers_percent) * sigma), span(_SIGMAS * half_of_both, deviation.lost_mm)
+    least, most = map(span, _margins(deviation, half_of_both, outliers_percent))
     return Reading(span(0), least, most, _furthest(values - np.median(values), outliers_percent))
 
 
 def largest(deviation: Deviation, outliers_percent: float) -> Reading:
-    values, sigma = deviation.values, deviation.sigma_mm
-
-    def size(sigmas: float, lost: np.ndarray | float = 0.0) -> float:
-        sides = (side * values + np.maximum(side * lost, 0) + sigmas * sigma for side in (1, -1))
-        return max(float(_trimmed(side, outliers_percent).max()) for side in sides)
-
-    least, most = size(-_reach(len(values), outliers_percent)), size(_SIGMAS, deviation.lost_mm)
-    return Reading(size(0), least, most, _furthest(values, outliers_percent))
+    values, margins = deviation.values, _margins(deviation, deviation.sigma_mm, outliers_percent)
+    value, least, most = (float(_extremes(values, one, outliers_percent).max()) for one in (0.0, *margins))
+    return Reading(value, least, most, _furthest(values, outliers_percent))
 
 
 def rms(deviation: Deviation, outliers_percent: float) -> Reading:
@@ -66,6 +61,17 @@ def mean(deviation: Deviation, outliers_percent: float, nominal_mm: float) -> Re
     value = float(values[_inliers(values, outliers_percent)].mean()) - nominal_mm
     doubt = _SIGMAS * deviation.mean_sigma_mm
     return Reading(value, abs(value) - doubt, abs(value) + doubt)
+
+
+def _margins(deviation: Deviation, sigma: np.ndarray, outliers_percent: float) -> tuple[np.ndarray, np.ndarray]:
+    """What to add to the values' heights and depths (2, n), for the least that they can be and for the most."""
+    least = -_reach(len(sigma), outliers_percent) * deviation.sigma_mm - deviation.spread_mm
+    return least, _SIGMAS * sigma + np.maximum(_SIDES * deviation.lost_mm, 0)
+
+
+def _extremes(values: np.ndarray, margins: np.ndarray | float, outliers_percent: float) -> np.ndarray:
+    """Their heights and depths (2, n) with these margins, and without the outliers."""
+    return np.array([_trimmed(side, outliers_percent) for side in _SIDES * values + margins])
 
 
 def _trimmed(values: np.ndarray, outliers_percent: float) -> np.ndarray:
