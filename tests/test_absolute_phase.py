@@ -230,7 +230,10 @@ SPOILT_GROUPS = {
     2651: "one Gray pattern brighter than the rest",
     4214: "a stale frame that lifts the background evenly",
     5032: "a blank pattern folds a Gray code alone",
+    7390: "a blank Gray pattern whose only edge lies at a mask's rim",
     8174: "two Gray patterns that change together",
+    601142: "a clipped coarse frame, whose error passes for noise",
+    601364: "a stale frame, whose gap sinks into the noise on dark paint",
 }
 
 

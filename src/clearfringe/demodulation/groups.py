@@ -27,7 +27,9 @@ from clearfringe.results.sequence import Group
 _AS_BRIGHT = 0.93  # of the finest frequency's background: gamma and flicker take less
 _FLAT = 0.1  # of its modulation
 _AS_DEEP = 0.9  # of its modulation at the same exposure, for a lens takes less from coarser fringes
+_NOISIER = 3.0  # times its noise, which shot noise gives only at nine times the exposure
 _EVEN = 0.1  # of a gap in the background. A faulty frame's follows the fringes, and so varies by more
+_IN_A_MEDIAN = 0.5  # of the noise: two standard errors of a median of 25
 _GRID = 160  # rows and columns at most, on which backgrounds are compared
 _PATCH = 2.0  # of those. A mean over this radius holds some 50 samples, whose noise never doubles by chance
 
@@ -64,7 +66,7 @@ def demodulate_groups(frames: np.ndarray, coding: Coding, options: DemodulationO
             )
         same_steps = np.array_equal(group.steps, groups[order[0]].steps)
         group = group._replace(steps=bench.steps) if unknown and same_steps else group
-        phasors[n] = _coarser(frames, group, options, finest, same_steps)
+        phasors[n] = _with_one_cameras_noise(_coarser(frames, group, options, finest, same_steps), finest)
     return [one if one.background is finest.background else _with_gap_error(one, finest, phasors) for one in phasors]
 
 
@@ -116,6 +118,18 @@ def _blank_frame(frames: np.ndarray, phasor: Phasor, finest: Phasor) -> int | No
     return int(used[np.argmin(spreads)]) if is_blank else None
 
 
+def _with_one_cameras_noise(phasor: Phasor, finest: Phasor) -> Phasor:
+    """One camera took all groups. So noise far above the finest one's is a fault, which neighbours share."""
+    assert phasor.diagnosis and finest.diagnosis
+    most = _NOISIER * finest.diagnosis.noise
+    if phasor.diagnosis.noise <= most:
+        return phasor
+    share, size = f32(most / phasor.diagnosis.noise), phasor.budget.size_of(Source.NOISE)
+    terms = (replace(term, size=size * share) if term.source is Source.NOISE else term for term in phasor.budget)
+    fault = ErrorTerm(Source.MISFIT, size * np.sqrt(1 - share**2), WHOLE_VIEW, shared=True)
+    return replace(phasor, budget=Budget.of(*terms, fault))
+
+
 def _with_gap_error(phasor: Phasor, finest: Phasor, groups: list[Phasor]) -> Phasor:
     """With the error that its background shows, against the nearest of the other groups'.
 
@@ -125,12 +139,15 @@ def _with_gap_error(phasor: Phasor, finest: Phasor, groups: list[Phasor]) -> Pha
     own, main = _Levels.of(phasor), _Levels.of(finest)
     noise = np.fmin(own.noise, main.noise)  # a fault may have passed for noise
     others = [sparse(one.background, _GRID) for one in groups if one is not phasor and one is not finest]
-    gap = np.fmin.reduce([abs(own.background - other) for other in (_relit(main, own, noise), *others)])
-    squares = (gap**2 - 2 * noise**2) / own.modulation**2  # less twice what noise gives
+    gaps = [own.background - other for other in (_relit(main, own, noise), *others)]
+    squares = (np.fmin.reduce(np.square(gaps)) - 2 * noise**2) / own.modulation**2  # less twice what noise gives
     # A mean would spread a lone sample, as on an edge of print, and a median cannot pass over dropped ones.
     squares = np.minimum(blur_known(squares, _PATCH), cv2.medianBlur(np.nan_to_num(squares, nan=1), 5))
     if not (squares > 0).any():
         return phasor
+    # On dark paint the same fault sinks into each sample's noise, but a median of the signed gap still shows it.
+    medians = [cv2.medianBlur(np.nan_to_num(gap / own.modulation), 5) for gap in gaps]
+    squares = np.fmax(squares, np.min(np.square(medians), axis=0) - np.square(_IN_A_MEDIAN * noise / own.modulation))
     size = cv2.resize(np.sqrt(2 * np.fmax(squares, 0)), phasor.flags.shape[::-1])
     return replace(phasor, budget=phasor.budget + Budget.of(ErrorTerm(Source.MISFIT, size, WHOLE_VIEW)))
 

@@ -16,6 +16,7 @@ from clearfringe.unwrapping.gray_order import pattern_of, require_every_pattern,
 
 _LINES = 100  # rows, and as many columns, that are looked at
 _LEAST_EDGES = 30
+_LEAST_DOUBTFUL = 3  # lines that run on past a missing edge, for noise or a cliff may give one or two
 _UNCHECKED = 0.6  # radians of misalignment that are assumed where there are fewer
 _LARGEST_OFFSET, _LARGEST_SCATTER = 0.7, 0.9  # radians, beyond which an edge would be nearer another order
 _MOST_STRAY = 1.2  # radians that a window is widened by
@@ -40,8 +41,12 @@ def misalignment(cells: np.ndarray, bits: int, width: float, phase: np.ndarray) 
     edges = Edges(*map(np.concatenate, zip(_edges(cells, phase), _edges(cells.T, phase.T), strict=True)))
     require_frame_order(edges.neighbours, bits)
     stray = _stray(edges, width) if len(edges.cell) >= _LEAST_EDGES else _UNCHECKED
-    require_every_pattern(edges.cell, _overrun(edges.stays, width, stray))
-    return stray
+    passed, beyond = _overruns(edges.stays, width)
+    require_every_pattern(edges.cell, passed[beyond > stray + _STRAIGHT])
+    # Too little to refuse a pattern that shows no edge is still enough to doubt it, as at the rim of the view.
+    unseen = ~np.isin(pattern_of(passed), pattern_of(edges.cell))
+    doubtful = beyond[unseen & (beyond > stray)]
+    return min(float(doubtful.max()) + _STRAIGHT, _MOST_STRAY) if len(doubtful) >= _LEAST_DOUBTFUL else stray
 
 
 def _stray(edges: Edges, width: float) -> float:
@@ -90,12 +95,12 @@ def _worst_pattern(cell: np.ndarray, strays: np.ndarray) -> float:
     return worst
 
 
-def _overrun(stays: np.ndarray, width: float, stray: float) -> np.ndarray:
-    """The edges that the phase may have run through, while the code stayed in one cell."""
+def _overruns(stays: np.ndarray, width: float) -> tuple[np.ndarray, np.ndarray]:
+    """The edges that the phase may have run through while the code stayed in one cell, and by how far."""
     cell, low, high = stays.T
     beyond = abs(wrap((low + high) / 2 - width * (cell + 0.5))) + (high - low - width) / 2
-    cell = cell[beyond > stray + _STRAIGHT]
-    return np.concatenate([cell, cell + 1])  # the cell that was read may be either of the two
+    passed = np.concatenate([cell, cell + 1])  # the cell that was read may be either of the two
+    return passed[passed > 0], np.tile(beyond, 2)[passed > 0]
 
 
 def _edges(cells: np.ndarray, phase: np.ndarray) -> Edges:

@@ -39,7 +39,7 @@ def require_every_pattern(seen: np.ndarray, missing: np.ndarray) -> None:
 
     Each edge that was `seen` or is `missing` is given as the higher of its two cells.
     """
-    lacks = np.bincount(pattern_of(missing[missing > 0]), minlength=1)
+    lacks = np.bincount(pattern_of(missing), minlength=1)
     has = np.bincount(pattern_of(seen), minlength=len(lacks))[: len(lacks)]
     if (lacks >= _LEAST_MISSING + _ODDS * has).any():
         raise _spoilt()
