@@ -253,3 +253,10 @@ def test_rounding_is_the_least_noise_even_where_it_leaves_no_residual():
     scene = Scene(part().phase, np.full(SHAPE, 7 / 255), np.full(SHAPE, 3 / 255))  # opposite frames round oppositely
     found = cf.demodulate(record(scene.light(equal(4)), 0).astype(np.uint16) * 16, steps="equal")
     assert found.diagnosis.quantum == 16 and found.diagnosis.noise > 0.99 * 16 / np.sqrt(12)
+
+
+def test_harmonics_that_only_reach_the_residual_cost_a_rough_part_none_of_its_texture():
+    scene = part(0.06 * texture(0.4))
+    frames = shot(faults.drifting_focus, 8, scene, noise=1.5)
+    raw, clean = (call(frames, steps="equal").wrapped for call in (cf.demodulate, cf.measure))
+    assert rms(error(clean, scene)) < 1.04 * rms(error(raw, scene))

@@ -43,6 +43,7 @@ def remove_artefacts(raw: Phasor, laser: bool = False) -> Phasor:
         phasor = _without_ripple(start, grid)
         noise = witness.true_noise(phasor)
         phasor = _with_witnessed_noise(phasor, noise.share, noise.correlation)
+        phasor = phasor if noise.misfit_scatters else _with_lasting_misfit(phasor)
         phasor = _without_blocks(phasor)
         phasor = _without_print(phasor, grid)
         phasor = _without_mottle(phasor) if laser else phasor
@@ -132,6 +133,12 @@ def _with_witnessed_noise(phasor: Phasor, share: float, correlation: float) -> P
     )
     others = (other for other in phasor.budget if other.source is not Source.NOISE)
     return replace(phasor, budget=Budget.of(term, *others), diagnosis=found)
+
+
+def _with_lasting_misfit(phasor: Phasor) -> Phasor:
+    """It stays in sigma. But if the denoiser took it for noise, it would remove as much real texture."""
+    terms = (replace(term, shared=True) if term.source is Source.MISFIT else term for term in phasor.budget)
+    return replace(phasor, budget=Budget.of(*terms))
 
 
 def _with_lasting_error(phasor: Phasor, grid: Grid, in_contrast: float) -> Phasor:

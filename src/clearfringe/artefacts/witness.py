@@ -24,6 +24,7 @@ _APART = 5  # pixels: further than a camera's noise is alike
 _SITES = 4000  # that measure the noise's variance to 4 %
 _CONTRAST_NOISE = 1.5  # the background's noise makes the log contrast's variance differ from the phase's by up to this
 _OVERSTATED = 0.8  # of the stated variance: the sample measures it to a few per cent
+_SCATTERS = 0.25  # of a misfit's variance: with less in the contrast, over half its size is no scatter of the phase
 _SHARED = 0.25  # a correlation from which next-but-one neighbours begin to share their noise too
 _MOST_HIDDEN, _MOST_CORRELATED = 3.0, 0.9  # what is smoother than this is no camera's noise, and must last
 _RAISED = 3.0  # times the usual noise, which shot noise gives only a pixel nine times as bright as the usual
@@ -40,12 +41,14 @@ class _Scatter(NamedTuple):
     in_phase: float  # relief included
     in_contrast: float
     correlation: float  # of the contrast, between neighbours
+    of_misfit: float  # the share of the stated misfit's variance that the contrast has too
 
 
 class TrueNoise(NamedTuple):
     share: float  # its variance over the stated one
     correlation: float  # between neighbours
     in_contrast: float  # the variance of the log contrast's, over that of the phase's
+    misfit_scatters: bool = True  # whether the misfit roughens the phasor as noise would
 
 
 def stated_noise(phasor: Phasor) -> np.ndarray:
@@ -78,7 +81,7 @@ def true_noise(phasor: Phasor) -> TrueNoise:
         share, correlation = min(share, _MOST_HIDDEN), min(seen.correlation, _MOST_CORRELATED)
     else:
         share, correlation = share if share < _OVERSTATED else 1.0, min(seen.correlation, found.noise_correlation)
-    return TrueNoise(share, correlation, min(seen.in_contrast / share, _CONTRAST_NOISE))
+    return TrueNoise(share, correlation, min(seen.in_contrast / share, _CONTRAST_NOISE), seen.of_misfit > _SCATTERS)
 
 
 def _scatter(phasor: Phasor) -> _Scatter | None:
@@ -99,12 +102,17 @@ def _scatter(phasor: Phasor) -> _Scatter | None:
     if known.sum() < _SITES / 20:
         return None
 
-    def variance(difference: np.ndarray, gain: int) -> float:
-        return median(np.square(difference[known] / spread[known])) / MEDIAN_SQUARE / gain + 1e-12
+    def variance(difference: np.ndarray, gain: int, among: np.ndarray = known) -> float:
+        return median(np.square(difference[among] / spread[among])) / MEDIAN_SQUARE / gain + 1e-12
 
-    in_contrast = variance(level[0] - 2 * level[2] + level[3], 6)
+    bend = level[0] - 2 * level[2] + level[3]
+    in_contrast, of_misfit = variance(bend, 6), 1.0
+    if isinstance(misfit := phasor.budget.size_of(Source.MISFIT), np.ndarray):
+        stated = np.square(lines(misfit)[2] / spread)
+        if (ruled := known & (stated > in_contrast)).sum() > _SITES / 50:
+            of_misfit = (variance(bend, 6, ruled) - in_contrast) / median(stated[ruled])
     correlation = 1 - variance(level[1] - level[0], 2) / in_contrast
-    return _Scatter(variance(wrap(phase[0] - 2 * phase[2] + phase[3]), 6), in_contrast, max(correlation, 0))
+    return _Scatter(variance(wrap(phase[0] - 2 * phase[2] + phase[3]), 6), in_contrast, max(correlation, 0), of_misfit)
 
 
 def _unclipped(background: np.ndarray, modulation: np.ndarray, noise: np.ndarray, phasor: Phasor) -> np.ndarray:
