@@ -234,6 +234,7 @@ SPOILT_GROUPS = {
     8174: "two Gray patterns that change together",
     601142: "a clipped coarse frame, whose error passes for noise",
     601364: "a stale frame, whose gap sinks into the noise on dark paint",
+    901361: "twin Gray patterns, whose edges noise parts",
 }
 
 

@@ -124,9 +124,9 @@ def _with_one_cameras_noise(phasor: Phasor, finest: Phasor) -> Phasor:
     most = _NOISIER * finest.diagnosis.noise
     if phasor.diagnosis.noise <= most:
         return phasor
-    share, size = f32(most / phasor.diagnosis.noise), phasor.budget.size_of(Source.NOISE)
+    share, size = most / phasor.diagnosis.noise, phasor.budget.size_of(Source.NOISE)
     terms = (replace(term, size=size * share) if term.source is Source.NOISE else term for term in phasor.budget)
-    fault = ErrorTerm(Source.MISFIT, size * np.sqrt(1 - share**2), WHOLE_VIEW, shared=True)
+    fault = ErrorTerm(Source.MISFIT, size * (1 - share**2) ** 0.5, WHOLE_VIEW, shared=True)
     return replace(phasor, budget=Budget.of(*terms, fault))
 
 

@@ -44,8 +44,9 @@ def _in_filled_shadows(z: np.ndarray, modulation: np.ndarray, turn_mm: float) ->
     size = np.zeros(z.shape, np.float32)
     if not any(in_bands(steps_in_troughs, z.shape, for_kernels(modulation), for_kernels(z), _TROUGH, size)):
         return None
-    size = cv2.dilate(size, np.ones((3, 3)))
-    return np.minimum(size / 2, _LARGEST_PULL * turn_mm, out=size)
+    spread = np.asarray(cv2.dilate(size, np.ones((3, 3))), np.float32)
+    spread /= 2
+    return np.minimum(spread, _LARGEST_PULL * turn_mm, out=spread)
 
 
 def _beside_cliffs(surface: Surface, turn_mm: float) -> tuple[Surface, np.ndarray | None]:

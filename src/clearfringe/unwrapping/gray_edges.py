@@ -12,7 +12,7 @@ import numpy as np
 from clearfringe.numerics.ranks import median, quantile
 from clearfringe.numerics.trig import wrap
 from clearfringe.results import CaptureError, Cause
-from clearfringe.unwrapping.gray_order import pattern_of, require_every_pattern, require_frame_order
+from clearfringe.unwrapping.gray_order import pattern_of, require_every_pattern, require_frame_order, require_no_twins
 
 _LINES = 100  # rows, and as many columns, that are looked at
 _LEAST_EDGES = 30
@@ -33,6 +33,7 @@ class Edges(NamedTuple):
     widths: np.ndarray  # the phase from one edge to the next, where a line runs smoothly between them
     leaps: np.ndarray  # the cells that the code skips where the phase runs straight on
     neighbours: np.ndarray  # (M, 2): the cells on both sides of every change at which it does
+    alone: np.ndarray  # which of those changes have no other beside them
     stays: np.ndarray  # (M, 3): a cell, and the least and the most phase of a smooth run within it
 
 
@@ -40,6 +41,7 @@ def misalignment(cells: np.ndarray, bits: int, width: float, phase: np.ndarray) 
     """How far in phase the code's edges stray from where they belong. Refuses a code that is not the one described."""
     edges = Edges(*map(np.concatenate, zip(_edges(cells, phase), _edges(cells.T, phase.T), strict=True)))
     require_frame_order(edges.neighbours, bits)
+    require_no_twins(edges.neighbours[edges.alone], bits)  # noise parts the edges of twins by a pixel here and there
     stray = _stray(edges, width) if len(edges.cell) >= _LEAST_EDGES else _UNCHECKED
     passed, beyond = _overruns(edges.stays, width)
     require_every_pattern(edges.cell, passed[beyond > stray + _STRAIGHT])
@@ -117,10 +119,11 @@ def _edges(cells: np.ndarray, phase: np.ndarray) -> Edges:
     alone = (changes[:, :-2] == 0) & (changes[:, 2:] == 0)  # a misread pixel leaps there and back
     straight, size = abs(np.diff(slopes, 2)) < _STRAIGHT, abs(changes[:, 1:-1])
     leaps = changes[:, 1:-1][alone & straight & (size > 1)]
-    neighbours = np.column_stack([side[straight & (size > 0)] for side in (cells[:, 1:-2], cells[:, 2:-1])])
+    changing = straight & (size > 0)
+    neighbours = np.column_stack([side[changing] for side in (cells[:, 1:-2], cells[:, 2:-1])])
     widths = (way[1:] * np.diff(along))[onward]
     stays = _stays(cells, phase, slopes, smooth & (changes == 0))
-    return Edges(cell, phase[y, x] + slopes[y, x] / 2, rise, widths, leaps, neighbours, stays)
+    return Edges(cell, phase[y, x] + slopes[y, x] / 2, rise, widths, leaps, neighbours, alone[changing], stays)
 
 
 def _smooth(slopes: np.ndarray) -> np.ndarray:

@@ -23,7 +23,7 @@ def require_frame_order(neighbours: np.ndarray, bits: int) -> None:
     word_of = cells ^ (cells >> 1)
     cell_of = np.argsort(word_of)
     leaps, words = _leaps(neighbours), word_of[neighbours.astype(int)]
-    _require_no_twins(words[:, 0] ^ words[:, 1], bits)
+    require_no_twins(neighbours, bits)
     for undone in _swaps(words, bits):
         left = _leaps(cell_of[undone])
         if np.sum(leaps & ~left) >= _LEAST_MENDED + _ODDS * np.sum(left & ~leaps):
@@ -39,7 +39,7 @@ def require_every_pattern(seen: np.ndarray, missing: np.ndarray) -> None:
 
     Each edge that was `seen` or is `missing` is given as the higher of its two cells.
     """
-    lacks = np.bincount(pattern_of(missing), minlength=1)
+    lacks = np.bincount(pattern_of(missing[missing > 0]), minlength=1)
     has = np.bincount(pattern_of(seen), minlength=len(lacks))[: len(lacks)]
     if (lacks >= _LEAST_MISSING + _ODDS * has).any():
         raise _spoilt()
@@ -51,8 +51,10 @@ def pattern_of(cell: np.ndarray) -> np.ndarray:
     return np.log2(number & -number).astype(int)
 
 
-def _require_no_twins(changes: np.ndarray, bits: int) -> None:
-    """One bit `changes` at each edge. Two that change only together are one pattern, which was captured twice."""
+def require_no_twins(neighbours: np.ndarray, bits: int) -> None:
+    """One bit changes at each edge. Two that change only together are one pattern, which was captured twice."""
+    differ = np.bitwise_xor(*neighbours.astype(int).T)
+    changes = differ ^ (differ >> 1)
     counts = np.bincount(changes, minlength=2**bits)
     for place in range(bits - 1):
         if counts[0b11 << place] >= _LEAST_MENDED + _ODDS * (counts[0b01 << place] + counts[0b10 << place]):
