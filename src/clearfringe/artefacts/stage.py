@@ -13,6 +13,7 @@ from clearfringe.artefacts.coherent import COHERENT_PX, remove_mottle
 from clearfringe.artefacts.grid import Grid, fringe_grid
 from clearfringe.artefacts.print_edges import flatten_print
 from clearfringe.artefacts.ripple import remove_ripple
+from clearfringe.artefacts.rounding import rounding_ripple
 from clearfringe.numerics.kernels import in_bands
 from clearfringe.numerics.memory import empty_map
 from clearfringe.numerics.ranks import median
@@ -43,6 +44,7 @@ def remove_artefacts(raw: Phasor, laser: bool = False) -> Phasor:
         phasor = _without_ripple(start, grid)
         noise = witness.true_noise(phasor)
         phasor = _with_witnessed_noise(phasor, noise.share, noise.correlation)
+        phasor = phasor if noise.misfit_scatters else _with_lasting_misfit(phasor)
         phasor = _without_blocks(phasor)
         phasor = _without_print(phasor, grid)
         phasor = _without_mottle(phasor) if laser else phasor
@@ -50,6 +52,8 @@ def remove_artefacts(raw: Phasor, laser: bool = False) -> Phasor:
     else:  # these two leave the contrast alone
         phasor = _without_print(start)
         phasor = _without_mottle(phasor) if laser else phasor
+    if (rounding := rounding_ripple(phasor)).terms:
+        phasor = _corrected(phasor, phasor.wrapped, *rounding)
     return raw if phasor is start else replace(phasor, modulation=raw.modulation, background=raw.background)
 
 
@@ -133,6 +137,12 @@ def _with_witnessed_noise(phasor: Phasor, share: float, correlation: float) -> P
     )
     others = (other for other in phasor.budget if other.source is not Source.NOISE)
     return replace(phasor, budget=Budget.of(term, *others), diagnosis=found)
+
+
+def _with_lasting_misfit(phasor: Phasor) -> Phasor:
+    """It stays in sigma. But if the denoiser took it for noise, it would remove as much real texture."""
+    terms = (replace(term, shared=True) if term.source is Source.MISFIT else term for term in phasor.budget)
+    return replace(phasor, budget=Budget.of(*terms))
 
 
 def _with_lasting_error(phasor: Phasor, grid: Grid, in_contrast: float) -> Phasor:

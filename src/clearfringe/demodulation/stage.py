@@ -103,6 +103,7 @@ def demodulate_steps(
         copies=int(np.count_nonzero(used[originals] & ~used)),
         noise=noise.typical,
         noise_correlation=noise.correlation,
+        quantum=noise.quantum,
         persistent_share=noise.persistent_share,
         streaked_share=noise.streaked_share,
         speckled=speckled,

@@ -12,10 +12,11 @@ import numpy as np
 from clearfringe.numerics.ranks import median, quantile
 from clearfringe.numerics.trig import wrap
 from clearfringe.results import CaptureError, Cause
-from clearfringe.unwrapping.gray_order import pattern_of, require_every_pattern, require_frame_order
+from clearfringe.unwrapping.gray_order import pattern_of, require_every_pattern, require_frame_order, require_no_twins
 
 _LINES = 100  # rows, and as many columns, that are looked at
 _LEAST_EDGES = 30
+_LEAST_DOUBTFUL = 3  # lines that run on past a missing edge, for noise or a cliff may give one or two
 _UNCHECKED = 0.6  # radians of misalignment that are assumed where there are fewer
 _LARGEST_OFFSET, _LARGEST_SCATTER = 0.7, 0.9  # radians, beyond which an edge would be nearer another order
 _MOST_STRAY = 1.2  # radians that a window is widened by
@@ -32,6 +33,7 @@ class Edges(NamedTuple):
     widths: np.ndarray  # the phase from one edge to the next, where a line runs smoothly between them
     leaps: np.ndarray  # the cells that the code skips where the phase runs straight on
     neighbours: np.ndarray  # (M, 2): the cells on both sides of every change at which it does
+    alone: np.ndarray  # which of those changes have no other beside them
     stays: np.ndarray  # (M, 3): a cell, and the least and the most phase of a smooth run within it
 
 
@@ -39,9 +41,14 @@ def misalignment(cells: np.ndarray, bits: int, width: float, phase: np.ndarray) 
     """How far in phase the code's edges stray from where they belong. Refuses a code that is not the one described."""
     edges = Edges(*map(np.concatenate, zip(_edges(cells, phase), _edges(cells.T, phase.T), strict=True)))
     require_frame_order(edges.neighbours, bits)
+    require_no_twins(edges.neighbours[edges.alone], bits)  # noise parts the edges of twins by a pixel here and there
     stray = _stray(edges, width) if len(edges.cell) >= _LEAST_EDGES else _UNCHECKED
-    require_every_pattern(edges.cell, _overrun(edges.stays, width, stray))
-    return stray
+    passed, beyond = _overruns(edges.stays, width)
+    require_every_pattern(edges.cell, passed[beyond > stray + _STRAIGHT])
+    # Too little to refuse a pattern that shows no edge is still enough to doubt it, as at the rim of the view.
+    unseen = ~np.isin(pattern_of(passed), pattern_of(edges.cell))
+    doubtful = beyond[unseen & (beyond > stray)]
+    return min(float(doubtful.max()) + _STRAIGHT, _MOST_STRAY) if len(doubtful) >= _LEAST_DOUBTFUL else stray
 
 
 def _stray(edges: Edges, width: float) -> float:
@@ -90,12 +97,12 @@ def _worst_pattern(cell: np.ndarray, strays: np.ndarray) -> float:
     return worst
 
 
-def _overrun(stays: np.ndarray, width: float, stray: float) -> np.ndarray:
-    """The edges that the phase may have run through, while the code stayed in one cell."""
+def _overruns(stays: np.ndarray, width: float) -> tuple[np.ndarray, np.ndarray]:
+    """The edges that the phase may have run through while the code stayed in one cell, and by how far."""
     cell, low, high = stays.T
     beyond = abs(wrap((low + high) / 2 - width * (cell + 0.5))) + (high - low - width) / 2
-    cell = cell[beyond > stray + _STRAIGHT]
-    return np.concatenate([cell, cell + 1])  # the cell that was read may be either of the two
+    passed = np.concatenate([cell, cell + 1])  # the cell that was read may be either of the two
+    return passed[passed > 0], np.tile(beyond, 2)[passed > 0]
 
 
 def _edges(cells: np.ndarray, phase: np.ndarray) -> Edges:
@@ -112,10 +119,11 @@ def _edges(cells: np.ndarray, phase: np.ndarray) -> Edges:
     alone = (changes[:, :-2] == 0) & (changes[:, 2:] == 0)  # a misread pixel leaps there and back
     straight, size = abs(np.diff(slopes, 2)) < _STRAIGHT, abs(changes[:, 1:-1])
     leaps = changes[:, 1:-1][alone & straight & (size > 1)]
-    neighbours = np.column_stack([side[straight & (size > 0)] for side in (cells[:, 1:-2], cells[:, 2:-1])])
+    changing = straight & (size > 0)
+    neighbours = np.column_stack([side[changing] for side in (cells[:, 1:-2], cells[:, 2:-1])])
     widths = (way[1:] * np.diff(along))[onward]
     stays = _stays(cells, phase, slopes, smooth & (changes == 0))
-    return Edges(cell, phase[y, x] + slopes[y, x] / 2, rise, widths, leaps, neighbours, stays)
+    return Edges(cell, phase[y, x] + slopes[y, x] / 2, rise, widths, leaps, neighbours, alone[changing], stays)
 
 
 def _smooth(slopes: np.ndarray) -> np.ndarray:
