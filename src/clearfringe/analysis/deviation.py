@@ -88,10 +88,8 @@ def deviation(
     if nolls:
         at_pixels, at_mean = _form_variance(surface, area, datum, sorted(nolls), apart)
         of_form, of_mean = of_form + at_pixels, of_mean + at_mean
-    sigmas, blur = (
-        (np.sqrt(variance + of_form), np.sqrt(of_form)),
-        blur.reshape(len(blur), -1).compress(area.ravel(), axis=1),
-    )
+    sigmas = np.sqrt(variance + of_form), np.sqrt(of_form)
+    blur = blur.reshape(len(blur), -1).compress(area.ravel(), axis=1)
     spread = blur[1:] if edges else np.zeros((2, count), np.float32)
     return Deviation(levelled, *sigmas, blur[0], spread, float(np.sqrt(of_mean)))
 

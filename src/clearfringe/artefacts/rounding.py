@@ -27,7 +27,7 @@ def rounding_ripple(phasor: Phasor) -> Budget:
     assert found
     if not found.quantum or (dither := max((found.noise / found.quantum) ** 2 - 1 / 12, 0)) > _DITHERED**2:
         return Budget.of()
-    variance, frames = np.sum(np.exp(-2 * _SQUARES * dither) / _SQUARES), np.isfinite(found.bench.steps).sum()
+    variance, frames = np.sum(np.exp(-2 * _SQUARES * dither) / _SQUARES), found.frames_used
     grid, swing = fringe_grid(phasor.wrapped), phasor.modulation / f32(found.quantum)
     # A swing of M levels has M · slope teeth in a pixel, and ripples at the multiples of N up to the order 2π M.
     crowding = np.minimum(grid.steepness * f32(_TOOTH_PX), f32(2 * np.pi / frames / _FEW_ORDERS))

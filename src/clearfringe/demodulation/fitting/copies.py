@@ -12,7 +12,7 @@ from clearfringe.demodulation.fitting.sampling import Sampler, centred
 from clearfringe.numerics.trig import wrap
 from clearfringe.results import Bench
 
-_NEAR = 0.3  # of the fringes' RMS: the most that a codec's second try at a frame differs by
+_NEAR = 0.1  # of the fringes' RMS: the most that a codec's second try at a frame differs by
 _SAME_STEP = 1e-3  # radians
 
 
