@@ -42,7 +42,7 @@ def require_every_pattern(seen: np.ndarray, missing: np.ndarray) -> None:
     lacks = np.bincount(pattern_of(missing[missing > 0]), minlength=1)
     has = np.bincount(pattern_of(seen), minlength=len(lacks))[: len(lacks)]
     if (lacks >= _LEAST_MISSING + _ODDS * has).any():
-        raise _spoilt()
+        raise spoilt_pattern()
 
 
 def pattern_of(cell: np.ndarray) -> np.ndarray:
@@ -56,10 +56,10 @@ def _require_no_twins(changes: np.ndarray, bits: int) -> None:
     counts = np.bincount(changes, minlength=2**bits)
     for place in range(bits - 1):
         if counts[0b11 << place] >= _LEAST_MENDED + _ODDS * (counts[0b01 << place] + counts[0b10 << place]):
-            raise _spoilt()
+            raise spoilt_pattern()
 
 
-def _spoilt() -> CaptureError:
+def spoilt_pattern() -> CaptureError:
     return CaptureError(
         "One of the Gray code's patterns does not change where it should, so a frame is blank, stale or out of order.",
         Cause.SEQUENCE_CONTRADICTED,

@@ -17,13 +17,15 @@ from clearfringe.results.flags import blanked, flagged, flags_of_mask
 from clearfringe.results.phase_map import Pattern
 from clearfringe.results.sequence import Code
 from clearfringe.results.stripes import Stripes
-from clearfringe.unwrapping.gray_order import require_every_pattern, require_frame_order
+from clearfringe.unwrapping.gray_folds import counted_backward
+from clearfringe.unwrapping.gray_order import require_every_pattern, require_frame_order, spoilt_pattern
 
 _FAINT = 0.25  # of the pixel's swing. A pixel's own width can reverse a fine pattern, but by less than this
 _NOISE_SIGMAS = 3.5
 _WIDEST = 4  # times the usual range of cells: an edge doubles it, and so may a softer focus
 _LINES = 100  # rows, and as many columns, in which the code's order is checked
 _ORDER_BITS = 5  # the coarsest, whose cells are many pixels wide
+_MOST_BACKWARD = 1 / 3  # of the pixels. With more, it is in doubt which way is forward
 _LEAST_IN_ORDER = 0.7  # of their edges must lie between neighbouring cells. With every bit inverted, half do
 
 
@@ -34,8 +36,10 @@ def read_stripes(frames: np.ndarray, coding: Coding, view: View, keep: np.ndarra
     background, contrasts = _contrasts(frames, code)
     swing = np.max(np.abs(contrasts), axis=0)
     flags = flagged(flags_of_mask(keep, swing.shape), np.isnan(swing), Flag.MISSING)
-    noise = _noise(contrasts, swing, flags == 0)
+    misjudged = _lacks_white_or_black(frames, code, swing)
+    noise = _noise(contrasts, swing, (flags == 0) & ~misjudged)
     flags = flagged(flags, ~(swing > 2 * _NOISE_SIGMAS * noise), Flag.NO_FRINGES)
+    flags = flagged(flags, misjudged, Flag.ORDER_IN_DOUBT)
     if flags.all():
         raise CaptureError("No pixel shows the Gray code. Check the exposure and the sequence.", Cause.NO_FRINGES)
     stripes = Stripes(swing, background, flags, view)
@@ -45,7 +49,8 @@ def read_stripes(frames: np.ndarray, coding: Coding, view: View, keep: np.ndarra
     usual = float(np.median(width[flags == 0]))
     place = f32(coding.start) + f32(code.cell) * middle
     flags = flagged(flags, (width > _WIDEST * usual) | (lowest * code.cell >= 1), Flag.ORDER_IN_DOUBT)
-    slope = _usual_slope(blanked(middle, flags))
+    slopes = _usual_slopes(blanked(middle, flags))
+    slope = max(float(np.hypot(*slopes)), 1 / max(middle.shape))
     _require_order(blanked(lowest, flags), len(contrasts), usual, slope)
     resolved = len(contrasts) - int(np.log2(usual))
     cells = _along_lines(contrasts[:resolved], stripes.valid)
@@ -53,6 +58,10 @@ def read_stripes(frames: np.ndarray, coding: Coding, view: View, keep: np.ndarra
     _require_no_fold(cells, resolved)
     lone = abs(middle - cv2.medianBlur(middle, 3)) > _WIDEST * usual + 3 * slope
     flags = flagged(flags, lone, Flag.ORDER_IN_DOUBT)
+    backward = counted_backward(blanked(middle, flags), width, slopes, 1.5 * usual + 3 * slope)
+    if np.count_nonzero(backward) > _MOST_BACKWARD * np.count_nonzero(flags == 0):
+        raise spoilt_pattern()
+    flags = flagged(flags, backward, Flag.ORDER_IN_DOUBT)
     # On a cliff a pixel reads the brighter side's code, whichever side its middle is on.
     width = np.maximum(width, _largest_bend(blanked(middle, flags), usual))
 
@@ -80,6 +89,14 @@ def _contrasts(frames: np.ndarray, code: Code) -> tuple[np.ndarray, np.ndarray]:
     assert code.white_and_black
     middle = frames[list(code.white_and_black)].mean(axis=0, dtype=f32)
     return middle, shown - middle
+
+
+def _lacks_white_or_black(frames: np.ndarray, code: Code, swing: np.ndarray) -> np.ndarray:
+    """White and black lie one swing to each side of the threshold, unless one of them shows another pattern."""
+    if code.inverse or not code.white_and_black:
+        return np.zeros(swing.shape, bool)
+    span = np.subtract(*frames[list(code.white_and_black)], dtype=f32)
+    return span * np.sign(np.nansum(span)) < swing  # the sequence may name them either way round
 
 
 def _noise(contrasts: np.ndarray, swing: np.ndarray, keep: np.ndarray) -> f32:
@@ -148,11 +165,11 @@ def _largest_bend(cells: np.ndarray, usual_width: float) -> np.ndarray:
     return np.where(bend > 2 * usual_width, bend, f32(0))
 
 
-def _usual_slope(cells: np.ndarray) -> float:
-    """In cells a pixel. It is a mean, since the cells are steps, but without the steepest, which are cliffs."""
+def _usual_slopes(cells: np.ndarray) -> np.ndarray:
+    """Down and across, in cells a pixel. Means, since the cells are steps, but without the steepest, which are cliffs."""
     slopes = []
     for axis in (0, 1):
         steps = np.diff(cells, axis=axis)
         steps = steps[np.isfinite(steps)]
         slopes.append(steps[abs(steps) <= np.quantile(abs(steps), 0.99) + 1].mean() if len(steps) else 0)
-    return max(float(np.linalg.norm(slopes)), 1 / max(cells.shape))
+    return np.array(slopes)

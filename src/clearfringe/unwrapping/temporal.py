@@ -19,6 +19,7 @@ from clearfringe.unwrapping.gray_code import Window, count_fringes
 from clearfringe.unwrapping.ladder import Ladder, plan
 from clearfringe.unwrapping.orders import climb, require_most, settle_orders
 from clearfringe.unwrapping.origin import misfits, signatures, untold_first_steps, were_found
+from clearfringe.unwrapping.seams import misread_patches
 from clearfringe.unwrapping.spatial import unwrap, unwrap_phasor
 
 _SAFE_CLIMB = 0.5  # radians of noise, of which half a turn is six
@@ -65,7 +66,9 @@ def unwrap_coded(
         footing, regions = _unwrap_foot(ladder, coding.fringes, quiet)
         window = Window(footing, np.pi)  # so that no vote carries one region's order into another
     phase = settle_orders(ladder, coding.fringes, footing, window, frequencies, finest.wrapped)
-    if absolute and not coding.code:
+    if coding.code:
+        phase[misread_patches(phase, finest.wrapped, finest.sigma, ladder.gain)] = NAN
+    elif absolute:
         doubt = finest.sigma if ladder.periodic else foot.sigma(quiet.sigma) * ladder.gain
         _keep_between_the_ends(phase, coding, ladder, doubt)
 
