@@ -52,7 +52,7 @@ class Lens(Table, frozen=True):
         return _rays(self, region)
 
 
-@lru_cache(maxsize=2)  # a batch asks for the same rays again and again
+@lru_cache(maxsize=6)  # a batch asks for the same rays again and again: of two cameras, and four thinned ones
 def _rays(lens: Lens, region: Region) -> np.ndarray:
     left, top, width, height = region
     pixels = np.dstack(np.meshgrid(left + np.arange(width, dtype="f4"), top + np.arange(height, dtype="f4")))

@@ -40,6 +40,14 @@ class Eye(NamedTuple):
     noise: np.ndarray  # how rough a smooth surface looks. The rest of sigma is smooth, or grows at an edge
     rotation: np.ndarray  # from the first camera's frame to its own
 
+    def thinned(self, stride: int) -> "Eye":
+        """A camera with only every so many of these pixels."""
+        phase, sigma, noise = (plane[::stride, ::stride].copy() for plane in (self.phase, self.sigma, self.noise))
+        (fx, fy), (cx, cy), (height, width) = self.lens.focal_px, self.lens.centre_px, phase.shape
+        centre = (cx - self.region[0]) / stride, (cy - self.region[1]) / stride
+        lens = Lens((width, height), (fx / stride, fy / stride), centre, self.lens.distortion)
+        return Eye(lens, (0, 0, width, height), phase, sigma, noise, self.rotation)
+
 
 class Matches(NamedTuple):
     """Maps on the first camera's pixels, NaN where there is no match."""

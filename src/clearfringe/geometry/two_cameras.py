@@ -6,20 +6,17 @@ from dataclasses import replace
 import numpy as np
 
 from clearfringe.geometry.lens import Lens
-from clearfringe.geometry.matching import Eye, Matches, match, resample, usual_slopes
+from clearfringe.geometry.marks import STRIDE, Marks
+from clearfringe.geometry.matching import Eye, match, resample, usual_slopes
 from clearfringe.geometry.projection import shadow_rim
 from clearfringe.geometry.rig import Priors, WholeView
 from clearfringe.geometry.stereo import Stereo, absolute_pattern, checked_across
-from clearfringe.numerics.cells import blur_known
 from clearfringe.numerics.trig import NAN
 from clearfringe.results import Budget, CaptureError, Cause, Flag, Measurement, Source, Surface, View
 from clearfringe.results.flags import flagged
 
-_ASIDE_PX = 2.0  # across the epipolar line: more than a good calibration misses by
-_CLEAR_LIKENESS = 0.1  # a correlation that chance does not reach among thousands of points
-_CHANCE = 2.0  # standard errors of a correlation
 _SAME_PX, _SAME_SHARE = 0.05, 0.99  # beyond three sigma, and of the pixels: compression spoils the rest
-_SOME = np.s_[::4, ::4]
+_SOME = np.s_[::STRIDE, ::STRIDE]
 _BILINEAR_AREA_PX = 2 * np.pi / 3  # 4π times its variance of 1/6 along an axis
 
 
@@ -39,8 +36,15 @@ class TwoCameras(Stereo, frozen=True, tag="two-cameras"):
     def surface_of_a_cut(self, result: Measurement, whole: WholeView | None) -> Surface:
         (ours, theirs), *others = self._directions(result)
         _require_two_views(ours, theirs)
-        points, mm_a_radian, second_px = self._matched(ours, theirs)
-        self._require_right_order(ours, theirs, second_px, whole)
+        eyes, marks = self._eyes(ours, theirs), Marks.of(ours, theirs)
+        points, mm_a_radian, second_px = match(*eyes, self.partner_mm)
+        self._require_right_order(*eyes, marks, whole)
+        if marks.contradict(second_px[_SOME]):
+            raise CaptureError(
+                "Where the two cameras see the same phase, they see different marks on the part. Check that both "
+                "captures are of this part in one place, that neither is flipped, and that the calibration is theirs.",
+                Cause.UNLIKE_CAPTURES,
+            )
 
         flags = flagged(np.where(result.flags, result.flags, ours.flags), np.isnan(points[2]), Flag.UNMATCHED)
         findings = []
@@ -53,36 +57,25 @@ class TwoCameras(Stereo, frozen=True, tag="two-cameras"):
         budget = ours.phase_map.budget_in_mm(mm_a_radian) + at_the_match.scaled(mm_a_radian)
         return self._finished(result, points, flags, budget, mm_a_radian).noting(*findings)
 
-    def _matched(self, ours: Measurement, theirs: Measurement) -> Matches:
+    def _eyes(self, ours: Measurement, theirs: Measurement) -> tuple[Eye, Eye]:
         first = Eye(self.camera, ours.view.region, ours.phase, ours.sigma, _noise(ours), np.eye(3))
         lit = np.where(shadow_rim(theirs.phasor), NAN, theirs.phase)
         second = Eye(self.second_camera, theirs.view.region, lit, theirs.sigma, _noise(theirs), np.array(self.rotation))
-        return match(first, second, self.partner_mm)
+        return first, second
 
-    def _require_right_order(
-        self, ours: Measurement, theirs: Measurement, second_px: np.ndarray, whole: WholeView | None = None
-    ) -> None:
-        """Swapped captures match too, and give the part inside out. But its texture then lies beside the matches."""
+    def _require_right_order(self, first: Eye, second: Eye, marks: Marks, whole: WholeView | None) -> None:
+        """Swapped captures match too, and give the part inside out. But its marks then lie beside the matches."""
         if self.camera.size_px != self.second_camera.size_px:
             return
-        here, there = _texture(ours), _texture(theirs)
-        aside = _ASIDE_PX * np.eye(2)[int(abs(self.partner_mm[0]) > abs(self.partner_mm[1]))]
-        matched, *beside = (_likeness(here, there, second_px, side * aside) for side in (0, 1, -1))
-        # A smooth shading is as alike beside the matches as on them, and only chance then decides.
-        points = int(np.isfinite(second_px[_SOME][..., 0]).sum())
-        chance = _CHANCE / max(points, 1) ** 0.5
-
-        def swapped() -> float:
-            with suppress(CaptureError):
-                return _likeness(there, here, self._matched(theirs, ours).second_px, 0 * aside)
-            return 0.0  # nothing matches that way round
-
-        # Over a small area the wrong order only shifts the texture, perhaps by nothing. So it can clear the order, by
+        given = _sparse_matches(first, second, self.partner_mm)
+        exchanged = first._replace(lens=second.lens), second._replace(lens=first.lens, rotation=second.rotation.T)
+        swapped = _sparse_matches(*exchanged, np.array(self.translation_mm))
+        # Over a small area the wrong order only shifts the marks, perhaps by nothing. So it can clear the order, by
         # fitting far better than the other, but otherwise the whole view decides.
-        if whole and matched < swapped() + _CLEAR_LIKENESS + chance and (uncut := whole()):
-            ours, theirs = self._directions(uncut)[0]
-            self._require_right_order(ours, theirs, self._matched(ours, theirs).second_px)
-        elif max(beside) >= max(matched + chance, _CLEAR_LIKENESS) and swapped() > max(beside) + _CLEAR_LIKENESS:
+        if whole and not marks.prefer(given, swapped) and (uncut := whole()):
+            views = self._directions(uncut)[0]
+            self._require_right_order(*self._eyes(*views), Marks.of(*views), None)
+        elif marks.prefer(swapped, given):
             raise CaptureError(
                 f"The captures fit the rig better the other way round, so swap them. {self.stance}",
                 Cause.RIG_CONTRADICTED,
@@ -100,6 +93,14 @@ class TwoCameras(Stereo, frozen=True, tag="two-cameras"):
             return abs(slopes @ self.partner_mm[:2]) / (np.hypot(*slopes) or 1)
 
         return sorted(zip(ours, theirs, strict=True), key=along_baseline, reverse=True)
+
+
+def _sparse_matches(first: Eye, second: Eye, second_centre_mm: np.ndarray) -> np.ndarray:
+    """In the second camera's pixels, for the points at which marks are compared."""
+    first, second = first.thinned(STRIDE), second.thinned(STRIDE)
+    with suppress(CaptureError):
+        return STRIDE * match(first, second, second_centre_mm).second_px
+    return np.full((*first.phase.shape, 2), NAN)
 
 
 def _require_two_views(ours: Measurement, theirs: Measurement) -> None:
@@ -132,18 +133,3 @@ def _interpolated(budget: Budget) -> Budget:
     return Budget(
         tuple(replace(term, size=term.size * share**-0.5) for term, share in zip(budget, shares, strict=True))
     )
-
-
-def _texture(view: Measurement) -> np.ndarray:
-    """The contrast of marks a few pixels wide, which both cameras see alike. A mask's edge is no such mark."""
-    light = np.where(view.flags == Flag.MASKED.value, NAN, np.nan_to_num(view.modulation))
-    fine, wide = (blur_known(light, width) for width in (1, 4))
-    return (fine - wide) / np.maximum(fine + wide, np.float32(1e-30))
-
-
-def _likeness(here: np.ndarray, there: np.ndarray, places: np.ndarray, offset_px: np.ndarray) -> float:
-    """The correlation of one texture with the other at these places."""
-    ours, theirs = here[_SOME], resample(there, places[_SOME] + offset_px)
-    both = np.isfinite(ours + theirs)
-    ours, theirs = ours[both], theirs[both]
-    return float(ours @ theirs / (np.linalg.norm(ours) * np.linalg.norm(theirs) or 1))
