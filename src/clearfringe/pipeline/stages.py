@@ -26,6 +26,7 @@ from clearfringe.pipeline.one_frame import OneFrame, is_refined
 from clearfringe.pipeline.options import Options
 from clearfringe.pipeline.phasors import Phasors, fused_exposures
 from clearfringe.pipeline.requirements import require_frame_size, require_origin, require_sign
+from clearfringe.pipeline.stripes import measured_stripes
 from clearfringe.pipeline.wrapped import denoised_map, phasor_of_map
 from clearfringe.results import (
     Capture,
@@ -42,7 +43,6 @@ from clearfringe.results import (
     View,
 )
 from clearfringe.results.errors import located
-from clearfringe.unwrapping.stripes import clearest, read_stripes
 
 Progress = Callable[[str], object]
 
@@ -177,10 +177,8 @@ class Pipeline:
         """A Gray code with no fringes, which needs none of the stages for phase."""
         require_frame_size(self.options.priors.frame_px, capture.view)
         self.progress("Decoding")
-        keep = as_view(self.options.demodulation.within(capture.view).mask, capture.frames.shape[1:])
-        frames = clearest(np.split(capture.frames, self.options.patterns.exposures))
-        first, *rows = (Measurement(*read_stripes(frames, coding, capture.view, keep)) for coding in codings)
-        return replace(first, rows=rows[0] if rows else None)
+        options = self.options.demodulation.within(capture.view)
+        return measured_stripes(capture, codings, self.options.patterns.exposures, options)
 
     def _with_second(self, part: Measurement, capture: Capture) -> Measurement:
         require_frame_size(self.options.priors.second_frame_px, capture.view)

@@ -23,20 +23,27 @@ from clearfringe.unwrapping.gray_order import require_every_pattern, require_fra
 _FAINT = 0.25  # of the pixel's swing. A pixel's own width can reverse a fine pattern, but by less than this
 _NOISE_SIGMAS = 3.5
 _WIDEST = 4  # times the usual range of cells: an edge doubles it, and so may a softer focus
+_BLOOM_PX = 4  # a threshold that clipping has lowered moves each edge into the dark, as far as the lens blurs it
 _LINES = 100  # rows, and as many columns, in which the code's order is checked
 _ORDER_BITS = 5  # the coarsest, whose cells are many pixels wide
 _MOST_BACKWARD = 1 / 3  # of the pixels. With more, it is in doubt which way is forward
 _LEAST_IN_ORDER = 0.7  # of their edges must lie between neighbouring cells. With every bit inverted, half do
 
 
-def read_stripes(frames: np.ndarray, coding: Coding, view: View, keep: np.ndarray | None) -> tuple[Stripes, PhaseMap]:
-    """The phase goes through one turn across the pattern."""
+def read_stripes(
+    frames: np.ndarray, coding: Coding, view: View, keep: np.ndarray | None, ceiling: float, alone: bool
+) -> tuple[Stripes, PhaseMap]:
+    """The phase goes through one turn across the pattern.
+
+    Pixels whose white is clipped at the `ceiling` are read only if this exposure is `alone`.
+    """
     code = coding.code
     assert code
     background, contrasts = _contrasts(frames, code)
     swing = np.max(np.abs(contrasts), axis=0)
     flags = flagged(flags_of_mask(keep, swing.shape), np.isnan(swing), Flag.MISSING)
-    misjudged = _lacks_white_or_black(frames, code, swing)
+    clipped, misjudged = _spoilt_thresholds(frames, code, swing, ceiling)
+    flags = flagged(flags, clipped & (not alone), Flag.SATURATED)
     noise = _noise(contrasts, swing, (flags == 0) & ~misjudged)
     flags = flagged(flags, ~(swing > 2 * _NOISE_SIGMAS * noise), Flag.NO_FRINGES)
     flags = flagged(flags, misjudged, Flag.ORDER_IN_DOUBT)
@@ -64,21 +71,17 @@ def read_stripes(frames: np.ndarray, coding: Coding, view: View, keep: np.ndarra
     flags = flagged(flags, backward, Flag.ORDER_IN_DOUBT)
     # On a cliff a pixel reads the brighter side's code, whichever side its middle is on.
     width = np.maximum(width, _largest_bend(blanked(middle, flags), usual))
+    width = np.maximum(width, clipped * f32(_BLOOM_PX * slope))
 
     # Rounding is alike all along a stripe, so a mean lowers it only as the stripes that it crosses.
     alike_px = float(np.sqrt(max(usual / slope, 1) * max(width.shape) / TURN))
     rounding = ErrorTerm(Source.CELLS, width * f32(TURN * code.cell / np.sqrt(12)), alike_px, shared=True)
+    return stripes, as_phase_map(f32(TURN) * place, flags, Budget.of(rounding), view, coding)
+
+
+def as_phase_map(phase: np.ndarray, flags: np.ndarray, budget: Budget, view: View, coding: Coding) -> PhaseMap:
     pattern = Pattern(coding.direction, (), coding.pixels, absolute=True, gray_code=True)
-    regions = (flags == 0).astype(np.int32)
-    return stripes, PhaseMap(blanked(f32(TURN) * place, flags), regions, flags, Budget.of(rounding), view, pattern)
-
-
-def clearest(stacks: list[np.ndarray]) -> np.ndarray:
-    """Of several exposures (N, H, W), each pixel's frames from the one in which it swings most."""
-    if len(stacks) == 1:
-        return stacks[0]
-    choice = np.argmax([np.ptp(stack, axis=0) for stack in stacks], axis=0)
-    return np.choose(choice, stacks)
+    return PhaseMap(blanked(phase, flags), (flags == 0).astype(np.int32), flags, budget, view, pattern)
 
 
 def _contrasts(frames: np.ndarray, code: Code) -> tuple[np.ndarray, np.ndarray]:
@@ -91,12 +94,13 @@ def _contrasts(frames: np.ndarray, code: Code) -> tuple[np.ndarray, np.ndarray]:
     return middle, shown - middle
 
 
-def _lacks_white_or_black(frames: np.ndarray, code: Code, swing: np.ndarray) -> np.ndarray:
-    """White and black lie one swing to each side of the threshold, unless one of them shows another pattern."""
+def _spoilt_thresholds(frames: np.ndarray, code: Code, swing: np.ndarray, ceiling: float) -> np.ndarray:
+    """Where white is clipped, and where it or black shows another pattern. An inverse needs neither of them."""
     if code.inverse or not code.white_and_black:
-        return np.zeros(swing.shape, bool)
-    span = np.subtract(*frames[list(code.white_and_black)], dtype=f32)
-    return span * np.sign(np.nansum(span)) < swing  # the sequence may name them either way round
+        return np.zeros((2, *swing.shape), bool)
+    white, black = frames[list(code.white_and_black)].astype(f32)
+    span = (white - black) * np.sign(np.nansum(white - black))  # two swings, whichever way round they were named
+    return np.array([np.fmax(white, black) >= ceiling, span < swing])
 
 
 def _noise(contrasts: np.ndarray, swing: np.ndarray, keep: np.ndarray) -> f32:
