@@ -21,6 +21,7 @@ class Priors(NamedTuple):
     states_sign: bool = False  # whether it can tell hills from valleys by itself
     sign_remedy: str = "Declare the steps."  # for a phase whose sign is unknown
     second_frame_px: tuple[int, int] | None = None  # where it has a second camera
+    projector_px: tuple[int, int] | None = None  # where it has a calibrated projector
     interferometer: bool = False  # whether advice about a projector is beside the point
 
 

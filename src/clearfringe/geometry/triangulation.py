@@ -40,7 +40,7 @@ class CameraProjector(Stereo, frozen=True, tag="camera-projector"):
 
     @property
     def priors(self) -> Priors:
-        return Priors(self.camera.size_px, needs_origin=True)
+        return Priors(self.camera.size_px, needs_origin=True, projector_px=self.projector.size_px)
 
     def surface(self, result: Measurement) -> Surface:
         coded = {self._axis(one): one for one in (result, result.rows) if one}

@@ -2,7 +2,7 @@
 
 from clearfringe import unwrapping
 from clearfringe.geometry import Priors
-from clearfringe.results import CaptureError, Cause, Measurement, Sign, View
+from clearfringe.results import CaptureError, Cause, Coding, Measurement, Sign, View
 
 
 def require_frame_size(size_px: tuple[int, int] | None, view: View) -> None:
@@ -35,3 +35,14 @@ def require_origin(priors: Priors, result: Measurement, reference: Measurement |
                 unwrapping.require_first_frame(ours.phasor, theirs.phasor, whole_cycle=False)
                 unwrapping.require_first_step(ours)
                 unwrapping.require_first_step(theirs)
+
+
+def require_whole_cells(priors: Priors, coding: Coding) -> None:
+    """No fringes check the cells of a Gray code alone, but a projector cannot show one narrower than its pixels."""
+    pixels = coding.pixels or (priors.projector_px and priors.projector_px[coding.direction == "rows"])
+    if pixels and coding.code and (cell_px := coding.code.cell * pixels) < 0.999:
+        raise CaptureError(
+            f"By the sequence, the Gray code's cells are {cell_px:.2g} of the projector's {coding.direction} wide. "
+            "Give `projector_px` and `cell_px`, which is 1 for OpenCV's patterns, or else skip the finest patterns.",
+            Cause.BAD_DESCRIPTION,
+        )

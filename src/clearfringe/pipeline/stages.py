@@ -25,7 +25,7 @@ from clearfringe.pipeline.heights import with_surface
 from clearfringe.pipeline.one_frame import OneFrame, is_refined
 from clearfringe.pipeline.options import Options
 from clearfringe.pipeline.phasors import Phasors, fused_exposures
-from clearfringe.pipeline.requirements import require_frame_size, require_origin, require_sign
+from clearfringe.pipeline.requirements import require_frame_size, require_origin, require_sign, require_whole_cells
 from clearfringe.pipeline.stripes import measured_stripes
 from clearfringe.pipeline.wrapped import denoised_map, phasor_of_map
 from clearfringe.results import (
@@ -176,6 +176,8 @@ class Pipeline:
     def _of_stripes(self, capture: Capture, codings: list[Coding]) -> Measurement:
         """A Gray code with no fringes, which needs none of the stages for phase."""
         require_frame_size(self.options.priors.frame_px, capture.view)
+        for coding in codings:
+            require_whole_cells(self.options.priors, coding)
         self.progress("Decoding")
         options = self.options.demodulation.within(capture.view)
         return measured_stripes(capture, codings, self.options.patterns.exposures, options)
