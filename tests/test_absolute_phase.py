@@ -246,6 +246,37 @@ def test_what_only_looks_like_an_accident_is_measured(seed):
     assert outcome.kept > 0.9 and outcome.wrong == 0, outcome
 
 
+ALONE = [White(), Black(), Gray(8)]
+SMOOTH = 300 + 2 * X + 0.1 * Y + 6 * np.sin(Y / 25)
+
+
+@pytest.mark.parametrize(
+    ("blocks", "frame"),
+    [(BLOCKS["plain Gray code"], 6), (BLOCKS["complementary"], 6), (ALONE, 1), (ALONE, 2), (ALONE, 6)],
+)
+def test_rows_that_still_show_the_last_pattern_are_dropped(blocks, frame):
+    frames = captured(blocks, SMOOTH, noise=1, blur=0.6)
+    frames[frame, :25] = frames[frame - 1, :25]
+    result = cf.measure(frames, sequence=sequence_of(blocks), denoise=False)
+    assert np.mean(abs(result.projector_px - SMOOTH) > 16) < 2e-4 and result.valid[35:].mean() > 0.99
+    assert (result.flags[:25] == cf.Flag.ORDER_IN_DOUBT).mean() > 0.2
+
+
+def test_a_block_that_slid_before_the_code_leaves_no_false_ledge():
+    blocks = BLOCKS["plain Gray code"]
+    before, after = (SMOOTH + 80 * ((abs(X - x) < 40) & (abs(Y - 80) < 40)) for x in (100, 110))
+    frames = captured(blocks, before, noise=1, shift=after - before)
+    result = cf.measure(frames, sequence=sequence_of(blocks), denoise=False)
+    assert wrong(result, before, reach=2) == 0 and result.valid.mean() > 0.9
+
+
+def test_a_wide_block_of_whole_turns_and_narrow_ribs_of_other_heights_are_no_misreading():
+    column = SMOOTH + 64 * ((abs(X - 50) < 25) & (abs(Y - 80) < 40)) + 75 * (X > 100) * (Y // 8 % 2)
+    blocks = BLOCKS["complementary"]
+    result = cf.measure(captured(blocks, column, noise=1), sequence=sequence_of(blocks), denoise=False)
+    assert result.valid.mean() > 0.98 and wrong(result, column) == 0
+
+
 def test_the_ladder_starts_within_one_fringe_and_ends_at_the_finest():
     assert [rung.fringes for rung in plan((8.0, 64.0, 1.0), None).rungs] == [1, 8, 64]
     beats = plan((70.0, 64.0, 59.0), None)

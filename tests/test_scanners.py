@@ -125,6 +125,37 @@ def test_swapped_captures_are_noticed_by_the_parts_texture():
         cf.measure(first, second=[cv2.imdecode(cv2.imencode(".jpg", frame)[1], 0) for frame in first], **options)
 
 
+@cache
+def printed(at_mm, seed=0, glint_mm=None):
+    """The frames of a camera like the first, of a wall with a random print."""
+    at = points_seen(FIRST, standing(at_mm))
+    ink = ndimage.gaussian_filter(np.random.default_rng(seed).normal(size=(300, 300)), 3)
+    shade = 0.7 + ndimage.map_coordinates(ink, [at[..., 1] + 150, at[..., 0] + 150], order=1)
+    if glint_mm is not None:  # beads in place of the print
+        shade = 0.5 + 0.6 * np.exp(-np.sum(((at[..., :2] + glint_mm) % 40 - 20) ** 2, axis=2) / 30)
+    return record(light_on(at) * shade)
+
+
+TOED_IN = {"sequence": FRINGES, "rig": TwoCameras(*standing((150, 0, 0)), FIRST, FIRST), "denoise": False}
+
+
+def test_toed_in_cameras_notice_a_swap_and_another_part():
+    first, second = printed((0, 0, 0)), printed((150, 0, 0))
+    assert cf.measure(first, second=second, **TOED_IN).valid.mean() > 0.8
+    for ours, theirs, cause in (
+        (second, first, "swap them"),
+        (first, printed((150, 0, 0), seed=1), "different marks"),
+        (first, second[:, ::-1], "different marks"),
+    ):
+        with pytest.raises(cf.CaptureError, match=cause):
+            cf.measure(ours, second=theirs, **TOED_IN)
+
+
+def test_glints_that_each_camera_sees_elsewhere_are_no_other_part():
+    first, second = printed((0, 0, 0), glint_mm=0), printed((150, 0, 0), glint_mm=8)
+    assert cf.measure(first, second=second, **TOED_IN).valid.mean() > 0.8
+
+
 @pytest.mark.parametrize("cut", ["mask", "region", "both regions"])
 def test_a_mask_or_a_region_does_not_hide_that_the_captures_are_swapped(cut, here):
     pose, twin = standing((120, 0, 0)), FIRST.__replace__(centre_px=(81.0, 59.5))
@@ -240,6 +271,24 @@ def test_a_gray_code_alone_gives_a_surface_that_is_stored_whole(blur_px, here):
     result = cf.load("out")
     assert result.wrapped is None and not result.valid[:20].any() and result.valid[26:-4, 4:-4].mean() > 0.99
     assert 0.3 < in_sigmas(result.surface, points).std() < 1.2 and np.nanmedian(result.surface.sigma_mm) < 10 * blur_px
+
+
+@pytest.mark.parametrize(("times", "moved_mm"), [((1, 8), 0), ((1, 8), 30), ((2.5,), 0)])
+def test_clipping_and_movement_in_a_gray_code_alone_stay_within_sigma(times, moved_mm):
+    sequence, points = Sequence((White(), Black(), Gray(9)), PROJECTOR.size_px), points_seen(FIRST, HOME)
+    paint = np.where(np.arange(120) < 80, 1, 0.12)[:, None]
+    places = points, points * (1 + moved_mm / 500)
+    light = [time * paint * light_on(at, sequence) for time, at in zip(times, places, strict=False)]
+    frames = record(ndimage.gaussian_filter(np.concatenate(light), 0.6, axes=(1, 2)))
+    result = cf.measure(frames, sequence=sequence, exposures=len(times), rig=SCANNER)
+    assert result.valid.mean() > 0.85 and np.mean(abs(in_sigmas(result.surface, points)) < 3) > 0.99
+
+
+@pytest.mark.parametrize("options", [{"projector_px": (400, 256)}, {}])
+def test_cells_under_a_projector_pixel_are_refused(options):
+    rig = SCANNER.__replace__(projector=PROJECTOR.__replace__(size_px=(400, 256)))
+    with pytest.raises(cf.CaptureError, match="cell_px"):
+        cf.measure(np.zeros((18, 120, 160)), sequence=Sequence((Gray(9, inverse=True),), **options), rig=rig)
 
 
 def test_a_gray_code_that_is_not_the_one_described_is_refused():

@@ -16,6 +16,7 @@ from clearfringe.numerics.trig import NAN, TURN, wrap
 _RIM_PX = 4  # to which the bends of a blurred cliff reach
 _LOWEST_CLIFF = 0.1  # radians of bend
 _CHANCE = 5 * 6**0.5  # times a pixel's sigma, which is five of a bend's
+_ROUNDED = 0.6  # turns, since a jump is whole and a beat's period need not be
 _WIDEST = 1.5  # turns that count as one fringe: a slanting strip is up to √2 times as wide along a row or a column
 _LEAST_SEAM = 1 / 3  # of a patch's outline. A slanting cliff passes through a whole turn on far less
 
@@ -29,7 +30,8 @@ def misread_patches(phase: np.ndarray, wrapped: np.ndarray, sigma: np.ndarray, t
     inner[:, :-1] &= ~(abs(np.diff(phase, axis=1)) > np.pi)
     borders = (_borders(inner, phase, slopes[axis], cliffs, axis) for axis in (0, 1))
     sides, turns, over_a_cliff = map(np.concatenate, zip(*borders, strict=True))
-    is_seam = ~over_a_cliff & (abs(turns - turns_a_count * np.rint(turns / turns_a_count)) < 0.6)
+    miscount = turns_a_count * np.rint(turns / turns_a_count)  # the nearest that the code can make
+    is_seam = ~over_a_cliff & (abs(turns - miscount) < _ROUNDED)
     if not is_seam.any():
         return np.zeros_like(inner)
 
@@ -37,7 +39,7 @@ def misread_patches(phase: np.ndarray, wrapped: np.ndarray, sigma: np.ndarray, t
     owners = patches.take(sides)
     seams, outline = (np.bincount(some.ravel(), minlength=count) for some in (owners[is_seam], owners))
     radians = np.bincount(patches.ravel(), np.nan_to_num(np.hypot(*slopes)).ravel())
-    width = radians / boxes[:, [cv2.CC_STAT_WIDTH, cv2.CC_STAT_HEIGHT]].max(axis=1)
+    width = radians / boxes[:, [cv2.CC_STAT_WIDTH, cv2.CC_STAT_HEIGHT]].max(axis=1)  # area over length, as a phase
     misread = ((seams > _LEAST_SEAM * outline) & (width < _WIDEST * TURN * turns_a_count)).take(patches)
     rims = cv2.dilate(misread.view(np.uint8), np.ones((2 * _RIM_PX + 1,) * 2)).view(bool)
     return misread | (rims & ~inner)
@@ -54,7 +56,8 @@ def _borders(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The next `inner` pixels along an axis (M, 2) whose orders jump, by how many turns, and whether over a cliff."""
     order: Literal["F", "C"] = "C" if axis else "F"
-    ends = np.flatnonzero(np.diff(inner.ravel(order), prepend=False, append=False))[1:-1].reshape(-1, 2) - [1, 0]
+    ends = np.flatnonzero(np.diff(inner.ravel(order), prepend=False, append=False))[1:-1].reshape(-1, 2)
+    ends[:, 0] -= 1  # the last pixel of one run, beside the first of the next
     sides = ends if axis else ends % len(inner) * inner.shape[1] + ends // len(inner)
     rises = np.add.reduceat(slopes.ravel(order), ends.ravel())[::2]  # NaN over a hole, and from one line to the next
     over_a_cliff = np.logical_or.reduceat(cliffs.ravel(order), ends.ravel())[::2]

@@ -170,7 +170,7 @@ def _largest_bend(cells: np.ndarray, usual_width: float) -> np.ndarray:
 
 
 def _usual_slopes(cells: np.ndarray) -> np.ndarray:
-    """Down and across, in cells a pixel. Means, since the cells are steps, but without the steepest, which are cliffs."""
+    """Down and across, in cells a pixel. They are means, since cells are steps, but without the cliffs."""
     slopes = []
     for axis in (0, 1):
         steps = np.diff(cells, axis=axis)
