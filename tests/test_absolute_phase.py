@@ -252,7 +252,7 @@ SMOOTH = 300 + 2 * X + 0.1 * Y + 6 * np.sin(Y / 25)
 
 @pytest.mark.parametrize(
     ("blocks", "frame"),
-    [(BLOCKS["plain Gray code"], 6), (BLOCKS["complementary"], 6), (ALONE, 1), (ALONE, 2), (ALONE, 6)],
+    [(BLOCKS["plain Gray code"], 6), (BLOCKS["plain Gray code"], 8), (ALONE, 1), (ALONE, 2), (ALONE, 6)],
 )
 def test_rows_that_still_show_the_last_pattern_are_dropped(blocks, frame):
     frames = captured(blocks, SMOOTH, noise=1, blur=0.6)

@@ -10,23 +10,34 @@ import numpy as np
 
 from clearfringe.numerics.trig import NAN
 
+_LINES = 100  # rows, and as many columns, that tell which way is forward
 _LEAP = 2.5  # widths in two steps, for the lens leaves a pixel midway
 _AROUND = np.ones((5, 5))  # noise breaks a stretch here and there
 
 
-def counted_backward(middle: np.ndarray, width: np.ndarray, slopes: np.ndarray, largest_step: float) -> np.ndarray:
+def counted_backward(middle: np.ndarray, width: np.ndarray, largest_step: float) -> np.ndarray:
     """The pixels whose cells fall where the view's rise.
 
     Args:
         middle: Of the cells in which each pixel can lie, or NaN.
         width: The count of those cells.
-        slopes: The usual ones down and across, in cells a pixel.
         largest_step: From one pixel to the next on one surface.
     """
-    if abs(slopes[0]) > abs(slopes[1]):
-        return counted_backward(middle.T, width.T, slopes[::-1], largest_step).T
+    down, across = (_usual_way(lines, largest_step) for lines in (middle.T, middle))
+    if abs(down) > abs(across):
+        return _falling(np.sign(down) * middle.T, width.T, largest_step).T
+    return _falling(np.sign(across) * middle, width, largest_step)
+
+
+def _usual_way(lines: np.ndarray, largest_step: float) -> np.float32:
+    """The mean step along them, without the leaps."""
+    steps = np.diff(lines[:: 1 + len(lines) // _LINES])
+    return np.where(abs(steps) <= largest_step, steps, 0).mean()
+
+
+def _falling(middle: np.ndarray, width: np.ndarray, largest_step: float) -> np.ndarray:
+    """Along rows that should rise."""
     rising, width = (np.pad(one, ((0, 0), (1, 1)), constant_values=NAN) for one in (middle, width))
-    rising *= np.sign(slopes[1])
     starts = np.flatnonzero(np.diff(rising.ravel(), prepend=NAN) != 0)  # of each run of one value
     runs = rising.take(starts)
     steps = np.diff(runs)

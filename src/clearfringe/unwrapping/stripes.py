@@ -56,8 +56,7 @@ def read_stripes(
     usual = float(np.median(width[flags == 0]))
     place = f32(coding.start) + f32(code.cell) * middle
     flags = flagged(flags, (width > _WIDEST * usual) | (lowest * code.cell >= 1), Flag.ORDER_IN_DOUBT)
-    slopes = _usual_slopes(blanked(middle, flags))
-    slope = max(float(np.hypot(*slopes)), 1 / max(middle.shape))
+    slope = _usual_slope(blanked(middle, flags))
     _require_order(blanked(lowest, flags), len(contrasts), usual, slope)
     resolved = len(contrasts) - int(np.log2(usual))
     cells = _along_lines(contrasts[:resolved], stripes.valid)
@@ -65,7 +64,7 @@ def read_stripes(
     _require_no_fold(cells, resolved)
     lone = abs(middle - cv2.medianBlur(middle, 3)) > _WIDEST * usual + 3 * slope
     flags = flagged(flags, lone, Flag.ORDER_IN_DOUBT)
-    backward = counted_backward(blanked(middle, flags), width, slopes, 1.5 * usual + 3 * slope)
+    backward = counted_backward(blanked(middle, flags), width, 1.5 * usual + 3 * slope)
     if np.count_nonzero(backward) > _MOST_BACKWARD * np.count_nonzero(flags == 0):
         raise spoilt_pattern()
     flags = flagged(flags, backward, Flag.ORDER_IN_DOUBT)
@@ -169,11 +168,11 @@ def _largest_bend(cells: np.ndarray, usual_width: float) -> np.ndarray:
     return np.where(bend > 2 * usual_width, bend, f32(0))
 
 
-def _usual_slopes(cells: np.ndarray) -> np.ndarray:
-    """Down and across, in cells a pixel. They are means, since cells are steps, but without the cliffs."""
+def _usual_slope(cells: np.ndarray) -> float:
+    """In cells a pixel. It is a mean, since the cells are steps, but without the steepest, which are cliffs."""
     slopes = []
     for axis in (0, 1):
         steps = np.diff(cells, axis=axis)
         steps = steps[np.isfinite(steps)]
         slopes.append(steps[abs(steps) <= np.quantile(abs(steps), 0.99) + 1].mean() if len(steps) else 0)
-    return np.array(slopes)
+    return max(float(np.linalg.norm(slopes)), 1 / max(cells.shape))
