@@ -11,6 +11,7 @@ from typing import Literal
 import cv2
 import numpy as np
 
+from clearfringe.numerics.cells import extremes
 from clearfringe.numerics.trig import NAN, TURN, wrap
 
 _RIM_PX = 4  # to which the bends of a blurred cliff reach
@@ -24,8 +25,11 @@ _LEAST_SEAM = 1 / 3  # of a patch's outline. A slanting cliff passes through a w
 def misread_patches(phase: np.ndarray, wrapped: np.ndarray, sigma: np.ndarray, turns_a_count: float) -> np.ndarray:
     """Where the absolute `phase` rests on a misread code, which counts so many turns of the `wrapped` one at a time."""
     slopes = [wrap(np.diff(wrapped, axis=axis, append=NAN)) for axis in (0, 1)]
-    cliffs = np.fmax(_bends(slopes[0].T).T, _bends(slopes[1])) > np.maximum(_CHANCE * sigma, _LOWEST_CLIFF)
-    inner = np.isfinite(phase) & ~cliffs
+    bends = np.fmax(_bends(slopes[0].T).T, _bends(slopes[1]))
+    cliffs = bends > np.maximum(_CHANCE * sigma, _LOWEST_CLIFF)
+    # Sigma peaks on a cliff and may hide it, so patches end wherever the calmest pixel around would show one.
+    calm, _ = extremes(sigma, 2 * _RIM_PX + 1)
+    inner = np.isfinite(phase) & ~(bends > np.maximum(_CHANCE * calm, _LOWEST_CLIFF))
     inner[:-1] &= ~(abs(np.diff(phase, axis=0)) > np.pi)
     inner[:, :-1] &= ~(abs(np.diff(phase, axis=1)) > np.pi)
     borders = (_borders(inner, phase, slopes[axis], cliffs, axis) for axis in (0, 1))
