@@ -322,6 +322,12 @@ def test_a_crest_that_is_not_clipped_sets_no_ceiling(light):
     assert cf.demodulate(record(light)).diagnosis.saturation is None
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_noise_that_clips_is_not_taken_for_smeared_glare(seed, monkeypatch):
+    monkeypatch.setattr("clearfringe.demodulation.stage.unsmeared", lambda *_: pytest.fail("It altered the frames."))
+    assert cf.demodulate(record(1.1 * part(period=40).light(equal(4)), 50, seed)).valid.mean() > 0.9
+
+
 def test_thin_clipped_crests_do_not_pass_for_noise():
     frames = record(0.85 + 0.6 * np.cos(0.8 * X + 0.4 * Y + equal(6)[:, None, None]), noise=2)
     assert cf.demodulate(frames).diagnosis.noise < 5

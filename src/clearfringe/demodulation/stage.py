@@ -84,7 +84,9 @@ def demodulate_steps(
 
     solver, smeared = PixelSolver(sampler.frames, fit.bench, noise.law, rails), Budget.of()
     bench, maps, flags, cells, excess, suspects, mended = _solve(solver, keep, noise, options.method)
-    if width := smear_width(sampler.frames, in_glare(solver, suspects, maps, noise.swing), rails.ceiling):
+    if width := smear_width(
+        sampler.frames, in_glare(solver, suspects, maps, noise.swing, noise.typical), rails.ceiling
+    ):
         first, dropped = maps.wrapped, flags
         solver = replace(solver, frames=unsmeared(sampler.frames, rails.ceiling, width))
         bench, maps, flags, cells, excess, suspects, mended = _solve(solver, keep, noise, options.method)

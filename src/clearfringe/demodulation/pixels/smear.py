@@ -16,6 +16,7 @@ from clearfringe.numerics.ranks import median
 
 _GHOST = 0.5  # of the usual swing. Glare brightens the fringes, and what reaches the top with less is stray light
 _PASSING = 0.03  # of the modulation, which is more than rounding and a quiet camera's noise
+_BY_CHANCE = 3  # times a sample's noise, by which a fitted crest may pass it though only that noise clips
 _SAMPLES, _CLIPPED_SAMPLES = 60_000, 1500  # that are looked at
 _AT_THE_TOP = 1 - 0.5 / 255  # of the clipped level, as rounding to 8 bits would have it
 _STEEP = 1 / 16  # of that level, by which a flank must fall within three pixels for noise not to shape it
@@ -30,12 +31,14 @@ _GENEROUS = 2.4  # for clipping has flattened that spread too
 _WAYS = np.array([[0, 0, 1, -1], [1, -1, 0, 0]])
 
 
-def in_glare(solver: PixelSolver, suspects: np.ndarray, maps: Maps, swing: float) -> np.ndarray:
+def in_glare(solver: PixelSolver, suspects: np.ndarray, maps: Maps, swing: float, noise: float) -> np.ndarray:
     """A sample of these flat indices whose fringes pass the ceiling. A crest that only touches it grazes it too."""
     suspects = suspects[:: 1 + len(suspects) * len(solver.frames) // _SAMPLES]
     background, modulation = maps.background.ravel()[suspects], maps.modulation.ravel()[suspects]
     limits = clipping_limits(solver.bench, solver.rails)
-    passes = background + limits.crest * modulation > limits.most_light + _PASSING * modulation
+    passes = background + limits.crest * modulation > limits.most_light + np.maximum(
+        _PASSING * modulation, _BY_CHANCE * noise
+    )
     return suspects[passes & (modulation > _GHOST * swing)]
 
 
