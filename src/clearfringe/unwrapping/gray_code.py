@@ -5,12 +5,14 @@ cell for each bit that was too faint to read, and by as much as the code's edges
 one order, that is taken. Where it holds two, the phase must run straight between counted neighbours.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 from numpy import float32 as f32
 
+from clearfringe.numerics.kernels import side_by_side
 from clearfringe.numerics.ranks import MEDIAN_SQUARE, median
 from clearfringe.numerics.trig import NAN, TURN, snap
 from clearfringe.results import CaptureError, Cause, Coding, Phasor
@@ -23,6 +25,8 @@ _LEAST_FITTING = 0.6  # of the pixels, whose phase must lie in their window
 _COARSE = 1.5  # fringes to a pattern's period: a finer one may be blurred into the likeness of fringes
 _LIKE_FRINGES = 0.25  # of the modulation, RMS. Even stripes of the fringes' own period miss a cosine by 0.48
 _BRIGHTER = 1.2  # times another pattern's white, which flicker and the lens's blur do not make
+_SQUARES, _REACH = (3, 7), 6  # pixels a side in which a faint bit is read, and how far a mean and its sign reach
+_STRIP = 96  # rows
 _STRAIGHT = 0.15  # radians, beyond the noise
 
 
@@ -120,38 +124,63 @@ def _levels(frames: np.ndarray, code: Code, lit: Phasor) -> tuple[np.ndarray, np
     return np.where(sees_both, threshold.clip(middle - swing / 4, middle + swing / 4), threshold), modulation
 
 
-def _decode(frames: np.ndarray, code: Code, patterns: range, lit: Phasor) -> tuple[np.ndarray, ...]:
-    """Each pixel's cell, and the lowest and highest that it could be if a faint bit was misread."""
+def _decode(frames: np.ndarray, code: Code, patterns: range, lit: Phasor) -> np.ndarray:
+    """Each lit pixel's cell, and the lowest and highest that it could be if a faint bit was misread: (3, H, W)."""
     threshold, modulation = _levels(frames, code, lit)
-    assert lit.steps is not None
-    noise = np.nan_to_num(lit.noise) * f32(np.sqrt(len(lit.steps) / 2))  # of one frame
-    faint = np.maximum(_FAINT * modulation, 3 * noise)
-    cells, doubts = np.zeros(threshold.shape, np.uint16), []
-    for n in patterns:
-        contrast = (frames[n].astype(f32) - frames[n + 1]) / 2 if code.inverse else frames[n] - threshold
-        contrast[np.isnan(contrast)] = 0
-        doubt, bounded = abs(contrast) < faint, contrast.clip(-2 * faint, 2 * faint)
-        for size in (3, 7):  # what noise hides in a pixel may show around it, unless an edge is near
-            around, square = cv2.blur(bounded, (size, size)), np.ones((size, size))
-            one_sign = (cv2.erode(around, square) > 0) | (cv2.dilate(around, square) < 0)
-            clear = doubt & one_sign & (abs(around) > np.maximum(4.5 / size * noise, _FAINT * modulation))
-            contrast, doubt = np.where(clear, around, contrast), doubt & ~clear
-        doubts.append(doubt)
-        cells = (cells << 1) | ((cells & 1) ^ (contrast > 0))
+    assert lit.diagnosis
+    noise = np.nan_to_num(lit.noise) * f32(np.sqrt(lit.diagnosis.frames_used / 2))  # of one frame
+    found, valid = np.zeros((3, *threshold.shape), np.uint16), lit.valid
+
+    def contrast(n: int, box: tuple[slice, slice]) -> np.ndarray:
+        shown = frames[n][box].astype(f32)
+        return (shown - frames[n + 1][box]) / 2 if code.inverse else shown - threshold[box]
+
+    def read_strip(top: int) -> None:
+        """Small enough for the cache, and without its unlit ends."""
+        if len(columns := np.flatnonzero(valid[top : top + _STRIP].any(axis=0))):
+            first, left = max(top - _REACH, 0), max(columns[0] - _REACH, 0)
+            box = np.s_[first : top + _STRIP + _REACH, left : columns[-1] + 1 + _REACH]
+            cells = _cells([_bit(contrast(n, box), modulation[box], noise[box]) for n in patterns])
+            found[:, top : top + _STRIP, box[1]] = cells[:, top - first : top - first + _STRIP]
+
+    side_by_side(*(partial(read_strip, top) for top in range(0, len(valid), _STRIP)))
+    return found
+
+
+def _bit(contrast: np.ndarray, modulation: np.ndarray, noise: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Where a pattern is lit, and where that is in doubt."""
+    contrast[np.isnan(contrast)] = 0
+    least = _FAINT * modulation
+    faint = np.maximum(least, 3 * noise)
+    is_lit, doubt = contrast > 0, abs(contrast) < faint
+    bounded = np.minimum(np.maximum(contrast, -2 * faint), 2 * faint)
+    for size in _SQUARES:  # what noise hides in a pixel may show around it, unless an edge is near
+        around, square = cv2.blur(bounded, (size, size)), np.ones((size, size), np.uint8)
+        above, below = (cv2.erode(side.view(np.uint8), square).view(bool) for side in (around > 0, around < 0))
+        clear = doubt & (above | below) & (abs(around) > np.maximum(4.5 / size * noise, least))
+        is_lit, doubt = (is_lit & ~clear) | (above & clear), doubt & ~clear
+    return is_lit, doubt
+
+
+def _cells(bits: list[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
+    """As `_decode`, from what `_bit` says of each pattern."""
+    cells = np.zeros(bits[0][0].shape, np.uint16)
+    for is_lit, _ in bits:
+        cells = (cells << 1) | ((cells & 1) ^ is_lit)
     lowest = highest = cells
-    for place, doubt in enumerate(reversed(doubts), 1):  # one Gray bit flips all the binary ones from its place down
+    for place, (_, doubt) in enumerate(bits[::-1], 1):  # one Gray bit flips all the binary ones from its place down
         other = cells ^ (doubt * np.uint16(2**place - 1))
         lowest, highest = np.minimum(lowest, other), np.maximum(highest, other)
-    return cells.astype(f32), lowest, highest
+    return np.array([cells, lowest, highest])
 
 
 def _bridge(placed: np.ndarray, phase: np.ndarray, sigma: np.ndarray, open_question: np.ndarray) -> None:
     """Count the pixels whose phase runs straight between the nearest counted ones in their row."""
-    columns, known = np.arange(placed.shape[1], dtype=np.int32), np.isfinite(placed)
-    left = np.maximum.accumulate(np.where(known, columns, 0), axis=1)
-    right = np.minimum.accumulate(np.where(known, columns, columns[-1])[:, ::-1], axis=1)[:, ::-1]
-    y, x = np.nonzero(open_question)
-    before, after = left[y, x], right[y, x]
+    width = placed.shape[1]
+    counted = np.concatenate([[-1], np.flatnonzero(np.isfinite(placed)), [placed.size]])
+    y, x = np.divmod(pixels := np.flatnonzero(open_question), width)
+    nearest = counted[np.searchsorted(counted, pixels) + np.array([[-1], [0]])]
+    before, after = (nearest - y * width).clip(0, width - 1)  # with none in the row, its end, which is NaN
     first, second = placed[y, before], placed[y, after]
     line = first + (second - first) * ((x - before) / np.maximum(after - before, 1))
     found = snap(phase[y, x], line)

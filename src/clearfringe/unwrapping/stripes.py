@@ -25,6 +25,7 @@ _NOISE_SIGMAS = 3.5
 _WIDEST = 4  # times the usual range of cells: an edge doubles it, and so may a softer focus
 _BLOOM_PX = 4  # a threshold that clipping has lowered moves each edge into the dark, as far as the lens blurs it
 _LINES = 100  # rows, and as many columns, in which the code's order is checked
+_SAMPLED_LINES = 250
 _ORDER_BITS = 5  # the coarsest, whose cells are many pixels wide
 _MOST_BACKWARD = 1 / 3  # of the pixels. With more, it is in doubt which way is forward
 _LEAST_IN_ORDER = 0.7  # of their edges must lie between neighbouring cells. With every bit inverted, half do
@@ -102,10 +103,18 @@ def _spoilt_thresholds(frames: np.ndarray, code: Code, swing: np.ndarray, ceilin
     return np.array([np.fmax(white, black) >= ceiling, span < swing])
 
 
+def _some_lines(known: np.ndarray) -> np.ndarray:
+    """Enough for a statistic, among the rows that have any value."""
+    rows = np.flatnonzero(known.any(axis=1))
+    return rows[:: 1 + len(rows) // _SAMPLED_LINES]
+
+
 def _noise(contrasts: np.ndarray, swing: np.ndarray, keep: np.ndarray) -> f32:
     """Of a contrast. Away from their few edges, the two coarsest patterns differ in strength by nothing else."""
     if not keep.any():
         return f32(0)
+    some = _some_lines(keep)
+    contrasts, swing, keep = contrasts[:2, some], swing[some], keep[some]
     bright = keep & (swing >= swing[keep].mean())
     gaps = abs(abs(contrasts[0][bright]) - abs(contrasts[1][bright]))
     typical = gaps[gaps <= np.quantile(gaps, 0.95)].mean()  # a median would be 0 in whole levels
@@ -171,8 +180,8 @@ def _largest_bend(cells: np.ndarray, usual_width: float) -> np.ndarray:
 def _usual_slope(cells: np.ndarray) -> float:
     """In cells a pixel. It is a mean, since the cells are steps, but without the steepest, which are cliffs."""
     slopes = []
-    for axis in (0, 1):
-        steps = np.diff(cells, axis=axis)
+    for lines in (cells.T, cells):
+        steps = np.diff(lines[_some_lines(np.isfinite(lines))])
         steps = steps[np.isfinite(steps)]
         slopes.append(steps[abs(steps) <= np.quantile(abs(steps), 0.99) + 1].mean() if len(steps) else 0)
     return max(float(np.linalg.norm(slopes)), 1 / max(cells.shape))
