@@ -7,7 +7,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from clearfringe.demodulation.pixels.ceiling import FEWEST, below_the_smear, is_piled
+from clearfringe.demodulation.pixels.ceiling import FEWEST, clipping_level
 from clearfringe.numerics.kernels import side_by_side
 from clearfringe.results.capture import LoneClipping
 
@@ -41,7 +41,7 @@ class ColourFrame(NamedTuple):
     ) -> "ColourFrame":
         """A `window` of an RGB frame or a raw mosaic. All of the frame tells the level at which it clips."""
         ceiling = float(np.fmax.reduce(frame, axis=None)) if saturation is None else saturation
-        level = _clipping_level(frame, ceiling) if saturation is None else saturation
+        level = clipping_level(frame, ceiling) if saturation is None else saturation
         pixels = np.ascontiguousarray((demosaic(frame[None], bayer)[0] if bayer else frame)[window])
         if level is None:
             return cls(pixels, ceiling=ceiling)
@@ -59,17 +59,6 @@ class ColourFrame(NamedTuple):
             return levels
         clipped = np.logical_or.reduce([self.clipped[..., channel] for channel in mix.clipping])
         return np.where(clipped, np.float32(ceiling), levels)
-
-
-def _clipping_level(frame: np.ndarray, highest: float) -> float | None:
-    """From where on samples may be clipped, if they pile up at the `highest` level or are smeared just below it."""
-    piled = np.count_nonzero(frame == highest)
-    if piled <= FEWEST or not 0 < highest < np.inf:
-        return None
-    if (smeared := below_the_smear(frame, highest, 0)) < highest:
-        return smeared
-    below = np.count_nonzero(frame == np.where(frame < highest, frame, 0).max())
-    return highest if is_piled(int(piled), int(below)) else None
 
 
 def without_false_colour(frames: np.ndarray) -> np.ndarray:

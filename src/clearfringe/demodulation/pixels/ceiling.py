@@ -54,6 +54,19 @@ def _lowest_pile(levels: np.ndarray) -> float:
     return min(piles, default=np.inf)
 
 
+def clipping_level(levels: np.ndarray, highest: float) -> float | None:
+    """From where on samples may be clipped, if they pile up at the `highest` level or are smeared just below it."""
+    if not 0 < highest < np.inf:
+        return None
+    near = levels[levels >= levels.dtype.type(highest * (1 - (_SHELLS + 1) * _SHELL))]  # few, and all that tell
+    piled = int(np.count_nonzero(near == highest))
+    if piled <= FEWEST:
+        return None
+    if (smeared := below_the_smear(near, highest, 0)) < highest:
+        return smeared
+    return highest if is_piled(piled, _count_of_next(near if piled < len(near) else levels, highest)) else None
+
+
 def _count_of_next(levels: np.ndarray, top: float) -> int:
     lower = levels[levels < top]
     return int(np.count_nonzero(lower == lower.max())) if lower.size else 0

@@ -74,7 +74,8 @@ class Convolution(Layer):
 
     def __init__(self, weights: np.ndarray, bias: np.ndarray) -> None:
         outputs, inputs = weights.shape[:2]
-        super().__init__((_G @ weights @ _G.T).reshape(outputs, inputs, PATCH**2).T, bias)
+        transformed = weights.reshape(-1, 9) @ np.kron(_G, _G).T  # G g Gᵀ for all filters at once
+        super().__init__(transformed.reshape(outputs, inputs, PATCH**2).T, bias)
 
     def __call__(
         self, source: np.ndarray, area: Area, target: np.ndarray, rectify: bool = False, add: bool = False
