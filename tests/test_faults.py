@@ -250,6 +250,12 @@ def test_two_samples_in_a_trough_do_not_pass_for_a_shallow_fringe(count, exposur
     assert np.mean((abs(error(result.wrapped, SCENE)) > 5 * result.sigma)[result.valid]) < 1e-3
 
 
+def test_clipped_values_that_were_blanked_give_no_false_phase():
+    frames = record(part(0, np.where(Y < 50, 0.3, 2.2)).light(equal(4)), 1)
+    result = cf.demodulate(np.where(frames == 255, np.nan, frames), steps="equal")
+    assert result.valid[:45].all() and np.nanmax(abs(error(result.wrapped, SCENE))) < 0.3
+
+
 def test_uneven_steps_are_not_guessed_from_troughs_alone():
     steps = np.array([0, 0.67, 2.35, 3.52, 4.63, 5.36, 6.95, 8.39])
     frames = record(1.15 + 0.7 * np.cos(0.35 * X + steps[:, None, None]))

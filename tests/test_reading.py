@@ -277,18 +277,21 @@ def test_a_jpeg_keeps_its_colours_and_is_clipped_where_they_clip_alike(tmp_path)
         levels = cf.read_frames(tmp_path / f"{name}*")
         colours = np.array([cf.read_frames(tmp_path / f"{name}*", channel=one) for one in ("red", "green", "blue")])
         clipped = (colours >= 240).any(axis=0) & (name == "white")
-        mean = np.average(colours, 0, [0.299, 0.587, 0.114] if name == "white" else None)
+        mean = np.average(colours, 0, [0.299, 0.587, 0.114])
         np.testing.assert_allclose(levels[~clipped], mean[~clipped], 1e-6)
     assert (levels[(colours == 255).any(axis=0)] == 255).all()
 
 
-@pytest.mark.parametrize("gains", [(1, 0.12, 0.05), (0.03, 0.2, 1)])
+GLINT = 1 + 2 * (np.hypot(*(np.indices(part().phase.shape) - 30)) < 8)
+
+
+@pytest.mark.parametrize("gains", [(1, 0.12, 0.05), (0.03, 0.2, 1), (GLINT, 0.12, 0.05)])
 def test_a_jpeg_of_coloured_light_is_read_by_its_luma_which_compression_spoils_least(gains, tmp_path):
     for number, frame in enumerate(tinted(*gains)):
         cv2.imwrite(tmp_path / f"{number}.jpg", frame[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 85])
     default, strongest = (
-        rms(wrap(cf.measure(cf.read_frames(tmp_path, channel=one), steps="equal").wrapped - part().phase))
-        for one in (None, "red" if gains[0] == 1 else "blue")
+        rms(wrap(cf.measure(cf.read_capture(tmp_path, channel=one), steps="equal").wrapped - part().phase)[60:])
+        for one in (None, "blue" if gains[2] == 1 else "red")
     )
     assert default < 0.7 * strongest
 

@@ -151,6 +151,11 @@ def test_toed_in_cameras_notice_a_swap_and_another_part():
             cf.measure(ours, second=theirs, **TOED_IN)
 
 
+def test_a_glossy_part_may_look_different_to_each_camera():
+    glossy = TOED_IN | {"rig": TOED_IN["rig"].__replace__(glossy=True)}
+    assert cf.measure(printed((0, 0, 0)), second=printed((150, 0, 0), seed=1), **glossy).valid.mean() > 0.8
+
+
 def test_glints_that_each_camera_sees_elsewhere_are_no_other_part():
     first, second = printed((0, 0, 0), glint_mm=0), printed((150, 0, 0), glint_mm=8)
     assert cf.measure(first, second=second, **TOED_IN).valid.mean() > 0.8

@@ -22,6 +22,7 @@ _BILINEAR_AREA_PX = 2 * np.pi / 3  # 4π times its variance of 1/6 along an axis
 
 class TwoCameras(Stereo, frozen=True, tag="two-cameras"):
     second_camera: Lens
+    glossy: bool = False  # whether the parts' shading changes with the angle of view, and so cannot check a match
 
     partner = "second camera"
 
@@ -39,10 +40,11 @@ class TwoCameras(Stereo, frozen=True, tag="two-cameras"):
         eyes, marks = self._eyes(ours, theirs), Marks.of(ours, theirs)
         points, mm_a_radian, second_px = match(*eyes, self.partner_mm)
         self._require_right_order(*eyes, marks, whole)
-        if marks.contradict(second_px[_SOME]):
+        if not self.glossy and marks.contradict(second_px[_SOME]):
             raise CaptureError(
                 "Where the two cameras see the same phase, they see different marks on the part. Check that both "
-                "captures are of this part in one place, that neither is flipped, and that the calibration is theirs.",
+                "captures are of this part in one place, that neither is flipped, and that the calibration is theirs. "
+                "If the part has a sheen that each camera sees otherwise, give the rig `glossy = true`.",
                 Cause.UNLIKE_CAPTURES,
             )
 

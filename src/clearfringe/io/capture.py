@@ -151,7 +151,7 @@ def _read(
     names = [f"{file}:{n + 1}" if stack.count > 1 else str(file) for file, stack, numbers in chosen for n in numbers]
     order = slice(None, None, -1 if (frames.step or 1) < 0 else 1)
     levels = np.ascontiguousarray(levels[order], levels.dtype.newbyteorder("="))
-    lone = lone and lone._replace(without=np.ascontiguousarray(lone.without[order]))
+    lone = lone and lone._replace(rival=np.ascontiguousarray(lone.rival[order]))
     return Capture(levels, names[order], view, None, list(map(str, passed_over)), chosen[0][1].orientation, None, lone)
 
 

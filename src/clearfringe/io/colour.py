@@ -104,7 +104,7 @@ def lone_clipping(frames: Sequence[ColourFrame], mix: Mix) -> LoneClipping | Non
     highest = np.fmax.reduce([frame.pixels[..., channel] for frame in frames for channel in lone])
     clipped = highest >= _LOWERED * max(frame.ceiling for frame in frames)
     near = cv2.dilate(clipped.view(np.uint8), np.ones((_BLOCK + 1,) * 2, np.uint8)).view(bool)
-    return LoneClipping(to_grey(frames, Mix(mix.clipping, mix.clipping)), near)
+    return LoneClipping(to_grey(frames, best_mix(frames, None, lossy=False)), near)
 
 
 def best_mix(frames: Sequence[ColourFrame], named: str | None, lossy: bool) -> Mix:
@@ -112,9 +112,8 @@ def best_mix(frames: Sequence[ColourFrame], named: str | None, lossy: bool) -> M
 
     That one is left out of the whole view, where a change of colours would make edges in the brightness and the noise.
 
-    `lossy` compression keeps the luma far better than any one colour, so that is taken unless a colour clips alone.
-    Its clipping has then spread into the others, and their mean is the least spoilt. That lies far below the ceiling,
-    which a fit would bend to reach, so it does not count as clipped.
+    `lossy` compression keeps the luma far better than any one colour, so that is taken. Where a colour clips alone, the
+    luma lies far below the ceiling, which a fit would bend to reach. So it does not count as clipped there.
     """
     if named:
         return Mix([CHANNELS.index(named)], [CHANNELS.index(named)])
@@ -124,11 +123,11 @@ def best_mix(frames: Sequence[ColourFrame], named: str | None, lossy: bool) -> M
     def least_clipped(among: list[int]) -> list[int]:
         return [n for n in among if clipped[n] <= _CLIPS_MORE * clipped[among].min() + FEWEST * len(frames)]
 
-    if lossy and least_clipped(every) == every:
-        return Mix(every, every, luma=True)
+    if lossy:
+        return Mix(every, least_clipped(every), luma=True)
     sample = np.concatenate([_sparse(frame.pixels[None]) for frame in frames])
-    strong = swinging([sample[..., n] for n in every]).tolist()
-    return Mix(strong if lossy else least_clipped(strong), least_clipped(strong))
+    kept = least_clipped(swinging([sample[..., n] for n in every]).tolist())
+    return Mix(kept, kept)
 
 
 def _luma(pixels: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """A rig from OpenCV's YAML or XML, which fixes neither the names of its matrices nor their unit."""
 
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -26,6 +27,7 @@ class OpenCV(Table, frozen=True, kw_only=True, tag_field="kind", tag="opencv"):
     second_camera: tuple[str, str] | None = None
     second_camera_px: tuple[Pixels, Pixels] | None = None  # by default, the first's
     depth_range_mm: tuple[Positive, Positive] | None = None
+    glossy: bool = False  # as for two cameras
 
     def check(self) -> None:
         if bool(self.projector) == bool(self.second_camera) or bool(self.projector) != bool(self.projector_px):
@@ -37,7 +39,7 @@ class OpenCV(Table, frozen=True, kw_only=True, tag_field="kind", tag="opencv"):
         turn = _take(stored, self.pose[0], 9, 3)
         names = self.projector or self.second_camera
         assert names
-        return (CameraProjector if self.projector else TwoCameras)(
+        return (CameraProjector if self.projector else partial(TwoCameras, glossy=self.glossy))(
             (turn.reshape(3, 3) if turn.size == 9 else cv2.Rodrigues(turn)[0]).tolist(),
             (self.unit_mm * _take(stored, self.pose[1], 3)).tolist(),
             _lens(stored, *self.camera, self.camera_px),

@@ -8,7 +8,8 @@ import numpy as np
 
 from clearfringe.demodulation import exposures
 from clearfringe.demodulation.rivals import disagreement
-from clearfringe.results import CaptureError, Cause, Coding, Finding, Phasor
+from clearfringe.results import CaptureError, Cause, Coding, Finding, Flag, Phasor
+from clearfringe.results.flags import blanked, flagged
 
 
 class Phasors(NamedTuple):
@@ -24,9 +25,15 @@ class Phasors(NamedTuple):
         return self.groups[self.coding.finest if self.coding else 0]
 
     def doubted(self, rival: "Phasors", where: np.ndarray) -> "Phasors":
-        """With the finest phase's disagreement with a `rival` reading of the same frames, as an error."""
-        budget = self.finest.budget + disagreement(self.finest.wrapped, rival.finest.wrapped, ~where)
-        return self._replace(groups=[replace(one, budget=budget) if one is self.finest else one for one in self.groups])
+        """With the finest phase's disagreement with a `rival` reading of the same frames, as an error.
+
+        A pixel that the rival lost has nothing to vouch for it.
+        """
+        own = self.finest
+        flags = flagged(own.flags, where & ~rival.finest.valid, Flag.SATURATED)
+        budget = own.budget + disagreement(own.wrapped, rival.finest.wrapped, ~where)
+        doubted = replace(own, wrapped=blanked(own.wrapped, flags), flags=flags, budget=budget)
+        return self._replace(groups=[doubted if one is own else one for one in self.groups])
 
 
 def fused_exposures(stacks: list[np.ndarray], demodulated: Callable[[np.ndarray], list[Phasors]]) -> list[Phasors]:

@@ -133,10 +133,10 @@ class Pipeline:
             return demodulated(frames) if exposures == 1 else fused_exposures(np.split(frames, exposures), demodulated)
 
         directions, lone = fused(capture.frames), capture.lone_clipping
-        if not lone or lone.without.shape != capture.frames.shape or len(capture.frames) == 1:
+        if not lone or lone.rival.shape != capture.frames.shape or len(capture.frames) == 1:
             return directions
-        with located("the colours that do not clip"):
-            rivals = fused(lone.without)
+        with located("the colours, of which one clips"):
+            rivals = fused(lone.rival)
         return [one.doubted(rival, lone.near) for one, rival in zip(directions, rivals, strict=True)]
 
     def _demodulated(self, frames: np.ndarray, codings: list[Coding], view: View) -> list[Phasors]:

@@ -66,9 +66,9 @@ class View(NamedTuple):
 
 
 class LoneClipping(NamedTuple):
-    """A colour that clips alone stays in the mean of lossy frames, where no level shows that it clipped."""
+    """A colour that clips alone stays in the luma of lossy frames, where no level shows that it clipped."""
 
-    without: np.ndarray  # the frames from the other colours
+    rival: np.ndarray  # the frames from the other strong colours, or else from that one, whose clipping then shows
     near: np.ndarray  # (H, W), True where it may have spoilt a frame
 
 

@@ -44,9 +44,12 @@ def misread_patches(phase: np.ndarray, wrapped: np.ndarray, sigma: np.ndarray, t
     seams, outline = (np.bincount(some.ravel(), minlength=count) for some in (owners[is_seam], owners))
     radians = np.bincount(patches.ravel(), np.nan_to_num(np.hypot(*slopes)).ravel())
     width = radians / boxes[:, [cv2.CC_STAT_WIDTH, cv2.CC_STAT_HEIGHT]].max(axis=1)  # area over length, as a phase
-    misread = ((seams > _LEAST_SEAM * outline) & (width < _WIDEST * TURN * turns_a_count)).take(patches)
-    rims = cv2.dilate(misread.view(np.uint8), np.ones((2 * _RIM_PX + 1,) * 2)).view(bool)
-    return misread | (rims & ~inner)
+    misread = (seams > _LEAST_SEAM * outline) & (width < _WIDEST * TURN * turns_a_count)
+    # A patch takes its blurred rim along. Beside more than a speck, smooth pixels may have been counted across it too.
+    square = np.ones((2 * _RIM_PX + 1,) * 2)
+    kinds = (misread * (1 + (boxes[:, cv2.CC_STAT_AREA] > square.size))).astype(np.uint8).take(patches)
+    nearby = cv2.dilate(kinds, square)
+    return (kinds > 0) | ((nearby > 0) & ~inner) | (nearby > 1)
 
 
 def _bends(slopes: np.ndarray) -> np.ndarray:

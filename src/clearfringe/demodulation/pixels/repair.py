@@ -177,7 +177,8 @@ class _Patients:
         determined &= (spare >= 0) | (credit * surplus**2 < self.variance)  # else no background gives that contrast
         unlit = (self.good.sum(axis=0) < 2) & self.under.any(axis=0)  # one lit sample gives only a sector
         solved = determined & (spare >= -1) & ~glare & ~unlit & ~self.contradicted & ~self.darker_than_lent
-        solved &= self._explains_clipping(found)
+        # A missing sample may have been too bright, and then the neighbours' background is no guide.
+        solved &= self._explains_clipping(found) & (self.present.sum(axis=0) >= 3)
 
         # With too few samples to tell which are wrong, the misfit goes into the pixel's error bar.
         misfit = found.maps.misfit / self.excess
