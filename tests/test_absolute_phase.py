@@ -312,3 +312,14 @@ def test_new_patterns_leave_none_of_the_old(here):
     (here / "show/pattern-009.png").unlink()
     assert "sequence.toml describes 9 frames, but there are 8" in command("measure show -o out").stderr
     assert command("measure show --frames 4-6 -o out").exit_code == 0
+
+
+@pytest.mark.parametrize("left", [53, 54])
+def test_a_narrow_rib_of_one_fringe_leaves_no_wrong_pixels_beside_what_is_dropped(left):
+    blocks = [Fringes(fringes=64, steps=4), Gray(6)]
+    column = 200 + 2.5 * X + 16 * ((abs(X - left - 4) <= 4) & (abs(Y - 56) < 40))
+    light = [
+        cv2.GaussianBlur(0.1 + 0.7 * one, (0, 0), 0.6) for one in pattern_light(sequence_of(blocks), column, column)
+    ]
+    result = cf.measure(record(np.array(light), 1), sequence=sequence_of(blocks), denoise=False)
+    assert wrong(result, column) == 0 and result.valid.mean() > 0.9

@@ -158,6 +158,8 @@ def test_opencvs_files_give_the_same_rig(suffix):
     np.testing.assert_allclose(found.translation_mm, scanner.TRANSLATION)
     with pytest.raises(cf.CaptureError, match=r"no `M1`.*K1 \(3, 3\)"):
         rig(text.replace('"K1"', '"M1"'))
+    with pytest.raises(cf.CaptureError, match="only for two cameras"):
+        rig(text + "glossy = true")
     with pytest.raises(cf.CaptureError, match=r"unit.*K1, D1"):
         cf.read_rig(f"stereo.{suffix}")
 

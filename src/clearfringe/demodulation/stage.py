@@ -9,7 +9,6 @@ phase-shifted interferograms".
 """
 
 from collections import Counter
-from contextlib import suppress
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
@@ -17,16 +16,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from clearfringe.demodulation import validity
-from clearfringe.demodulation.fitting import checks, copies, screening
-from clearfringe.demodulation.fitting.fit import Fit, fit_bench, screening_sample
-from clearfringe.demodulation.fitting.glare import dim_part
-from clearfringe.demodulation.fitting.noise import Noise, measure_noise
-from clearfringe.demodulation.fitting.sampling import Sampler
+from clearfringe.demodulation.fitting import copies
+from clearfringe.demodulation.fitting.examination import examine
+from clearfringe.demodulation.fitting.noise import Noise
 from clearfringe.demodulation.fitting.steps import equal_steps, noise_gain
 from clearfringe.demodulation.options import DemodulationOptions, Steps
 from clearfringe.demodulation.pixels.maps import Maps
 from clearfringe.demodulation.pixels.pca import textbook_pca
-from clearfringe.demodulation.pixels.rails import Rails, find_rails
 from clearfringe.demodulation.pixels.repair import find_suspects, outlier_misfit, repair
 from clearfringe.demodulation.pixels.smear import in_glare, smear_width, unsmeared
 from clearfringe.demodulation.pixels.solver import PixelSolver
@@ -38,20 +34,7 @@ from clearfringe.results import Bench, Budget, CaptureError, Cause, Diagnosis, P
 from clearfringe.results.flags import flags_of_mask
 
 _UNLIT = 6  # times a sample's noise above black, within which a pixel has nothing to repair
-_MOST_DROPPED = 6  # one frame in this many may be stray. With more, it is the model that is wrong
-_AS_SURE = 0.02  # radians of doubt, about what a fit to clipped fringes is wrong by. A dim part must do better
 _SINGULAR = 1e4  # noise gain of steps that hold fewer than three positions
-
-
-class _Capture(NamedTuple):
-    """All that a sample of the pixels tells."""
-
-    sampler: Sampler  # of the used frames
-    used: np.ndarray
-    originals: np.ndarray  # each frame's own number, or that of the one which it copies
-    rails: Rails
-    fit: Fit
-    noise: Noise
 
 
 class _Solved(NamedTuple):
@@ -80,13 +63,12 @@ def demodulate_steps(
     keep, declared = as_view(options.mask, stack.shape[1:]), _as_steps(steps, len(stack))
     if options.method == "pca" and declared is not None:
         raise CaptureError('The method "pca" finds the steps itself, so it needs steps="auto".')
-    sampler, used, originals, rails, fit, noise = _examine(stack, keep, declared, options.saturation, harmonics)
+    sampler, used, originals, rails, fit, noise = examine(stack, keep, declared, options.saturation, harmonics)
 
     solver, smeared = PixelSolver(sampler.frames, fit.bench, noise.law, rails), Budget.of()
     bench, maps, flags, cells, excess, suspects, mended = _solve(solver, keep, noise, options.method)
-    if width := smear_width(
-        sampler.frames, in_glare(solver, suspects, maps, noise.swing, noise.typical), rails.ceiling
-    ):
+    glaring = in_glare(solver, suspects, maps, noise.swing, noise.typical)
+    if width := smear_width(sampler.frames, glaring, rails.ceiling):
         first, dropped = maps.wrapped, flags
         solver = replace(solver, frames=unsmeared(sampler.frames, rails.ceiling, width))
         bench, maps, flags, cells, excess, suspects, mended = _solve(solver, keep, noise, options.method)
@@ -135,54 +117,6 @@ def _solve(solver: PixelSolver, keep: np.ndarray | None, noise: Noise, method: s
     unlit = _UNLIT * noise.typical + np.ptp(bench.offsets)
     suspects = find_suspects(solver, maps, flags, unlit) if method == "auto" else np.zeros(0, int)
     return _Solved(bench, maps, flags, cells, excess, suspects, repair(solver, suspects, maps, flags, excess))
-
-
-def _examine(
-    stack: np.ndarray,
-    keep: np.ndarray | None,
-    declared: np.ndarray | None,
-    saturation: float | None,
-    harmonics: np.ndarray | None,
-) -> _Capture:
-    """Fit the bench and the noise, without blank, copied and stray frames, and refuse what that does not explain."""
-    sampler, used = screening.usable_frames(stack, keep)
-    originals = copies.originals(sampler, used, declared)
-    if (copied := originals != np.arange(len(stack))).any():
-        used &= ~copied
-        sampler = Sampler(stack[used], keep)
-    while True:
-        expected = None if declared is None else declared[used]
-        rails = find_rails(sampler.frames, sampler.probed, saturation)
-        if (dim := dim_part(sampler, rails, keep)) is not None:
-            with suppress(CaptureError):  # it may be only background
-                capture = _examine(stack, dim, declared, rails.ceiling, harmonics)
-                if capture.fit.all_doubt < _AS_SURE:
-                    return capture
-        screening.check_fringes(sampler, expected is not None)
-        may_drop = np.count_nonzero(~used & ~copied) <= np.count_nonzero(~copied) // _MOST_DROPPED
-        if harmonics is not None and expected is not None and not screening.shows_a_whole_fringe(sampler, expected):
-            fit = Fit(replace(Bench.ideal(expected), harmonics=harmonics), doubt=0, disorder=0)
-        else:
-            sample = screening_sample(sampler, rails)
-            if may_drop and (plain := screening.plain_frame(sample)) is not None:
-                sampler = _without(plain, stack, used, keep)
-                continue
-            fit = fit_bench(sampler, sample, rails, expected, harmonics)
-        noise = measure_noise(sampler, fit.bench, rails, fit.nulled)
-        if may_drop and (stray := checks.stray_frame(fit.bench, noise)) is not None:
-            sampler = _without(stray, stack, used, keep)
-            continue
-        checks.check_fit(sampler, rails, fit, noise, expected)
-        return _Capture(sampler, used, originals, rails, fit, noise)
-
-
-def _without(frame: int, stack: np.ndarray, used: np.ndarray, keep: np.ndarray | None) -> Sampler:
-    """Strike this one of the `used` frames from them, and sample the rest."""
-    number = np.flatnonzero(used)[frame]
-    used[number] = False
-    if used.sum() < 3:
-        raise screening.without_fringes(str(number + 1))
-    return Sampler(stack[used], keep)
 
 
 def _origin(steps: np.ndarray, declared: np.ndarray | None) -> Literal["frames", "declared", "corrected"]:

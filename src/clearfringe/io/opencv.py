@@ -32,6 +32,8 @@ class OpenCV(Table, frozen=True, kw_only=True, tag_field="kind", tag="opencv"):
     def check(self) -> None:
         if bool(self.projector) == bool(self.second_camera) or bool(self.projector) != bool(self.projector_px):
             raise CaptureError("give either `projector` and `projector_px`, or `second_camera`", Cause.BAD_DESCRIPTION)
+        if self.glossy and self.projector:
+            raise CaptureError("`glossy` is only for two cameras", Cause.BAD_DESCRIPTION)
 
     def read(self, folder: Path) -> Rig:
         files = [self.file] if isinstance(self.file, str) else self.file
